@@ -1,49 +1,165 @@
 VERSION := 0.1.0
 SOVERSION := 0
+
+PREFIX ?= /usr/local
 BUILD ?= build
-
 CFLAGS ?= -O2 -g
-WARNINGS := -Wall -Wextra -Wshadow -Wstrict-prototypes
-BASE_CFLAGS := -std=gnu11 -D_GNU_SOURCE -DQPROF_VERSION='"$(VERSION)"' -I. $(WARNINGS)
+PKG_CONFIG ?= pkg-config
+LDCONFIG ?= ldconfig
+PYTHON ?= python3
+JOBS ?= $(shell nproc)
 
-sources = $(sort $(shell find $(1) -name '*.c' 2>/dev/null))
-objects = $(patsubst %.c,$(BUILD)/obj/%.o,$(call sources,$(1)))
+define HELP
+make                  build into $(BUILD)/, laid out as an installation
+make install          into PREFIX ($(PREFIX)), under DESTDIR if set; also: uninstall
+make dist             $(BUILD)/qprof-$(VERSION).tar.gz
+make demo             profile an example and print its report
+make test             all tests
+make test-unit        the unit tests; ONLY=dump or ONLY=ledger selects some
+make test-e2e         the end-to-end tests; ONLY=install, or a class or a method, selects some
+make fuzz             fuzz the profile reader for FUZZ_SECONDS (needs clang)
+make accuracy         compare qprof's figures with the truth; ARGS=--help lists the options
+make bench            measure qprof's overhead; ARGS=--help lists the options
+make lint             check format and run the linters; FILES="dump lib/x.c" selects some
+make format           format the C and C++ code; takes FILES too
+
+demo, test, accuracy and bench first install the Debian packages that they lack.
+WERROR=1 makes warnings errors. SANITIZE=address,undefined applies to the two programs.
+endef
+
+all:
+help:
+	@: $(info $(HELP))
+
+# ---- Sources and flags
+
+find_files = $(sort $(shell find $(wildcard $(1)) /dev/null -type f \( $(2) \)))
+objects = $(patsubst %.c,$(BUILD)/obj/%.o,$(call find_files,$(1),-name '*.c'))
 
 LIBRARY_OBJECTS := $(call objects,lib/runtime synch)
-SAMPLER_OBJECTS := $(call objects,dedicated lib/common)
-DUMP_OBJECTS := $(call objects,dump lib/common)
-SAMPLER_LIBS := $(shell pkg-config --libs hwloc jansson libdw libelf) -liberty -pthread -lm
-DUMP_LIBS := $(shell pkg-config --libs jansson zlib) -lm
+ALLOC_OBJECTS := $(call objects,lib/alloc)
+COMMON_OBJECTS := $(call objects,lib/common)
+SAMPLER_OBJECTS := $(call objects,dedicated) $(COMMON_OBJECTS)
+DUMP_OBJECTS := $(call objects,dump) $(COMMON_OBJECTS)
 
-all: $(BUILD)/lib/libqprof.so $(BUILD)/bin/qprof $(BUILD)/bin/qprof-dump
+# Runs pkg-config when the variable $(1) is first used, so that targets that compile nothing work
+# without the libraries.
+pkg_config_once = $(eval $(1) := $(shell $(PKG_CONFIG) $(2) 2>/dev/null))$($(1))
+SAMPLER_PACKAGES := hwloc jansson libdw libelf
+DUMP_PACKAGES := jansson zlib
+PACKAGES := $(sort $(SAMPLER_PACKAGES) $(DUMP_PACKAGES))
+PACKAGE_CFLAGS = $(call pkg_config_once,PACKAGE_CFLAGS,--cflags $(PACKAGES))
+SAMPLER_LIBS = $(shell $(PKG_CONFIG) --libs $(SAMPLER_PACKAGES)) -liberty -pthread -lm
+DUMP_LIBS = $(shell $(PKG_CONFIG) --libs $(DUMP_PACKAGES)) -lm
 
-$(LIBRARY_OBJECTS): BASE_CFLAGS += -fPIC -fvisibility=hidden -ftls-model=initial-exec \
-	-fasynchronous-unwind-tables -fno-plt
+WARNINGS := -Wall -Wextra -Wshadow -Wstrict-prototypes $(if $(WERROR),-Werror)
+BASE_CFLAGS := -std=gnu11 -D_GNU_SOURCE -DQPROF_VERSION='"$(VERSION)"' -I. $(WARNINGS)
+SANITIZER_FLAGS := $(if $(SANITIZE),-fsanitize=$(SANITIZE) -fno-sanitize-recover=all)
 
-$(BUILD)/obj/%.o: %.c
+# What differs between the programs and the libraries, which run inside other people's programs.
+PART_CFLAGS = $(PACKAGE_CFLAGS) $(SANITIZER_FLAGS)
+$(LIBRARY_OBJECTS) $(ALLOC_OBJECTS): PART_CFLAGS = -fPIC -fvisibility=hidden \
+	-ftls-model=initial-exec -fasynchronous-unwind-tables -fno-plt
+
+# `make V=1` shows whole commands.
+show = $(if $(V),,@printf '  %-6s %s\n' $(1) $(or $(2),$@);)
+parallel_make = $(MAKE) --no-print-directory $(if $(filter -j%,$(MAKEFLAGS)),,-j$(JOBS))
+link_program = $(call show,LINK) $(CC) $(CFLAGS) $(SANITIZER_FLAGS) $(LDFLAGS) $(filter %.o,$^) -o $@
+
+# ---- Build
+
+SONAME := libqprof.so.$(SOVERSION)
+LIBRARIES := lib/$(SONAME) $(if $(ALLOC_OBJECTS),lib/libqprof-alloc.so)
+PROGRAMS := bin/qprof bin/qprof-dump
+MAN_PAGES := $(wildcard docs/man/*.[1-8])
+COMPLETIONS := $(wildcard docs/completion/*)
+
+all: $(addprefix $(BUILD)/,$(LIBRARIES) $(PROGRAMS) lib/libqprof.so include/qprof.h \
+	lib/pkgconfig/qprof.pc)
+
+$(BUILD)/libraries-found: lib/check-libraries
+	@CC='$(CC) $(CPPFLAGS) $(LDFLAGS)' PKG_CONFIG='$(PKG_CONFIG)' $< $(PACKAGES) libiberty
+	@mkdir -p $(@D) && touch $@
+
+$(BUILD)/obj/%.o: %.c Makefile | $(BUILD)/libraries-found
 	@mkdir -p $(@D)
-	$(CC) $(BASE_CFLAGS) $(CPPFLAGS) $(CFLAGS) -MMD -MP -c $< -o $@
+	$(call show,CC,$<) $(CC) $(BASE_CFLAGS) $(PART_CFLAGS) $(CPPFLAGS) $(CFLAGS) -MMD -MP -c $< -o $@
+
+# The page's script and style are embedded with .incbin, which -MMD does not see.
+$(call objects,dump/html): $(call find_files,dump/html,-name '*.js' -o -name '*.css' -o -name '*.html')
 
 # The unwinder is a private copy: it knows no frames registered by the program, so it never locks
 # or allocates.
-$(BUILD)/lib/libqprof.so.$(SOVERSION): $(LIBRARY_OBJECTS) lib/qprof.map
+$(BUILD)/lib/$(SONAME): $(LIBRARY_OBJECTS) lib/qprof.map
 	@mkdir -p $(@D)
-	$(CC) -shared -static-libgcc $(LDFLAGS) $(LIBRARY_OBJECTS) -o $@ \
+	$(call show,LINK) $(CC) -shared -static-libgcc $(LDFLAGS) $(LIBRARY_OBJECTS) -o $@ \
 		-Wl,-soname,$(@F),-z,defs,-z,now,-z,nodelete,--version-script=lib/qprof.map
 
-$(BUILD)/lib/libqprof.so: $(BUILD)/lib/libqprof.so.$(SOVERSION)
-	ln -sf $(<F) $@
+$(BUILD)/lib/libqprof.so: $(BUILD)/lib/$(SONAME)
+	@ln -sf $(<F) $@
+
+$(BUILD)/lib/libqprof-alloc.so: $(ALLOC_OBJECTS) $(BUILD)/lib/$(SONAME)
+	$(call show,LINK) $(CC) -shared $(LDFLAGS) $^ -o $@ \
+		-Wl,-soname,$(@F),-z,defs,-z,now,-z,nodelete,-rpath,'$$ORIGIN'
 
 $(BUILD)/bin/qprof: $(SAMPLER_OBJECTS)
 	@mkdir -p $(@D)
-	$(CC) $(CFLAGS) $(LDFLAGS) $^ -o $@ $(SAMPLER_LIBS)
+	$(link_program) $(SAMPLER_LIBS)
 
 $(BUILD)/bin/qprof-dump: $(DUMP_OBJECTS)
 	@mkdir -p $(@D)
-	$(CC) $(CFLAGS) $(LDFLAGS) $^ -o $@ $(DUMP_LIBS)
+	$(link_program) $(DUMP_LIBS)
+
+$(BUILD)/include/qprof.h: lib/include/qprof.h
+	@install -D -m 644 $< $@
+
+$(BUILD)/lib/pkgconfig/qprof.pc: lib/qprof.pc.in Makefile
+	@mkdir -p $(@D)
+	@sed 's/@VERSION@/$(VERSION)/' $< > $@
 
 clean:
 	rm -rf $(BUILD)
 
-.PHONY: all clean
--include $(shell find $(BUILD)/obj -name '*.d' 2>/dev/null)
+# ---- Install. The parts find each other by relative paths, so bin/ and lib/ are not settable.
+
+ROOT = $(DESTDIR)$(PREFIX)
+man_path = share/man/man$(subst .,,$(suffix $(1)))/$(notdir $(1))
+completion_path = share/bash-completion/completions/$(basename $(notdir $(1)))
+refresh_loader_cache = $(if $(DESTDIR),,[ "$$(id -u)" != 0 ] || PATH="$$PATH:/sbin" $(LDCONFIG))
+
+# install_file(mode, source, path under the prefix). The blank line makes each a command of its own.
+define install_file
+install -D -m $(1) $(2) "$(ROOT)/$(3)"
+
+endef
+
+install: all
+	$(foreach file,$(PROGRAMS) $(LIBRARIES),$(call install_file,755,$(BUILD)/$(file),$(file)))
+	$(foreach file,include/qprof.h lib/pkgconfig/qprof.pc,$(call install_file,644,$(BUILD)/$(file),$(file)))
+	$(foreach file,$(MAN_PAGES),$(call install_file,644,$(file),$(call man_path,$(file))))
+	$(foreach file,$(COMPLETIONS),$(call install_file,644,$(file),$(call completion_path,$(file))))
+	ln -sf $(SONAME) "$(ROOT)/lib/libqprof.so"
+	$(refresh_loader_cache)
+
+INSTALLED = $(PROGRAMS) $(LIBRARIES) lib/libqprof.so include/qprof.h lib/pkgconfig/qprof.pc \
+	$(foreach file,$(MAN_PAGES),$(call man_path,$(file))) \
+	$(foreach file,$(COMPLETIONS),$(call completion_path,$(file)))
+
+uninstall:
+	rm -f $(foreach file,$(INSTALLED),"$(ROOT)/$(file)")
+	$(refresh_loader_cache)
+
+DISTRIBUTED := $(wildcard Makefile README* LICENSE* .clang-format .clang-tidy .ci bench dedicated \
+	docs dump lib synch tests)
+
+dist:
+	@mkdir -p $(BUILD)
+	tar -czf $(BUILD)/qprof-$(VERSION).tar.gz --transform 's,^,qprof-$(VERSION)/,S' --sort=name \
+		--owner=0 --group=0 --exclude=__pycache__ --exclude=node_modules $(DISTRIBUTED)
+
+include tests/tests.mk bench/bench.mk .ci/lint.mk
+-include $(call find_files,$(BUILD)/obj,-name '*.d')
+
+.PHONY: all help clean install uninstall dist
+.DELETE_ON_ERROR:
+MAKEFLAGS += --no-builtin-rules
