@@ -1,0 +1,204 @@
+#include "dump/analysis/weights.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+/* The waiters of one snapshot that wait for the same object and the same threads. */
+struct queue {
+	size_t snapshot;
+	struct sample sample;
+	double count;
+};
+
+struct pass {
+	struct weights *weights;
+	struct cursor cursor;
+	struct chains chains;
+	struct queue *queues; /* for each thread set */
+	index_list queued_sets;
+};
+
+void parallelism_observe(struct parallelism *sum, const struct cursor *cursor)
+{
+	sum->time_ns += cursor->duration_ns;
+	sum->effective_sum += cursor->duration_ns * cursor->counts[STATE_BUSY];
+	sum->nominal_sum += cursor->duration_ns * cursor_nominal(cursor);
+}
+
+void parallelism_add(struct parallelism *sum, const struct parallelism *part)
+{
+	sum->time_ns += part->time_ns;
+	sum->effective_sum += part->effective_sum;
+	sum->nominal_sum += part->nominal_sum;
+}
+
+double mean_effective(const struct parallelism *parallelism)
+{
+	return parallelism->time_ns > 0 ? parallelism->effective_sum / parallelism->time_ns : NAN;
+}
+
+double mean_nominal(const struct parallelism *parallelism)
+{
+	return parallelism->time_ns > 0 ? parallelism->nominal_sum / parallelism->time_ns : NAN;
+}
+
+static enum level level_of(size_t busy, size_t cpus)
+{
+	if (busy <= 1)
+		return LEVEL_SERIAL;
+	if (busy >= cpus)
+		return LEVEL_FULL;
+	return 2 * busy > cpus ? LEVEL_HIGH : LEVEL_LOW;
+}
+
+static void blame_roots(struct pass *pass, const struct sample *waiter, double waiters)
+{
+	struct weights *weights = pass->weights;
+	const struct activity *activity = cursor_activity(&pass->cursor, waiter);
+	struct roots roots = chains_follow(&pass->chains, waiter);
+	bool idle = activity_is_idle(weights->profile, activity);
+
+	FOR_EACH (root, &roots) {
+		struct blame_key key = {activity->object, root->thread};
+		double wait_ns = pass->cursor.duration_ns * waiters * root->share;
+
+		if (root->thread >= 0)
+			key.root = cursor_find(&pass->cursor, root->thread)->activity;
+		else if (root->thread == ROOT_EXITED &&
+			 object_family(weights->profile, key.object) != FAMILY_LOCK)
+			key.root = ROOT_HANDOFF;
+		if (key.root >= 0 && !idle)
+			weights->activities[key.root].blame_ns += wait_ns;
+		*(double *)intern_entry(&weights->blame, &key, sizeof(key)) += wait_ns;
+	}
+}
+
+/* The waiters at a barrier share many roots, which are worth visiting only once. */
+static void enqueue_waiter(struct pass *pass, const struct sample *waiter)
+{
+	const struct cursor *cursor = &pass->cursor;
+	int32_t object = cursor_activity(cursor, waiter)->object;
+
+	if (!sample_awaits_thread(cursor, waiter)) {
+		blame_roots(
+			pass,
+			&(struct sample){.activity = waiter->activity, .awaited = AWAITED_HANDOFF},
+			1);
+		return;
+	}
+	struct queue *queue = waiter->awaited >= 0 ? &pass->queues[waiter->awaited] : NULL;
+
+	if (queue && queue->snapshot != cursor->next_snapshot) {
+		*queue = (struct queue){cursor->next_snapshot, *waiter, 0};
+		VECTOR_PUSH(&pass->queued_sets, waiter->awaited);
+	}
+	if (queue && cursor_activity(cursor, &queue->sample)->object == object)
+		queue->count++;
+	else
+		blame_roots(pass, waiter, 1);
+}
+
+static void measure_samples(struct pass *pass)
+{
+	struct weights *weights = pass->weights;
+	const struct cursor *cursor = &pass->cursor;
+	int32_t busy = cursor->counts[STATE_BUSY];
+	enum level level = level_of((size_t)busy, weights->profile->machine.allowed.count);
+
+	pass->queued_sets.count = 0;
+	FOR_EACH (sample, &cursor->samples) {
+		const struct activity *activity = cursor_activity(cursor, sample);
+		struct activity_weight *weight = &weights->activities[sample->activity];
+
+		if (!view_selects(cursor->view, sample))
+			continue;
+		parallelism_observe(&weight->during, cursor);
+		weights->thread_state_ns[sample->thread][activity->state] += cursor->duration_ns;
+		if (activity->state == STATE_BUSY) {
+			weight->normalized_ns += cursor->duration_ns / busy;
+			weight->level_ns[level] += cursor->duration_ns / busy;
+		} else if (activity->object >= 0) {
+			enqueue_waiter(pass, sample);
+		}
+	}
+	FOR_EACH (set, &pass->queued_sets)
+		blame_roots(pass, &pass->queues[*set].sample, pass->queues[*set].count);
+}
+
+static void measure_run(struct weights *weights, const struct cursor *cursor)
+{
+	size_t busy = (size_t)cursor->counts[STATE_BUSY];
+	size_t nominal = (size_t)cursor_nominal(cursor);
+
+	while (weights->effective_ns.count <= busy)
+		VECTOR_PUSH(&weights->effective_ns, 0);
+	while (weights->nominal_ns.count <= nominal)
+		VECTOR_PUSH(&weights->nominal_ns, 0);
+	weights->effective_ns.items[busy] += cursor->duration_ns;
+	weights->nominal_ns.items[nominal] += cursor->duration_ns;
+	weights->wall_ns += cursor->duration_ns;
+	weights->none_busy_ns = weights->effective_ns.items[0];
+	weights->snapshots++;
+	parallelism_observe(&weights->run, cursor);
+}
+
+void weights_measure(struct weights *weights, const struct view *view)
+{
+	const struct profile *profile = view->profile;
+	struct pass pass = {
+		.weights = weights,
+		.queues = xcalloc(profile->thread_sets.count, sizeof(*pass.queues)),
+	};
+
+	*weights = (struct weights){
+		.profile = profile,
+		.activities = xcalloc(profile->activities.count, sizeof(*weights->activities)),
+		.thread_state_ns = xcalloc(profile->threads.count, sizeof(double[STATE_COUNT])),
+		.blame = INTERN_WITH(double),
+	};
+	cursor_open(&pass.cursor, view);
+	chains_open(&pass.chains, &pass.cursor);
+	while (cursor_next(&pass.cursor)) {
+		measure_run(weights, &pass.cursor);
+		measure_samples(&pass);
+	}
+	chains_close(&pass.chains);
+	cursor_close(&pass.cursor);
+	free(pass.queues);
+	free(pass.queued_sets.items);
+}
+
+void weights_free(struct weights *weights)
+{
+	free(weights->effective_ns.items);
+	free(weights->nominal_ns.items);
+	free(weights->activities);
+	free(weights->thread_state_ns);
+	intern_clear(&weights->blame);
+}
+
+double activity_metric(const struct weights *weights, int32_t activity, enum metric metric)
+{
+	const struct activity *doing = &weights->profile->activities.items[activity];
+	const struct activity_weight *weight = &weights->activities[activity];
+	bool on_cpu = doing->state == STATE_BUSY || doing->state == STATE_SPINNING;
+	bool waits = doing->state != STATE_BUSY && !activity_is_idle(weights->profile, doing);
+
+	switch (metric) {
+	case METRIC_CPU:
+		return on_cpu ? weight->during.time_ns : 0;
+	case METRIC_WAIT:
+		return waits ? weight->during.time_ns : 0;
+	case METRIC_BLAME:
+		return weight->blame_ns;
+	default:
+		return weight->normalized_ns;
+	}
+}
+
+const char *metric_name(enum metric metric)
+{
+	static const char *const names[] = {"normalized", "cpu", "wait", "blame"};
+
+	return names[metric];
+}

@@ -1,0 +1,26 @@
+/* qprof-dump's command line. To add an option, add a field here and a row in options.c. */
+#ifndef QPROF_DUMP_OPTIONS_H
+#define QPROF_DUMP_OPTIONS_H
+
+#include "dump/analysis/weights.h"
+
+#include <stdio.h>
+
+struct options {
+	string_list paths; /* never empty */
+	const char *format, *output, *color;
+	struct selection selection;
+	string_list spin, what_if;
+	enum metric weight;
+	int top; /* rows of a table; 0 for each table's default */
+	/* Sections of the text report. */
+	bool all, functions, graph, objects, threads, regions, io, parallelism, trust;
+	bool help, version;
+};
+
+/* Free the options even after a failure. */
+bool options_parse(struct options *options, int argc, char **argv, struct problem *problem);
+void options_free(struct options *options);
+void options_print_help(FILE *out);
+
+#endif

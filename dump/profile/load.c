@@ -1,0 +1,190 @@
+/* From a path to a checked profile. */
+#include "dump/profile/reader.h"
+#include "dump/profile/utf8.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/file.h>
+#include <sys/stat.h>
+#include <unistd.h>
+#include <zlib.h>
+
+/* Leaves room for the largest profile to be indented. */
+#define MAX_FILE_BYTES ((size_t)384 << 20)
+#define READ_BYTES (256U << 10)
+
+#define SAMPLER_POLL_US 5000
+#define SAMPLER_NOTICE_POLLS 200
+#define SAMPLER_PATIENCE_POLLS 6000
+
+typedef VECTOR(char) text_buffer;
+
+static bool check_header(const struct document *document, struct problem *problem)
+{
+	const json_t *root = document->root;
+	const char *format = json_string_value(json_object_get(root, "format"));
+	struct value version = field(root, "version");
+
+	if (!format || strcmp(format, PROFILE_FORMAT) != 0)
+		return problem_set(problem, "not a qprof profile: %s",
+				   json_object_get(root, "ledger")
+					   ? "it is a summary that qprof-dump wrote"
+					   : "it lacks \"format\": \"qprof\"");
+	if (version.type != VALUE_INTEGER || version.number < 1)
+		return problem_set(problem, "inconsistent profile: it has no valid version");
+	if (version.number > PROFILE_VERSION)
+		return problem_set(problem,
+				   "format version %" PRId64 " is newer than this qprof-dump "
+				   "reads (%d): use a newer release",
+				   version.number, PROFILE_VERSION);
+	if (document->table_problem.found)
+		return problem_set(problem, "%s", document->table_problem.text);
+	if (!json_object_get(root, "run") || !document->snapshots.present)
+		return problem_set(problem, "inconsistent profile: it lacks run or snapshots");
+	return true;
+}
+
+struct profile *profile_parse(char *text, size_t length, const char *path, struct problem *problem)
+{
+	struct profile *profile = xcalloc(1, sizeof(*profile));
+	struct problem cause = {0};
+	struct reader reader = {profile, &cause, "top level", PROFILE_NONE};
+	struct document document;
+
+	profile->path = profile_keep_string(profile, path, strlen(path));
+	utf8_repair(text, length);
+	if (document_parse(&document, text, length, &cause) && check_header(&document, &cause)) {
+		read_run(&reader, document.root);
+		read_tables(&reader, &document);
+		read_stages(&reader, document.root);
+		read_series(&reader, &document);
+	}
+	document_free(&document);
+	if (!cause.found)
+		return profile;
+	problem_set(problem, "%s: %s", path, cause.text);
+	profile_free(profile);
+	return NULL;
+}
+
+/* Returns why the file could not be read, or NULL. zlib passes plain text through. */
+static const char *read_text_through(gzFile file, text_buffer *text)
+{
+	int bytes;
+	int error;
+
+	do {
+		text->items = vector_reserve(text->items, &text->capacity,
+					     text->count + READ_BYTES + 1, 1);
+		bytes = gzread(file, text->items + text->count, READ_BYTES);
+		text->count += bytes > 0 ? (size_t)bytes : 0;
+	} while (bytes > 0 && text->count <= MAX_FILE_BYTES);
+	text->items[text->count] = '\0';
+	gzerror(file, &error);
+	if (error == Z_ERRNO)
+		return strerror(errno);
+	if (error != Z_OK)
+		return error == Z_BUF_ERROR ? "truncated gzip data" : "damaged gzip data";
+	return text->count > MAX_FILE_BYTES ? "too large: over 384 MB" : NULL;
+}
+
+static struct profile *load_descriptor(int descriptor, const char *name, struct problem *problem)
+{
+	gzFile file = gzdopen(dup(descriptor), "rb");
+	text_buffer text = {0};
+	const char *failure = file ? read_text_through(file, &text) : strerror(errno);
+	struct profile *profile = NULL;
+
+	if (failure)
+		problem_set(problem, "%s: %s", name, failure);
+	else
+		profile = profile_parse(text.items, text.count, name, problem);
+	gzclose(file);
+	free(text.items);
+	return profile;
+}
+
+/* A zombie is dead, unless it is only the first thread of a process that goes on. */
+static bool process_is_alive(int32_t pid)
+{
+	char line[512];
+	bool zombie = false;
+	bool alone = true;
+
+	snprintf(line, sizeof(line), "/proc/%" PRId32 "/status", pid);
+	FILE *status = fopen(line, "re");
+
+	if (!status)
+		return false;
+	while (fgets(line, sizeof(line), status)) {
+		if (strncmp(line, "State:", strlen("State:")) == 0)
+			zombie = strpbrk(line, "ZX") != NULL;
+		if (strncmp(line, "Threads:", strlen("Threads:")) == 0)
+			alone = strtol(line + strlen("Threads:"), NULL, 10) <= 1;
+	}
+	fclose(status);
+	return !(zombie && alone);
+}
+
+static bool is_checkpoint_of_dead_program(const struct profile *profile)
+{
+	char host[256] = "";
+
+	gethostname(host, sizeof(host) - 1);
+	if (profile->run.end != END_RUNNING ||
+	    (*profile->run.host && strcmp(profile->run.host, host) != 0))
+		return false;
+	FOR_EACH (process, &profile->processes)
+		if (process->running && process_is_alive(process->pid))
+			return false;
+	return true;
+}
+
+static bool was_replaced(int descriptor, const char *path)
+{
+	struct stat opened;
+	struct stat named;
+
+	return fstat(descriptor, &opened) == 0 && stat(path, &named) == 0 &&
+	       opened.st_ino != named.st_ino;
+}
+
+/* Returns whether the path has a newer profile. Polls, since the sampler may have been stopped. */
+static bool wait_for_sampler(int descriptor, const char *path, int *polls)
+{
+	while (flock(descriptor, LOCK_SH | LOCK_NB) != 0 && errno == EWOULDBLOCK &&
+	       *polls < SAMPLER_PATIENCE_POLLS) {
+		if (++*polls == SAMPLER_NOTICE_POLLS)
+			fputs("qprof-dump: waiting for the final profile to be written\n", stderr);
+		usleep(SAMPLER_POLL_US);
+	}
+	return ++*polls < SAMPLER_PATIENCE_POLLS && was_replaced(descriptor, path);
+}
+
+struct profile *profile_load(const char *path, struct problem *problem)
+{
+	int polls = 0;
+
+	if (strcmp(path, "-") == 0)
+		return load_descriptor(STDIN_FILENO, "standard input", problem);
+	for (;;) {
+		int descriptor = open(path, O_RDONLY | O_CLOEXEC);
+
+		if (descriptor < 0) {
+			problem_set(problem, "%s: %s", path, strerror(errno));
+			return NULL;
+		}
+		struct profile *profile = load_descriptor(descriptor, path, problem);
+		bool superseded = profile && is_checkpoint_of_dead_program(profile) &&
+				  wait_for_sampler(descriptor, path, &polls);
+
+		close(descriptor);
+		if (!superseded)
+			return profile;
+		profile_free(profile);
+	}
+}

@@ -1,0 +1,300 @@
+/*
+ * A profile in memory; docs/profile-format.md gives the meaning of each field.
+ *
+ * Once loaded, every index is in range (or PROFILE_NONE where a comment allows it), every time and
+ * count is at least 0, and every string is non-NULL, valid UTF-8 and free of control characters.
+ */
+#ifndef QPROF_DUMP_PROFILE_H
+#define QPROF_DUMP_PROFILE_H
+
+#include "dump/profile/problem.h"
+#include "lib/common/memory.h"
+#include "lib/contract/profile.h"
+
+#include <stdbool.h>
+#include <stdint.h>
+
+#define NS_PER_S 1e9
+
+/* CPU ids are below this. */
+#define PROFILE_MAX_CPUS 16384
+
+/* Loops over pointers to the items of a VECTOR. */
+#define FOR_EACH(item, vector)                                                                     \
+	for (__typeof__(&*(vector)->items) item = (vector)->items;                                 \
+	     (item) && (item) < (vector)->items + (vector)->count; (item)++)
+
+typedef VECTOR(int32_t) index_list;
+typedef VECTOR(const char *) string_list;
+
+enum run_end {
+	END_EXIT,
+	END_SIGNAL,
+	END_DIED,
+	END_RUNNING,
+};
+
+struct setting {
+	const char *name, *value;
+};
+
+struct run {
+	string_list command;
+	const char *host, *mode;
+	int64_t started_unix_s, wall_ns;
+	int32_t rank, status; /* or none */
+	enum run_end end;
+	VECTOR(struct setting) environment;
+};
+
+struct cpu {
+	int32_t id, core, package, numa; /* all but the id may be none */
+};
+
+struct machine {
+	const char *model;
+	VECTOR(struct cpu) cpus;
+	index_list allowed;          /* CPU ids; never empty */
+	int64_t quota_ns, period_ns; /* both 0 without a quota */
+};
+
+struct sampler {
+	const char *placement;
+	index_list cpus;
+	int64_t snapshots, cpu_ns, stacks, rooted_stacks;
+};
+
+/* A loss, or a warning, which has no count. */
+struct notice {
+	const char *code, *message;
+	int64_t count;
+};
+
+typedef VECTOR(struct notice) notice_list;
+
+struct process {
+	const char *name;
+	int32_t pid;
+	int64_t count;
+	bool running;
+};
+
+struct module {
+	const char *path, *build_id;
+	bool symbols, lines;
+};
+
+enum role {
+	ROLE_PROGRAM,
+	ROLE_SYSTEM,
+	ROLE_QPROF,
+	ROLE_OMP_REGION,
+	ROLE_OMP_TASK,
+};
+
+struct function {
+	const char *name;
+	int32_t module, file; /* or none */
+	int32_t line;
+	enum role role;
+	uint64_t address;
+};
+
+struct location {
+	int32_t function;
+	int32_t file; /* or none */
+	int32_t line;
+	bool inlined;
+	uint64_t address;
+};
+
+struct context {
+	int32_t parent; /* or none */
+	enum frame_kind kind;
+	int32_t index; /* a location, an object or a group, by kind */
+	int32_t site;  /* or none */
+	/* Worked out by the loader. The locations are of the thread's own frames, or none. */
+	int32_t depth;   /* 1 at a root */
+	int32_t leaf;    /* the innermost location: it has the self time */
+	int32_t culprit; /* the innermost one outside system libraries and qprof, else the leaf */
+	int32_t held;    /* the innermost held frame, as a context, or none */
+};
+
+struct group {
+	const char *name;
+	int32_t creator; /* a location, or none */
+	bool openmp;
+};
+
+struct affinity {
+	int64_t moment_ns;
+	int32_t cpu_set;
+};
+
+struct thread {
+	const char *name;
+	int32_t tid, nice;
+	int32_t process, group; /* or none */
+	int64_t count, start_ns, end_ns;
+	int64_t state_ns[STATE_COUNT];
+	int64_t user_ns, system_ns, voluntary_switches, forced_switches, migrations;
+	int64_t wait_ns, unlock_ns;
+	int64_t stuck_ns; /* or none */
+	VECTOR(struct affinity) affinity;
+};
+
+struct object {
+	const char *name;
+	enum object_kind kind;
+	int32_t file; /* or none */
+	int32_t line;
+	int64_t instances;
+	index_list creator;
+	bool sampled_only; /* made by --spin, so it has no exact counts */
+};
+
+struct activity {
+	enum thread_state state;
+	enum wait_reason reason;
+	int32_t context, site, target; /* or none */
+	int32_t object;                /* none unless the reason is REASON_OBJECT */
+};
+
+/* What one thread is doing in a snapshot. */
+struct sample {
+	int32_t thread;
+	int32_t activity; /* none in a change that makes the thread absent */
+	int32_t cpu;      /* an id, or none */
+	int32_t awaited;  /* a thread set, or an enum awaited */
+};
+
+struct snapshot {
+	int64_t start_ns, duration_ns;
+	int32_t stage;                       /* or STAGE_PAUSED */
+	uint32_t first_change, change_count; /* in profile.changes */
+};
+
+struct cpu_times {
+	int32_t cpu;
+	int64_t busy_ns, interrupt_ns, steal_ns, idle_ns;
+};
+
+struct interval {
+	int64_t start_ns, end_ns, overhead_ns;
+	int64_t periods, throttled_periods, throttled_ns;
+	VECTOR(struct cpu_times) cpus;
+};
+
+struct arc {
+	int32_t caller; /* or none */
+	int32_t callee;
+	int64_t calls;
+};
+
+struct site {
+	int32_t object;
+	int32_t location; /* or none */
+	int64_t acquisitions, contended, wait_ns;
+};
+
+struct waits {
+	int32_t object;
+	int64_t longest_ns, unlock_ns, counts[WAIT_BUCKETS];
+};
+
+struct instance {
+	int32_t object;
+	const char *name;
+	int64_t contended, wait_ns;
+};
+
+struct region {
+	int32_t function;
+	int64_t executions, wall_ns, members, team_ns, work_ns, barrier_ns, lock_ns, task_ns;
+};
+
+struct event_count {
+	int32_t event;
+	int32_t context; /* or none */
+	int64_t count, amount;
+};
+
+struct stage {
+	const char *name;
+	VECTOR(struct arc) arcs;
+	VECTOR(struct site) sites;
+	VECTOR(struct waits) waits;
+	VECTOR(struct instance) instances;
+	VECTOR(struct region) regions;
+	VECTOR(struct event_count) events;
+};
+
+struct event {
+	const char *name;
+	bool estimated;
+};
+
+struct profile {
+	const char *path, *producer;
+	struct run run;
+	struct machine machine;
+	struct sampler sampler;
+	notice_list losses, warnings;
+	VECTOR(struct process) processes;
+	string_list files, targets;
+	VECTOR(struct module) modules;
+	VECTOR(struct function) functions;
+	VECTOR(struct location) locations;
+	VECTOR(struct context) contexts;
+	VECTOR(struct group) groups;
+	VECTOR(struct thread) threads;
+	VECTOR(struct object) objects;
+	VECTOR(index_list) cpu_sets, thread_sets;
+	VECTOR(struct activity) activities;
+	VECTOR(struct snapshot) snapshots; /* read them through dump/profile/cursor.h */
+	VECTOR(struct sample) changes;
+	VECTOR(struct interval) intervals;
+	VECTOR(struct stage) stages; /* never empty */
+	VECTOR(struct event) events;
+	VECTOR(int64_t) triggers; /* moments */
+	VECTOR(char *) strings;   /* owns every string above */
+};
+
+/*
+ * Reads a file, gzipped or not; "-" is standard input. If the program has just died, waits for the
+ * sampler to write the final profile. Returns NULL with a problem that names the file.
+ */
+struct profile *profile_load(const char *path, struct problem *problem);
+
+/* The same from memory, which it may alter. `text[length]` must be 0. */
+struct profile *profile_parse(char *text, size_t length, const char *path, struct problem *problem);
+
+void profile_free(struct profile *profile);
+
+/* A printable copy that lasts as long as the profile. */
+const char *profile_keep_string(struct profile *profile, const char *text, size_t length);
+
+/* The value of a variable of run.environment, or NULL. */
+const char *profile_setting(const struct profile *profile, const char *name);
+
+/* These take none for any index. Unknown gives none, "[unknown]" and NULL. */
+int32_t location_function(const struct profile *profile, int32_t location);
+const char *function_name(const struct profile *profile, int32_t function);
+const char *file_path(const struct profile *profile, int32_t file);
+
+/* An activity's locations, as in struct context; its call site if it has no stack; else none. */
+int32_t activity_leaf(const struct profile *profile, const struct activity *activity);
+int32_t activity_culprit(const struct profile *profile, const struct activity *activity);
+
+/* Is it busy in qprof's own code? */
+bool activity_is_overhead(const struct profile *profile, const struct activity *activity);
+
+/* Is it an OpenMP worker with no region to run, or a thread that waits for another to end? */
+bool activity_is_idle(const struct profile *profile, const struct activity *activity);
+
+enum wait_family object_family(const struct profile *profile, int32_t object);
+const char *role_name(enum role role);
+const char *state_name(enum thread_state state);
+const char *reason_name(enum wait_reason reason);
+
+#endif
