@@ -36,6 +36,8 @@ int placement_reserve(struct placement *placement, int cores, int *cpus);
 int placement_free_cpu(const struct placement *placement, hwloc_const_bitmap_t used, int current);
 
 bool placement_position(const struct placement *placement, int cpu, struct cpu_position *position);
+
+/* The processor's name, or "". */
 const char *placement_model(const struct placement *placement);
 
 #endif

@@ -44,7 +44,8 @@ struct source_variable {
 /*
  * Holds the file open, so that it may be deleted later, and reads the rest on first use. Never
  * NULL: a file that is missing, or whose build id differs from a non-empty `build_id` (in hex),
- * gives module+offset names. "[vdso]" stands for the kernel's own.
+ * gives module+offset names. "[vdso]" stands for the kernel's own, and /tmp/perf-PID.map
+ * for generated code, whose addresses are absolute.
  */
 struct binary *binary_open(const char *path, const char *build_id);
 void binary_close(struct binary *binary);
@@ -53,6 +54,9 @@ void binary_close(struct binary *binary);
 const char *binary_problem(const struct binary *binary);
 bool binary_has_symbols(struct binary *binary);
 bool binary_has_lines(struct binary *binary);
+
+/* Says that the OpenMP runtime ran `address` as a body: ROLE_OMP_REGION or ROLE_OMP_TASK. */
+void binary_mark_outlined(struct binary *binary, uint64_t address, enum function_role role);
 
 /* The function that starts at `address`. Never NULL. */
 const struct source_function *binary_function(struct binary *binary, uint64_t address);

@@ -1,0 +1,32 @@
+/* The inside of struct unwind_table: a module's rules, worked out once for each address. */
+#ifndef QPROF_SYMBOLS_UNWIND_TABLE_H
+#define QPROF_SYMBOLS_UNWIND_TABLE_H
+
+#include "dedicated/symbols/elf_file.h"
+#include "dedicated/symbols/unwind.h"
+#include "dedicated/symbols/unwind_rule.h"
+#include "lib/common/intern.h"
+
+struct unwind_table {
+	struct elf_file file;
+	struct intern rules;   /* address to struct unwind_rule */
+	struct intern layouts; /* address to struct frame_layout */
+	bool sought_debug_frame;
+	struct elf_file debug_file;
+	Dwarf *dwarf; /* only if there is a .debug_frame */
+};
+
+/* Of a function that keeps a frame pointer. */
+struct frame_layout {
+	uint64_t entry;
+	int32_t local_bytes; /* as from x86_frame_bytes() */
+};
+
+/* Valid until the next call. */
+const struct unwind_rule *unwind_table_rule(struct unwind_table *table, uint64_t address);
+
+/* For a frame that is at `address` and goes on at `resume`. */
+struct frame_layout unwind_table_layout(struct unwind_table *table, uint64_t address,
+					uint64_t resume);
+
+#endif

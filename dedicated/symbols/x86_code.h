@@ -1,0 +1,18 @@
+/* The little that the unwinder reads from x86-64 instructions. For other files these all fail. */
+#ifndef QPROF_SYMBOLS_X86_CODE_H
+#define QPROF_SYMBOLS_X86_CODE_H
+
+#include "dedicated/symbols/elf_file.h"
+
+/* Whether a direct call ends at `address`, and where it leads. */
+bool x86_follows_direct_call(const struct elf_file *file, uint64_t address, uint64_t *target);
+bool x86_follows_indirect_call(const struct elf_file *file, uint64_t address);
+
+/*
+ * How far the stack pointer is below the saved registers when `function` resumes at `address`, or
+ * -1 if that may vary. It is read from the prologue without decoding, so it needs checking.
+ */
+int32_t x86_frame_bytes(const struct elf_file *file, struct address_range function,
+			uint64_t address);
+
+#endif
