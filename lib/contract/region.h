@@ -1,0 +1,344 @@
+/*
+ * The memory that one process shares with the sampler. docs/architecture.md explains the design.
+ *
+ * The region is a sparse memfd that the library fills from the front and never frees. Parts refer
+ * to each other by page number, since the two sides map it differently. The library keeps its own
+ * pointers and bounds elsewhere and the sampler checks all that it reads, so a program that
+ * scribbles here spoils only its profile.
+ */
+#ifndef QPROF_CONTRACT_REGION_H
+#define QPROF_CONTRACT_REGION_H
+
+#include "lib/contract/profile.h"
+
+#include <stdatomic.h>
+#include <stdint.h>
+#include <time.h>
+
+/* The unit of page numbers, whatever the machine's page size. */
+#define REGION_PAGE_BYTES 4096
+#define REGION_MAX_BYTES (1UL << 32)
+#define CACHE_LINE_BYTES 64
+
+#define MAX_SLOTS 8192
+#define MAX_HELD 16
+#define MAX_TABLES 128
+#define MAX_STACK_FRAMES (1U << 20)
+#define MAX_CAPTURE_BYTES (256U << 10)
+#define TRANSITION_RING 64
+#define EXIT_RING 2048
+#define RECENT_BARRIERS 4
+#define THREAD_NAME_BYTES 64
+#define COMM_BYTES 16
+
+/* Relaxed, for fields with one writer whose readers need no other field to agree with them. */
+#define LOAD(field) __atomic_load_n(&(field), __ATOMIC_RELAXED)
+#define STORE(field, value) __atomic_store_n(&(field), (value), __ATOMIC_RELAXED)
+#define LOAD_ACQUIRE(field) __atomic_load_n(&(field), __ATOMIC_ACQUIRE)
+#define STORE_RELEASE(field, value) __atomic_store_n(&(field), (value), __ATOMIC_RELEASE)
+
+#define NS_PER_US 1000ULL
+#define NS_PER_MS 1000000ULL
+#define NS_PER_S 1000000000ULL
+
+static inline uint64_t clock_ns(clockid_t clock)
+{
+	struct timespec now = {0};
+
+	clock_gettime(clock, &now);
+	return now.tv_sec * NS_PER_S + now.tv_nsec;
+}
+
+static inline uint64_t now_ns(void)
+{
+	return clock_ns(CLOCK_MONOTONIC);
+}
+
+static inline uint64_t hash_step(uint64_t hash, uint64_t word)
+{
+	return ((hash << 23 | hash >> 41) ^ word) * 0x9e3779b97f4a7c15;
+}
+
+/* ---- The catalog: things that are described once and then referred to by id. Ids start at 1. */
+
+#define CATALOG_CHUNK_ENTRIES 128
+#define CATALOG_CHUNKS 512
+#define CATALOG_ENTRIES (CATALOG_CHUNK_ENTRIES * CATALOG_CHUNKS)
+#define CLASS_STACK_DEPTH 8
+#define ORIGIN_WORDS 62
+#define LABEL_BYTES 128
+
+enum entry_type {
+	ENTRY_UNFINISHED,
+	ENTRY_MODULE,
+	ENTRY_CLASS,
+	ENTRY_ORIGIN,
+	ENTRY_STAGE,
+	ENTRY_EVENT,
+};
+
+struct module_entry {
+	uint64_t start;
+	uint64_t end;
+	uint64_t bias;
+	uint8_t build_id_bytes;
+	uint8_t build_id[31];
+	char path[448];
+};
+
+/* Objects that count as one. The name is preferred to the variable, and that to the stack. */
+struct class_entry {
+	uint32_t kind;
+	uint32_t object_bytes;
+	uint64_t variable; /* the address of a static object, or 0 */
+	uint64_t body;     /* the OpenMP region that this is the closing barrier of, or 0 */
+	uint64_t stack[CLASS_STACK_DEPTH]; /* return addresses, innermost first, then zeros */
+	char name[LABEL_BYTES];
+};
+
+/* A call stack that others continue: `functions` frames as on a shadow stack, then `returns`. */
+struct origin_entry {
+	uint16_t functions;
+	uint16_t returns;  /* return addresses, outermost first */
+	uint8_t rooted;    /* the returns reach down to the last of the functions */
+	uint8_t is_thread; /* a thread starts here, in `start` */
+	uint8_t is_openmp;
+	uint64_t start;
+	uint64_t words[ORIGIN_WORDS - 1];
+};
+
+struct catalog_entry {
+	uint64_t type; /* set last */
+	union {
+		struct module_entry module;
+		struct class_entry object_class;
+		struct origin_entry origin;
+		char label[LABEL_BYTES]; /* of a stage or an event */
+	};
+};
+
+_Static_assert(sizeof(struct catalog_entry) == 512, "chunks fill whole pages");
+
+/* The classes that need no entry: one per kind, for objects that found the catalog full. */
+#define OVERFLOW_CLASS(kind) (CATALOG_ENTRIES + (uint32_t)(kind))
+/* The stage of a process between qprof_pause() and qprof_resume(). */
+#define PAUSED_STAGE CATALOG_ENTRIES
+
+/* ---- The shadow stack */
+
+/* Set in a frame's `function`: the rest is an origin's id, which replaces all frames before it. */
+#define FUNCTION_ORIGIN (1ULL << 63)
+/* Set beside the address of a body that an OpenMP runtime calls. */
+#define FUNCTION_REGION (1ULL << 62)
+#define FUNCTION_TASK (1ULL << 61)
+/* Stands for all the frames that did not fit. */
+#define FUNCTION_OVERFLOW (1ULL << 60)
+#define FUNCTION_FLAGS (FUNCTION_ORIGIN | FUNCTION_REGION | FUNCTION_TASK | FUNCTION_OVERFLOW)
+
+/*
+ * `path` is hash_step(the previous frame's path, function), and 0 in frame 0. So one word names a
+ * whole stack, and the sampler can tell whether a copy that it made while the thread ran is torn.
+ */
+struct shadow_frame {
+	uint64_t function;
+	uint64_t path;
+	uint64_t sp;
+	uint64_t call_site;
+};
+
+/* ---- Exact counters */
+
+enum row_type {
+	/*                 key              tag's id         total */
+	ROW_ARC,      /* callee           the caller       - */
+	ROW_ACQUIRE,  /* call site        class            - */
+	ROW_WAIT,     /* call site        class, bucket    ns waited */
+	ROW_LONGEST,  /* 1                class            ns of the longest wait */
+	ROW_UNLOCK,   /* 1                class            ns in unlocks that woke a waiter */
+	ROW_INSTANCE, /* object           class            ns waited */
+	ROW_CREATED,  /* 1                class            - */
+	ROW_REGION,   /* body             enum region_part ns */
+	ROW_EVENT,    /* origin + 1       event            amount */
+	ROW_TYPE_COUNT,
+};
+
+/* Of a team's time in a region. What these leave of REGION_TEAM was spent at barriers. */
+enum region_part {
+	REGION_WALL, /* counts executions */
+	REGION_TEAM, /* wall time × team size; counts members */
+	REGION_WORK,
+	REGION_LOCK_WAIT,
+	REGION_TASK_WAIT,
+	REGION_PART_COUNT,
+};
+
+/* An arc's tag is its caller's `function` as it is; those never have bits 56 to 59 set. */
+#define ROW_TAG(type, id) ((uint64_t)(type) << 56 | (uint64_t)(id))
+#define ROW_WAIT_TAG(object_class, bucket)                                                         \
+	ROW_TAG(ROW_WAIT, (uint64_t)(bucket) << 32 | (object_class))
+#define ROW_TAG_TYPE(tag) ((tag) >> 56 & 15)
+
+/* Only the slot's thread writes. A row is free while `key` is 0. */
+struct counter_row {
+	uint64_t key;
+	uint64_t tag;
+	uint64_t count;
+	uint64_t total;
+};
+
+/* Rows never move. A full table stays as it is beside a larger one, and the sampler adds them. */
+struct counter_table {
+	uint32_t page;
+	uint32_t rows;
+	uint32_t stage;
+};
+
+/* ---- Threads */
+
+struct held_object {
+	uint64_t address;
+	uint64_t site;
+	uint32_t object_class;
+	uint32_t depth; /* of the shadow stack when it was taken */
+};
+
+enum transition_flag {
+	TRANSITION_CLOSING = 1, /* a worker's wait: a barrier while `team` lasts, then idleness */
+	TRANSITION_IN_TASK = 2, /* working on an OpenMP task */
+	TRANSITION_LAPSES =
+		4, /* a polling wait: over once the slot's polling_until_ns has passed */
+	TRANSITION_TIMED_OUT = 8, /* the wait before this transition did */
+	TRANSITION_RESUMED = 16,  /* a wait goes on after a task or a signal handler */
+};
+
+/* An OpenMP team: the slot of its first thread, its nesting level from 1, and a serial number. */
+#define TEAM_ID(slot, level, serial)                                                               \
+	((uint64_t)(slot) << 48 | (uint64_t)((level)&0xff) << 40 | ((serial) & ((1ULL << 40) - 1)))
+#define TEAM_SLOT(team) ((uint32_t)((team) >> 48))
+#define TEAM_LEVEL(team) ((uint32_t)((team) >> 40 & 0xff))
+
+/*
+ * What a thread does from `time_ns` until its next transition. These let the sampler look at a
+ * moment of its own choosing, before its waking up disturbed the program.
+ */
+struct transition {
+	uint64_t time_ns;
+	uint64_t address; /* of the awaited object */
+	uint64_t site;    /* of the wait; when working, of the call that last changed the phase */
+	uint64_t path;
+	uint64_t team;
+	uint32_t object_class; /* 0 when working */
+	uint32_t waker;        /* the tid that ended the wait before this transition, or 0 */
+	uint32_t flags;
+	uint32_t stack_bytes; /* in use at the wait: tells apart the callers of one site */
+};
+
+/* The registers that unwinding needs, as they are on return from a call. */
+struct caller {
+	uint64_t pc;
+	uint64_t sp;
+	uint64_t fp;
+};
+
+/* A thread's stack as its timer's signal found it. */
+struct capture {
+	uint32_t full; /* the handler sets it; the sampler clears it when it has read the rest */
+	uint32_t page; /* of the copy */
+	uint32_t stack_bytes;
+	uint32_t held_count;
+	uint64_t stack_address;
+	uint64_t time_ns;
+	uint64_t pc, sp, fp, lr;
+	struct shadow_frame top;
+	struct transition transition;
+	struct held_object held[MAX_HELD];
+};
+
+/* Fixed before the thread runs, but for the name and the totals. */
+struct thread_identity {
+	uint32_t tid; /* 0 in a slot with no thread; set last */
+	uint32_t origin;
+	uint64_t start_ns;
+	uint64_t wait_ns;
+	uint64_t unlock_ns;
+	char inherited_comm[COMM_BYTES];
+	char name[THREAD_NAME_BYTES];
+};
+
+/* Only its thread writes it, apart from capture.full. The next thread takes over its tables. */
+struct slot {
+	uint64_t path; /* of the top shadow frame */
+	uint32_t held_count;
+	uint32_t table_count;
+	uint64_t transition_count;
+	uint64_t polling_until_ns;
+	struct caller waiter; /* of the latest wait */
+	uint64_t relock;      /* the mutex that the latest condition wait must take again */
+	uint32_t relock_class;
+	uint32_t stack_page;
+	uint32_t stack_frames; /* the shadow stack's capacity */
+	uint64_t handle;       /* its pthread_t */
+	uint64_t stack_top;
+	uint64_t barriers[RECENT_BARRIERS]; /* those that it is known to be a member of */
+	struct thread_identity identity;
+	struct held_object held[MAX_HELD];
+	struct transition transitions[TRANSITION_RING];
+	_Alignas(CACHE_LINE_BYTES) struct capture capture;
+	struct counter_table tables[MAX_TABLES];
+};
+
+/* Left by a thread as it ends, since the sampler may never have seen it. */
+struct thread_exit {
+	uint64_t serial; /* its position in the ring, from 1; set last */
+	uint64_t end_ns;
+	uint64_t user_ns;
+	uint64_t system_ns;
+	uint32_t voluntary_switches;
+	uint32_t forced_switches;
+	char comm[COMM_BYTES];
+	struct thread_identity identity;
+};
+
+/* ---- The process */
+
+#define RUNTIME_LOSSES(X)                                                                          \
+	X(LOSS_THREADS, "threads", "threads got no slot, so their calls and waits are missing")    \
+	X(LOSS_COUNTS, "counts", "calls or waits went uncounted because a table was full")         \
+	X(LOSS_CATALOG, "classes", "objects or stacks were merged because the catalog was full")   \
+	X(LOSS_ADDRESSES, "addresses",                                                             \
+	  "objects dropped out of the address cache, and are named by their next use")             \
+	X(LOSS_INSTANCES, "instances", "waits are counted for their class but not their instance") \
+	X(LOSS_HELD, "held", "locks were held beyond 16 at once, and are missing from stacks")     \
+	X(LOSS_DEPTH, "depth", "calls were too deep for the shadow stack")                         \
+	X(LOSS_TIMERS, "timers", "threads got no timer, so their native stacks are missing")       \
+	X(LOSS_BODIES, "openmp_bodies", "OpenMP tasks or regions ran unseen")
+
+enum runtime_loss {
+	RUNTIME_LOSSES(PROFILE_ENUMERATOR) LOSS_COUNT
+};
+
+enum bypass {
+	BYPASS_HOOKS = 1,
+	BYPASS_PTHREAD = 2,
+	BYPASS_OPENMP = 4,
+};
+
+struct region_header {
+	uint64_t used_bytes;
+	uint64_t start_ns;
+	uint64_t end_ns;    /* set by a normal exit */
+	uint64_t arguments; /* the address of argv, which changes with exec */
+	int32_t pid;        /* in the process's own namespace */
+	uint32_t bypassed;
+	uint32_t stage;
+	uint32_t exit_page;
+	uint64_t stage_ns; /* when `stage` was set */
+	uint64_t exit_count;
+	uint32_t slot_count;
+	uint32_t catalog_count;
+	uint64_t losses[LOSS_COUNT];
+	uint32_t catalog_pages[CATALOG_CHUNKS];
+	uint32_t slot_pages[MAX_SLOTS];
+};
+
+#endif

@@ -1,0 +1,65 @@
+/* How processes reach their sampler: one message per connection to an abstract socket. */
+#ifndef QPROF_CONTRACT_SESSION_H
+#define QPROF_CONTRACT_SESSION_H
+
+#include <sched.h>
+#include <stddef.h>
+#include <stdint.h>
+#include <string.h>
+#include <sys/socket.h>
+#include <sys/un.h>
+
+/* Changes with any change to this file or to region.h. */
+#define SESSION_PROTOCOL 1
+
+/* Holds NAME:SECRET:PID, which descendants inherit. Other users can list NAME but not SECRET. */
+#define SESSION_VARIABLE "QPROF_SESSION"
+#define SESSION_NAME_CHARS 22
+#define SESSION_SECRET_CHARS 16
+#define SESSION_TEXT_BYTES 64
+
+/* The sampler answers a waiting client this often; the client gives up after the longer time. */
+#define HEARTBEAT_MS 250
+#define PATIENCE_MS 2000
+
+/* The descriptor on which a new sampler writes its greeting. */
+#define GREETING_FD 3
+#define MAX_CPUS 4096
+
+struct greeting {
+	char session[SESSION_TEXT_BYTES];
+	uint32_t narrowed; /* the program is to keep to `cpus` */
+	cpu_set_t cpus[MAX_CPUS / CPU_SETSIZE];
+};
+
+enum message_type {
+	MESSAGE_REGISTER, /* with the sender's region */
+	MESSAGE_LAUNCHED, /* by qprof record: `value` is the program's pid */
+	MESSAGE_FINISH,   /* the first process is over: `value` is its wait status */
+	MESSAGE_STOP,
+	MESSAGE_START,
+	MESSAGE_SNAPSHOT,
+};
+
+struct message {
+	uint32_t protocol;
+	uint32_t type;
+	int32_t value;
+	char secret[SESSION_SECRET_CHARS];
+};
+
+/* The first byte of an answer. The last two are followed by a line for the user, if any. */
+enum answer {
+	ANSWER_HEARTBEAT,
+	ANSWER_DONE,
+	ANSWER_FAILED,
+};
+
+static inline socklen_t session_address(struct sockaddr_un *address, const char *session)
+{
+	*address = (struct sockaddr_un){.sun_family = AF_UNIX};
+	memcpy(address->sun_path + 1, session, SESSION_NAME_CHARS);
+	return offsetof(struct sockaddr_un, sun_path) + 1 + SESSION_NAME_CHARS;
+}
+
+#endif

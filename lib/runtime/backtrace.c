@@ -1,0 +1,159 @@
+#include "lib/runtime/backtrace.h"
+
+#include "lib/runtime/catalog.h"
+#include "lib/runtime/modules.h"
+#include "lib/runtime/real.h"
+#include "lib/runtime/stack.h"
+
+#include <unwind.h>
+
+/* Pointer authentication signs a saved return address in the bits above these. */
+#define ADDRESS_MASK ((1ULL << 48) - 1)
+#define UNKNOWN_OFFSET UINT32_MAX
+
+struct walk {
+	struct cached_stack *stack;
+	uint64_t caller_sp;
+	uint64_t frame_sp; /* of the frame last recorded */
+	uint64_t below_sp;
+	unsigned depth;
+	bool stopped_early;
+};
+
+/* Where in the frame [low, high) the return address `pc` is saved. */
+static uint32_t find_return_address(const struct walk *walk, uint64_t high, uint64_t pc)
+{
+	for (uint64_t at = high - sizeof(uint64_t); at >= walk->frame_sp; at -= sizeof(uint64_t)) {
+		if ((*(const uint64_t *)at & ADDRESS_MASK) == pc)
+			return at - walk->caller_sp;
+	}
+	return UNKNOWN_OFFSET;
+}
+
+static _Unwind_Reason_Code visit_frame(struct _Unwind_Context *context, void *state)
+{
+	struct walk *walk = state;
+	struct cached_stack *stack = walk->stack;
+	uint64_t pc = _Unwind_GetIP(context);
+	uint64_t sp = _Unwind_GetCFA(context);
+
+	if (sp <= walk->caller_sp)
+		return _URC_NO_REASON;
+	if (!pc || sp > walk->below_sp)
+		return _URC_END_OF_STACK;
+	if (stack->depth == walk->depth || sp <= walk->frame_sp) {
+		walk->stopped_early = true;
+		return _URC_END_OF_STACK;
+	}
+	stack->returns[stack->depth] = pc;
+	stack->offsets[stack->depth++] = find_return_address(walk, sp, pc);
+	walk->frame_sp = sp;
+	return _URC_NO_REASON;
+}
+
+static bool is_current(const struct thread *self, const struct cached_stack *stack, uint64_t sp)
+{
+	for (unsigned i = 1; i < stack->depth; i++) {
+		uint64_t at = sp + stack->offsets[i];
+
+		if (at >= self->stack_high ||
+		    (*(const uint64_t *)at & ADDRESS_MASK) != stack->returns[i])
+			return false;
+	}
+	return true;
+}
+
+static COLD struct cached_stack *walk_stack(struct thread *self, const struct caller *caller,
+					    uint64_t purpose, unsigned depth, uint64_t below_sp)
+{
+	KEEP_ERRNO;
+	struct cached_stack *stack = &self->stacks[self->next_cached_stack++ % CACHED_STACKS];
+	struct walk walk = {stack, caller->sp, caller->sp, below_sp, depth, false};
+
+	*stack = (struct cached_stack){caller->pc, purpose, .depth = 1, .returns = {caller->pc}};
+	if (depth > 1) {
+		_Unwind_Backtrace(visit_frame, &walk);
+		stack->rooted = !walk.stopped_early;
+	}
+	for (unsigned i = 0; i < stack->depth; i++)
+		modules_note_code(stack->returns[i]);
+	return stack;
+}
+
+struct cached_stack *backtrace_cached(struct thread *self, const struct caller *caller,
+				      uint64_t purpose, unsigned depth, uint64_t below_sp)
+{
+	/* Bytes that libgcc's unwinder needs, with room to spare. */
+	const uint64_t unwinder_bytes = 6 << 10;
+
+	/* A coroutine's or a signal handler's stack may be small, or have no proper end. */
+	if (!thread_owns_stack(self, caller->sp) || caller->sp - self->stack_low < unwinder_bytes)
+		depth = 1;
+	if (below_sp > self->stack_high)
+		below_sp = self->stack_high;
+	purpose = hash_step(purpose, depth);
+	for (unsigned i = 0; i < CACHED_STACKS; i++) {
+		struct cached_stack *stack = &self->stacks[i];
+
+		if (stack->pc == caller->pc && stack->purpose == purpose &&
+		    is_current(self, stack, caller->sp))
+			return stack;
+	}
+	return walk_stack(self, caller, purpose, depth, below_sp);
+}
+
+/* The shadow stack back to its last origin, then the native frames from its top function on. */
+static COLD uint32_t intern_origin(const struct thread *self, const struct cached_stack *stack,
+				   struct origin_entry *entry)
+{
+	unsigned room = ORIGIN_WORDS - 1 - stack->depth;
+	const struct shadow_frame *first = self->top + 1;
+
+	while (first - 1 > self->base && entry->functions < room) {
+		entry->functions++;
+		if ((--first)->function & FUNCTION_ORIGIN)
+			break;
+	}
+	for (unsigned i = 0; i < entry->functions; i++)
+		entry->words[i] = first[i].function;
+	for (unsigned i = stack->depth; i-- > 0;)
+		entry->words[entry->functions + entry->returns++] = stack->returns[i];
+	entry->rooted = stack->rooted;
+	return catalog_intern(ENTRY_ORIGIN, entry, sizeof(*entry));
+}
+
+static uint32_t find_origin(struct thread *self, const struct caller *caller, uint64_t start,
+			    bool is_openmp)
+{
+	if (self->in_library)
+		return 0;
+	self->in_library = true;
+	stack_repair(self, caller->sp);
+
+	struct cached_stack *stack = backtrace_cached(
+		self, caller, hash_step(self->top->path, start), CACHED_STACK_DEPTH, self->top->sp);
+
+	if (unlikely(!stack->id))
+		stack->id = intern_origin(self, stack,
+					  &(struct origin_entry){.is_thread = start != 0,
+								 .is_openmp = is_openmp,
+								 .start = start});
+
+	uint32_t id = stack->id;
+
+	SIGNAL_FENCE();
+	self->in_library = false;
+	return id;
+}
+
+uint32_t origin_here(struct thread *self, const struct caller *caller)
+{
+	return find_origin(self, caller, 0, false);
+}
+
+uint32_t origin_of_thread(struct thread *self, const struct caller *caller, uint64_t start,
+			  bool is_openmp)
+{
+	modules_note_code(start);
+	return find_origin(self, caller, start, is_openmp);
+}

@@ -1,0 +1,24 @@
+/* Describes modules, classes, origins and labels to the sampler, each once. Lock-free. */
+#ifndef QPROF_RUNTIME_CATALOG_H
+#define QPROF_RUNTIME_CATALOG_H
+
+#include "lib/runtime/base.h"
+
+#pragma GCC visibility push(hidden)
+
+/*
+ * The id of the entry with this content, added if new; 0 if the catalog is full. `bytes` is a
+ * multiple of 8. Threads that race may get two ids for one content, which the sampler merges.
+ */
+uint32_t catalog_intern(enum entry_type type, const void *content, size_t bytes);
+
+/* The same, but always as the newest entry. */
+uint32_t catalog_append(enum entry_type type, const void *content, size_t bytes);
+
+uint32_t catalog_label(enum entry_type type, const char *label);
+
+/* In a forked child: copies the parent's entries to the new region, keeping their ids. */
+bool catalog_inherit(void);
+
+#pragma GCC visibility pop
+#endif

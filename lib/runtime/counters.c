@@ -1,0 +1,162 @@
+#include "lib/runtime/counters.h"
+
+#include "lib/runtime/modules.h"
+#include "lib/runtime/region.h"
+
+#define FIRST_TABLE_BITS 8
+#define GROWTH_BITS 2
+#define LAST_TABLE_BITS 20
+/* Bounds a search in a table that the program has scribbled over. */
+#define MAX_PROBES 128
+
+_Alignas(CACHE_LINE_BYTES) struct counter_row no_rows[2];
+
+static struct counter_row discarded;
+static uint32_t current_stage;
+
+static unsigned table_bits(uint64_t handle)
+{
+	return 64 - (handle & HANDLE_SHIFT_MASK);
+}
+
+/* The row with this key, or the free one where it belongs, or NULL. */
+static struct counter_row *probe(uint64_t handle, uint64_t key, uint64_t tag)
+{
+	uint64_t mask = UINT64_MAX >> (handle & HANDLE_SHIFT_MASK);
+	uint64_t index = counters_index(handle, key, tag);
+
+	for (unsigned step = 0; step < MAX_PROBES; step++) {
+		struct counter_row *row = &counters_rows(handle)[(index + step) & mask];
+
+		if (!row->key || (row->key == key && row->tag == tag))
+			return row;
+	}
+	return NULL;
+}
+
+struct counter_row *counters_find(const struct thread *self, uint64_t key, uint64_t tag)
+{
+	struct counter_row *row = probe(LOAD(self->counters), key, tag);
+
+	return row && row->key ? row : NULL;
+}
+
+static struct open_table *add_table(struct thread *self, uint32_t stage, unsigned bits)
+{
+	uint32_t rows = 1U << bits;
+	uint32_t page;
+
+	if (self->table_count == MAX_TABLES || bits > LAST_TABLE_BITS)
+		return NULL;
+
+	struct counter_row *memory = region_allocate(rows * sizeof(*memory), &page);
+
+	if (!memory)
+		return NULL;
+
+	uint32_t index = __atomic_fetch_add(&self->table_count, 1, __ATOMIC_RELAXED);
+
+	/* The increment is atomic, and checked again, for a signal handler that got in between. */
+	if (index >= MAX_TABLES) {
+		self->table_count = MAX_TABLES;
+		return NULL;
+	}
+	self->tables[index] = (struct open_table){(uint64_t)memory + 64 - bits, stage, rows / 2};
+	self->slot->tables[index] = (struct counter_table){page, rows, stage};
+	/* Release: harvest_slot() in the sampler reads only the tables below the count. */
+	STORE_RELEASE(self->slot->table_count, self->table_count);
+	return &self->tables[index];
+}
+
+static struct open_table *newest_table(struct thread *self, uint32_t stage)
+{
+	for (uint32_t index = self->table_count; index-- > 0;) {
+		if (self->tables[index].stage == stage && self->tables[index].handle)
+			return &self->tables[index];
+	}
+	return add_table(self, stage, FIRST_TABLE_BITS);
+}
+
+static void use_table(struct thread *self, const struct open_table *table)
+{
+	if (LOAD(self->counters) == table->handle)
+		return;
+	/* Sequential, with counters_set_stage(): either it resets this handle or we see its stage.
+	 */
+	__atomic_store_n(&self->counters, table->handle, __ATOMIC_SEQ_CST);
+	if (__atomic_load_n(&current_stage, __ATOMIC_SEQ_CST) != table->stage)
+		STORE(self->counters, (uint64_t)NO_COUNTERS);
+}
+
+/* Atomic against a signal handler that claims the same row. */
+static bool claim(struct counter_row *row, uint64_t key, uint64_t tag)
+{
+	uint64_t free_key = 0;
+
+	if (!__atomic_compare_exchange_n(&row->key, &free_key, key, false, __ATOMIC_RELAXED,
+					 __ATOMIC_RELAXED))
+		return false;
+	STORE(row->tag, tag);
+	/* Release: harvest_table() in the sampler reads the key and tag once it sees a count. */
+	__atomic_thread_fence(__ATOMIC_RELEASE);
+	return true;
+}
+
+static bool key_is_code(uint64_t tag)
+{
+	enum row_type type = ROW_TAG_TYPE(tag);
+
+	return type == ROW_ARC || type == ROW_ACQUIRE || type == ROW_REGION;
+}
+
+static COLD struct counter_row *add_row(struct thread *self, uint64_t key, uint64_t tag)
+{
+	struct open_table *table = newest_table(self, LOAD(current_stage));
+
+	while (table) {
+		struct counter_row *row = probe(table->handle, key, tag);
+
+		use_table(self, table);
+		if (row && row->key)
+			return row;
+		if (!row || !table->free_rows) {
+			table = add_table(self, table->stage,
+					  table_bits(table->handle) + GROWTH_BITS);
+		} else if (claim(row, key, tag)) {
+			table->free_rows--;
+			if (key_is_code(tag))
+				modules_note_code(key);
+			return row;
+		}
+	}
+	region_count_loss(LOSS_COUNTS);
+	return &discarded;
+}
+
+struct counter_row *counters_insert(struct thread *self, uint64_t key, uint64_t tag)
+{
+	struct counter_row *row = counters_find(self, key, tag);
+
+	return row ? row : add_row(self, key, tag);
+}
+
+static void close_table(struct thread *thread)
+{
+	/* Sequential: see use_table(). */
+	__atomic_store_n(&thread->counters, (uint64_t)NO_COUNTERS, __ATOMIC_SEQ_CST);
+}
+
+void counters_publish_stage(void)
+{
+	STORE(region->stage, LOAD(current_stage));
+	STORE(region->stage_ns, LOAD(current_stage) || region->stage_ns ? now_ns() : 0);
+}
+
+void counters_set_stage(uint32_t stage)
+{
+	/* Sequential: see use_table(). */
+	if (!region || __atomic_exchange_n(&current_stage, stage, __ATOMIC_SEQ_CST) == stage)
+		return;
+	threads_for_each(close_table);
+	counters_publish_stage();
+}

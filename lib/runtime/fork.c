@@ -1,0 +1,112 @@
+/* Gives a forked child a region of its own, with the forking thread's stack and locks in it. */
+#include "lib/runtime/capture.h"
+#include "lib/runtime/catalog.h"
+#include "lib/runtime/process.h"
+#include "lib/runtime/real.h"
+#include "lib/runtime/region.h"
+#include "lib/runtime/session.h"
+#include "lib/runtime/stack.h"
+
+#include <signal.h>
+#include <unistd.h>
+
+/* The parent goes on changing its slot, so the child needs a private copy from before the fork. */
+struct inheritance {
+	size_t bytes;
+	int connection;
+	uint32_t depth;
+	struct held_object held[MAX_HELD];
+	struct shadow_frame frames[];
+};
+
+static __thread struct inheritance *inheritance;
+/* The forking thread, which is detached meanwhile so that the child never writes the old slot. */
+static __thread struct thread *forking_thread;
+
+DECLARE_REAL(_Fork);
+
+void fork_prepare(void)
+{
+	struct thread *self = thread_self();
+	uint32_t depth = self ? stack_depth(self) : 0;
+	size_t bytes = sizeof(*inheritance) + depth * sizeof(inheritance->frames[0]);
+
+	forking_thread = current_thread;
+	inheritance = region ? memory_map(bytes) : NULL;
+	if (!inheritance)
+		return;
+	/* Connecting now keeps the sampler there for a child whose parent exits at once. */
+	*inheritance = (struct inheritance){bytes, session_connect(), depth, {{0}}};
+	if (self) {
+		memcpy(inheritance->held, self->slot->held, sizeof(inheritance->held));
+		memcpy(inheritance->frames, self->base + 1, depth * sizeof(inheritance->frames[0]));
+		current_thread = &detached;
+	}
+}
+
+static void discard_inheritance(void)
+{
+	if (inheritance)
+		raw_syscall(SYS_munmap, inheritance, inheritance->bytes);
+	inheritance = NULL;
+}
+
+void fork_finish_parent(void)
+{
+	if (inheritance && inheritance->connection >= 0)
+		raw_syscall(SYS_close, inheritance->connection);
+	discard_inheritance();
+	current_thread = forking_thread;
+}
+
+static void resume_thread(struct thread *self, uint32_t held_count)
+{
+	for (uint32_t i = 0; i < inheritance->depth && stack_reserve(self); i++) {
+		const struct shadow_frame *frame = &inheritance->frames[i];
+
+		stack_push_frame(self, self->top, frame->function, frame->sp, frame->call_site);
+	}
+	memcpy(self->slot->held, inheritance->held, sizeof(inheritance->held));
+	self->held_count = held_count;
+	STORE(self->slot->held_count, held_count);
+	current_thread = self;
+	capture_begin(self);
+}
+
+void fork_finish_child(void)
+{
+	KEEP_ERRNO;
+	struct thread *self = forking_thread;
+	uint32_t held_count = self->held_count;
+
+	current_thread = &detached;
+	region_abandon();
+	if (inheritance && session_register(inheritance->connection)) {
+		process_describe();
+		if (!catalog_inherit() || !threads_inherit(self))
+			region_abandon();
+		else if (self != &detached)
+			resume_thread(self, held_count);
+	}
+	region_release_abandoned();
+	discard_inheritance();
+}
+
+void fork_install_handlers(void)
+{
+	pthread_atfork(fork_prepare, fork_finish_parent, fork_finish_child);
+}
+
+/* The fork that runs no handlers. */
+EXPORT pid_t _Fork(void)
+{
+	fork_prepare();
+
+	pid_t pid = REAL(_Fork)();
+
+	if (pid == 0)
+		fork_finish_child();
+	else
+		fork_finish_parent();
+	return pid;
+}

@@ -1,0 +1,89 @@
+/* Pops the shadow stack when longjmp skips the exit hooks. */
+#undef _FORTIFY_SOURCE /* it would rename the functions defined here */
+
+#include "lib/runtime/real.h"
+#include "lib/runtime/stack.h"
+
+#include <setjmp.h>
+
+EXPORT _Noreturn void checked_longjmp(jmp_buf target, int value) __asm__("__longjmp_chk");
+
+DECLARE_REAL(longjmp);
+DECLARE_REAL(_longjmp);
+DECLARE_REAL(siglongjmp);
+DECLARE_REAL_VERSION(checked_longjmp, __longjmp_chk, NULL);
+
+/* The saved stack pointer, still XORed with glibc's secret. */
+static uint64_t masked_sp(const struct __jmp_buf_tag *buffer)
+{
+#if defined(__x86_64__)
+	uint64_t word = buffer->__jmpbuf[6];
+
+	return word >> 17 | word << 47;
+#else
+	return buffer->__jmpbuf[13];
+#endif
+}
+
+static NOINLINE uint64_t sp_of_caller(void)
+{
+	/* Keeps the compiler from treating the result as a constant that it may move. */
+	SIGNAL_FENCE();
+	return CALLER_SP;
+}
+
+static NOINLINE uint64_t target_sp(const struct __jmp_buf_tag *target)
+{
+	jmp_buf known;
+
+	_setjmp(known);
+	return masked_sp(target) ^ masked_sp(known) ^ sp_of_caller();
+}
+
+static void pop_skipped_frames(const struct __jmp_buf_tag *target)
+{
+	struct thread *self = current_thread;
+
+	if (self->top == self->base)
+		return;
+
+	uint64_t sp = target_sp(target);
+	struct shadow_frame *top = self->top;
+
+	if (!thread_owns_stack(self, sp))
+		return;
+	while (top > self->base && (top->sp < sp || !thread_owns_stack(self, top->sp)))
+		top--;
+	/* A function that calls setjmp is never inlined, so it is the first with its frame. */
+	while (top > self->base && top[-1].sp == top->sp)
+		top--;
+	stack_pop_to(self, top);
+}
+
+EXPORT void longjmp(jmp_buf target, int value)
+{
+	pop_skipped_frames(target);
+	REAL(longjmp)(target, value);
+	__builtin_unreachable();
+}
+
+EXPORT void _longjmp(jmp_buf target, int value)
+{
+	pop_skipped_frames(target);
+	REAL(_longjmp)(target, value);
+	__builtin_unreachable();
+}
+
+EXPORT void siglongjmp(sigjmp_buf target, int value)
+{
+	pop_skipped_frames(target);
+	REAL(siglongjmp)(target, value);
+	__builtin_unreachable();
+}
+
+void checked_longjmp(jmp_buf target, int value)
+{
+	pop_skipped_frames(target);
+	REAL(checked_longjmp)(target, value);
+	__builtin_unreachable();
+}

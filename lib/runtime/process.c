@@ -1,0 +1,132 @@
+#include "lib/runtime/process.h"
+
+#include "lib/runtime/capture.h"
+#include "lib/runtime/counters.h"
+#include "lib/runtime/modules.h"
+#include "lib/runtime/real.h"
+#include "lib/runtime/region.h"
+#include "lib/runtime/session.h"
+
+#include <dlfcn.h>
+#include <stdlib.h>
+#include <sys/auxv.h>
+#include <unistd.h>
+
+EXPORT int start_main(void *main, long argc, void *argv, void *init, void *fini, void *loader_fini,
+		      void *stack_end) __asm__("__libc_start_main");
+
+extern void *main_stack_end __asm__("__libc_stack_end");
+
+DECLARE_REAL_VERSION(start_main, __libc_start_main, NULL);
+DECLARE_REAL(_exit);
+DECLARE_REAL(pthread_getaffinity_np);
+
+static uint32_t bypassed;
+
+static bool is_switched_off(const char *variable)
+{
+	const char *value = getenv(variable);
+
+	return value && strcmp(value, "0") == 0;
+}
+
+void process_describe(void)
+{
+	region->arguments = (uint64_t)main_stack_end;
+	region->bypassed = bypassed;
+	counters_publish_stage();
+}
+
+static void finish(int exit_code)
+{
+	KEEP_ERRNO;
+
+	/* A vfork child shares its parent's region. */
+	if (region && region->pid == raw_syscall(SYS_getpid) && !LOAD(region->end_ns))
+		STORE(region->end_ns, now_ns());
+	session_finish(exit_code);
+}
+
+/* Registered before the loader's own handler, so it runs after every destructor. */
+static void finish_at_exit(int exit_code, void *unused)
+{
+	(void)unused;
+	if (region)
+		modules_refresh();
+	finish(exit_code);
+}
+
+/* Sanitizers stand in front of the wrappers too, but pass each call on. */
+static void find_bypassed_wrappers(void)
+{
+	void *hook = dlsym(RTLD_DEFAULT, "__cyg_profile_func_enter");
+	void *lock = dlsym(RTLD_DEFAULT, "pthread_mutex_lock");
+
+	if (!real_is_ours(hook))
+		bypassed |= BYPASS_HOOKS;
+	if (!real_is_ours(lock) && real_is_libc(lock))
+		bypassed |= BYPASS_PTHREAD;
+}
+
+COLD void process_start(void)
+{
+	static bool started;
+
+	/* Relaxed: a thread that loses goes unprofiled until `region` appears. */
+	if (LOAD(started) || __atomic_exchange_n(&started, true, __ATOMIC_RELAXED))
+		return;
+
+	KEEP_ERRNO;
+
+	real_resolve_all();
+	if (getauxval(AT_SECURE) || is_switched_off("QPROF_ENABLE"))
+		return;
+	find_bypassed_wrappers();
+	if (!session_open() || !threads_init())
+		return;
+	on_exit(finish_at_exit, NULL);
+	if (!session_register(session_connect()))
+		return;
+	process_describe();
+	modules_refresh();
+	if (!is_switched_off("QPROF_STACKS"))
+		capture_enable();
+	fork_install_handlers();
+	thread_self();
+}
+
+static __attribute__((constructor)) void start_at_load(void)
+{
+	process_start();
+}
+
+/*
+ * The C start-up code, first on every link line, refers to this. Defining it keeps --as-needed
+ * from dropping the library when -lqprof comes before the sources.
+ */
+int start_main(void *main, long argc, void *argv, void *init, void *fini, void *loader_fini,
+	       void *stack_end)
+{
+	return REAL(start_main)(main, argc, argv, init, fini, loader_fini, stack_end);
+}
+
+/* libgomp's constructor counts the CPUs, and may pin the thread, before ours has run. */
+EXPORT int pthread_getaffinity_np(pthread_t thread, size_t bytes, cpu_set_t *cpus)
+{
+	process_start();
+	return REAL(pthread_getaffinity_np)(thread, bytes, cpus);
+}
+
+EXPORT void _exit(int exit_code)
+{
+	finish(exit_code);
+	REAL(_exit)(exit_code);
+	__builtin_unreachable();
+}
+
+EXPORT void _Exit(int exit_code)
+{
+	finish(exit_code);
+	REAL(_exit)(exit_code);
+	__builtin_unreachable();
+}

@@ -1,0 +1,57 @@
+#include "lib/runtime/real.h"
+
+#include <dlfcn.h>
+#include <gnu/libc-version.h>
+
+extern struct real_function first_real[] __asm__("__start_qprof_real")
+	__attribute__((visibility("hidden")));
+extern struct real_function end_of_reals[] __asm__("__stop_qprof_real")
+	__attribute__((visibility("hidden")));
+
+static void *look_up(void *scope, const struct real_function *function)
+{
+	return function->version ? dlvsym(scope, function->name, function->version)
+				 : dlsym(scope, function->name);
+}
+
+COLD void *real_resolve(struct real_function *function)
+{
+	KEEP_ERRNO;
+	void *address = look_up(RTLD_NEXT, function);
+
+	/* Nothing comes next if libc was loaded first; then the default is not a wrapper. */
+	if (!address) {
+		address = look_up(RTLD_DEFAULT, function);
+		if (real_is_ours(address))
+			address = NULL;
+		dlerror();
+	}
+	STORE(function->address, address);
+	return address;
+}
+
+void real_resolve_all(void)
+{
+	for (struct real_function *function = first_real; function < end_of_reals; function++)
+		real_address(function);
+}
+
+static bool share_a_module(const void *one, const void *other)
+{
+	Dl_info first;
+	Dl_info second;
+
+	return dladdr(one, &first) && dladdr(other, &second) && first.dli_fbase == second.dli_fbase;
+}
+
+bool real_is_ours(const void *address)
+{
+	extern const char own_start[] __asm__("__ehdr_start") __attribute__((visibility("hidden")));
+
+	return (const char *)address >= own_start && address < (const void *)first_real;
+}
+
+bool real_is_libc(const void *address)
+{
+	return share_a_module(address, gnu_get_libc_version());
+}

@@ -1,0 +1,154 @@
+#include "lib/runtime/session.h"
+
+#include "lib/runtime/region.h"
+
+#include <poll.h>
+#include <stdlib.h>
+#include <sys/prctl.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#define PREFIX_CHARS (sizeof(SESSION_VARIABLE "=") - 1)
+#define SECRET_AT (SESSION_NAME_CHARS + 1)
+#define PID_AT (SECRET_AT + SESSION_SECRET_CHARS + 1)
+
+static char assignment[PREFIX_CHARS + SESSION_TEXT_BYTES] = SESSION_VARIABLE "=";
+static char *const session = assignment + PREFIX_CHARS;
+static long owner_pid;
+
+/* setenv() would call malloc. */
+static void export_session(void)
+{
+	size_t count = 0;
+
+	while (environ && environ[count])
+		count++;
+
+	char **extended = memory_map((count + 2) * sizeof(*extended));
+
+	if (!extended)
+		return;
+	for (size_t i = 0, kept = 1; i < count; i++) {
+		if (strncmp(environ[i], assignment, PREFIX_CHARS) != 0)
+			extended[kept++] = environ[i];
+	}
+	extended[0] = assignment;
+	environ = extended;
+}
+
+bool session_open(void)
+{
+	const char *inherited = getenv(SESSION_VARIABLE);
+	struct greeting greeting;
+
+	if (inherited && strlen(inherited) > PID_AT) {
+		text_copy(session, SESSION_TEXT_BYTES, inherited);
+		return true;
+	}
+	if (!sampler_spawn(&greeting))
+		return false;
+	text_copy(session, SESSION_TEXT_BYTES, greeting.session);
+	owner_pid = raw_syscall(SYS_getpid);
+	if (greeting.narrowed)
+		raw_syscall(SYS_sched_setaffinity, 0, sizeof(greeting.cpus), greeting.cpus);
+	export_session();
+	return true;
+}
+
+int session_connect(void)
+{
+	struct sockaddr_un address;
+	socklen_t length = session_address(&address, session);
+	int fd = (int)raw_syscall(SYS_socket, AF_UNIX,
+				  SOCK_SEQPACKET | SOCK_CLOEXEC | SOCK_NONBLOCK);
+	int error = fd < 0 ? fd : (int)raw_syscall(SYS_connect, fd, &address, length);
+
+	if (error && fd >= 0)
+		raw_syscall(SYS_close, fd);
+	return error ? error : fd;
+}
+
+/* `attachment` is a descriptor to pass, or -1. */
+static bool send_message(int connection, enum message_type type, int value, int attachment)
+{
+	struct message message = {SESSION_PROTOCOL, type, value, ""};
+	struct iovec data = {&message, sizeof(message)};
+	struct msghdr header = {.msg_iov = &data, .msg_iovlen = 1};
+	union {
+		struct cmsghdr header;
+		char bytes[CMSG_SPACE(sizeof(int))];
+	} control = {.bytes = ""};
+
+	memcpy(message.secret, session + SECRET_AT, SESSION_SECRET_CHARS);
+	if (attachment >= 0) {
+		control.header = (struct cmsghdr){CMSG_LEN(sizeof(int)), SOL_SOCKET, SCM_RIGHTS};
+		memcpy(CMSG_DATA(&control.header), &attachment, sizeof(int));
+		header.msg_control = &control;
+		header.msg_controllen = sizeof(control);
+	}
+	return raw_syscall(SYS_sendmsg, connection, &header, MSG_NOSIGNAL) > 0;
+}
+
+bool session_register(int connection)
+{
+	/* `qprof stop PID` finds the session by this name in the process's memory map. */
+	char name[SESSION_NAME_CHARS + 1];
+
+	if (connection < 0)
+		return false;
+	text_copy(name, sizeof(name), session);
+
+	int fd = region_create(name);
+	bool registered = fd >= 0 && send_message(connection, MESSAGE_REGISTER, 0, fd);
+
+	if (fd >= 0)
+		raw_syscall(SYS_close, fd);
+	else if (fd == -EFBIG)
+		complain("not profiling: the file size limit (ulimit -f) is under 256 KB", "");
+	else
+		complain("not profiling: no shared memory: ", strerrordesc_np(-fd));
+	raw_syscall(SYS_close, connection);
+	if (!registered)
+		region_abandon();
+	else /* Yama would otherwise keep the sampler from reading the stacks of waiting threads. */
+		raw_syscall(SYS_prctl, PR_SET_PTRACER, strtol(session + PID_AT, NULL, 10));
+	return registered;
+}
+
+static void await_answer(int connection)
+{
+	struct pollfd ready = {connection, POLLIN, 0};
+	char answer[512] = {ANSWER_HEARTBEAT};
+
+	while (answer[0] == ANSWER_HEARTBEAT) {
+		struct timespec patience = {PATIENCE_MS / 1000, 0};
+		long result;
+
+		do
+			result = raw_syscall(SYS_ppoll, &ready, 1, &patience);
+		while (result == -EINTR);
+		if (result <= 0 ||
+		    raw_syscall(SYS_read, connection, answer, sizeof(answer) - 1) <= 0) {
+			complain("the sampler does not answer; the profile is its last checkpoint",
+				 "");
+			return;
+		}
+	}
+}
+
+void session_finish(int exit_code)
+{
+	if (raw_syscall(SYS_getpid) != owner_pid)
+		return;
+	owner_pid = 0;
+
+	int connection = session_connect();
+
+	if (connection == -ECONNREFUSED)
+		complain("the sampler is gone; the profile is its last checkpoint", "");
+	if (connection < 0)
+		return;
+	if (send_message(connection, MESSAGE_FINISH, W_EXITCODE(exit_code & 0xff, 0), -1))
+		await_answer(connection);
+	raw_syscall(SYS_close, connection);
+}

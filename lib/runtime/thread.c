@@ -1,0 +1,314 @@
+#include "lib/runtime/thread.h"
+
+#include "lib/runtime/capture.h"
+#include "lib/runtime/counters.h"
+#include "lib/runtime/region.h"
+#include "lib/runtime/stack.h"
+#include "lib/runtime/transition.h"
+
+#include <limits.h>
+#include <string.h>
+#include <sys/prctl.h>
+#include <sys/resource.h>
+
+#define FIRST_STACK_FRAMES 256
+/* The kernel keeps at least this much free below the first thread's stack. */
+#define MAIN_STACK_GAP_BYTES (128UL << 20)
+/* More than glibc keeps above a thread's descriptor, at the top of its stack. */
+#define DESCRIPTOR_MARGIN_BYTES (8UL << 10)
+/* A thread that has used less than this of the memory below its descriptor is on its own stack. */
+#define FRESH_STACK_BYTES (64UL << 10)
+
+extern void *main_stack_end __asm__("__libc_stack_end");
+
+static struct shadow_frame no_frame;
+
+struct thread detached = {
+	.top = &no_frame,
+	.limit = &no_frame,
+	.base = &no_frame,
+	.counters = (uint64_t)NO_COUNTERS,
+};
+
+__thread struct thread *current_thread = &detached;
+
+/* Set while a thread attaches, and for good once it has ended or been refused. */
+static __thread bool unattachable;
+
+static struct thread *threads[MAX_SLOTS];
+static uint32_t thread_count;
+static uint32_t last_released;
+static pthread_key_t exit_key;
+static struct thread_exit *exits;
+static uint64_t exit_count;
+
+/* One allocation holds the slot and its first shadow stack. */
+static bool give_slot(struct thread *thread)
+{
+	size_t slot_pages = (sizeof(struct slot) + REGION_PAGE_BYTES - 1) / REGION_PAGE_BYTES;
+	size_t slot_bytes = slot_pages * REGION_PAGE_BYTES;
+	uint32_t page;
+	struct slot *slot =
+		region_allocate(slot_bytes + FIRST_STACK_FRAMES * sizeof(*thread->base), &page);
+
+	if (!slot)
+		return false;
+	thread->slot = slot;
+	thread->top = thread->base = (struct shadow_frame *)((char *)slot + slot_bytes);
+	thread->limit = thread->base + FIRST_STACK_FRAMES - 1;
+	thread->base->sp = UINT64_MAX;
+	thread->counters = (uint64_t)NO_COUNTERS;
+	thread->table_count = 0;
+	thread->instance_rows = 0;
+	thread->capture_capacity = 0;
+	thread->transition_count = 0;
+	slot->stack_page = page + slot_pages;
+	slot->stack_frames = FIRST_STACK_FRAMES;
+	STORE(region->slot_pages[thread->index], page);
+	/* Relaxed: a bound for the sampler, which ignores the slot until it has a tid. */
+	__atomic_fetch_add(&region->slot_count, 1, __ATOMIC_RELAXED);
+	return true;
+}
+
+static struct thread *create_record(void)
+{
+	struct thread *thread = LOAD(thread_count) < MAX_SLOTS ? memory_map(sizeof(*thread)) : NULL;
+
+	if (!thread)
+		return NULL;
+	thread->in_use = true;
+	/* Relaxed: it only hands out indexes. */
+	thread->index = __atomic_fetch_add(&thread_count, 1, __ATOMIC_RELAXED);
+	if (thread->index >= MAX_SLOTS || !give_slot(thread)) {
+		raw_syscall(SYS_munmap, thread, sizeof(*thread));
+		return NULL;
+	}
+	/* Release: record_at() hands it to other threads. */
+	STORE_RELEASE(threads[thread->index], thread);
+	return thread;
+}
+
+static struct thread *record_at(uint32_t index)
+{
+	/* Acquire: see create_record(). */
+	return index < MAX_SLOTS ? LOAD_ACQUIRE(threads[index]) : NULL;
+}
+
+struct thread *thread_reserve(void)
+{
+	uint32_t count = LOAD(thread_count);
+	uint32_t first = LOAD(last_released);
+
+	if (!region)
+		return NULL;
+	for (uint32_t step = 0; step < count; step++) {
+		struct thread *thread = record_at((first + step) % count);
+
+		/* Acquire: the tables are as their last thread left them in thread_release(). */
+		if (thread && !LOAD(thread->in_use) &&
+		    !__atomic_exchange_n(&thread->in_use, true, __ATOMIC_ACQUIRE))
+			return thread;
+	}
+
+	struct thread *thread = create_record();
+
+	if (!thread)
+		region_count_loss(LOSS_THREADS);
+	return thread;
+}
+
+void thread_release(struct thread *thread)
+{
+	thread->origin = 0;
+	thread->stack_bytes = 0;
+	STORE(last_released, thread->index);
+	/* Release: see thread_reserve(). */
+	STORE_RELEASE(thread->in_use, false);
+}
+
+static void find_stack_bounds(struct thread *self)
+{
+	uint64_t here = (uint64_t)__builtin_frame_address(0);
+	uint64_t descriptor = (uint64_t)pthread_self();
+
+	if (self->stack_bytes) {
+		self->stack_high = descriptor;
+		self->stack_low = descriptor - self->stack_bytes + DESCRIPTOR_MARGIN_BYTES;
+	} else if (self->tid == (uint32_t)region->pid) {
+		struct rlimit limit = {0};
+
+		raw_syscall(SYS_prlimit64, 0, RLIMIT_STACK, NULL, &limit);
+		self->stack_high = (uint64_t)main_stack_end;
+		self->stack_low =
+			self->stack_high -
+			(limit.rlim_cur == RLIM_INFINITY ? MAIN_STACK_GAP_BYTES : limit.rlim_cur);
+	} else {
+		/* Made behind the wrappers' back: only what it has already used is known. */
+		bool plausible = descriptor - here < FRESH_STACK_BYTES;
+
+		self->stack_high = plausible ? descriptor : 0;
+		self->stack_low = here - REGION_PAGE_BYTES;
+	}
+}
+
+static void publish_identity(struct thread *self)
+{
+	struct slot *slot = self->slot;
+
+	slot->identity = (struct thread_identity){.origin = self->origin, .start_ns = now_ns()};
+	memcpy(slot->identity.inherited_comm, self->inherited_comm, COMM_BYTES);
+	memset(slot->barriers, 0, sizeof(slot->barriers));
+	slot->handle = (uint64_t)pthread_self();
+	slot->stack_top = self->stack_high;
+	STORE(slot->held_count, self->held_count);
+	STORE(slot->path, self->top->path);
+	transition_publish(self, &(struct transition){.time_ns = slot->identity.start_ns});
+	/* Release: observe_slot() in the sampler reads the rest only once it sees a tid. */
+	STORE_RELEASE(slot->identity.tid, self->tid);
+}
+
+void thread_begin(struct thread *self)
+{
+	KEEP_ERRNO;
+
+	unattachable = true;
+	self->tid = raw_syscall(SYS_gettid);
+	self->top = self->base;
+	self->held_count = 0;
+	self->frames_skipped = 0;
+	self->exit_rounds = 0;
+	self->region_body = 0;
+	self->in_library = false;
+	find_stack_bounds(self);
+	if (self->origin)
+		stack_push(self, FUNCTION_ORIGIN | self->origin, CALLER_SP);
+	else
+		raw_syscall(SYS_prctl, PR_GET_NAME, self->inherited_comm);
+	publish_identity(self);
+	pthread_setspecific(exit_key, self);
+	SIGNAL_FENCE();
+	current_thread = self;
+	capture_begin(self);
+}
+
+COLD struct thread *thread_attach(void)
+{
+	if (!region || unattachable)
+		return NULL;
+	unattachable = true;
+
+	struct thread *self = thread_reserve();
+
+	if (self)
+		thread_begin(self);
+	return self;
+}
+
+static struct thread_exit *exit_ring(void)
+{
+	struct thread_exit *ring = LOAD(exits);
+	uint32_t page;
+
+	if (ring)
+		return ring;
+
+	struct thread_exit *fresh = region_allocate(EXIT_RING * sizeof(*fresh), &page);
+
+	/* Relaxed: the ring is empty, and each record is published by its own serial. */
+	if (!fresh || !__atomic_compare_exchange_n(&exits, &ring, fresh, false, __ATOMIC_RELAXED,
+						   __ATOMIC_RELAXED))
+		return ring;
+	STORE(region->exit_page, page);
+	return fresh;
+}
+
+static uint64_t timeval_ns(struct timeval time)
+{
+	return time.tv_sec * NS_PER_S + time.tv_usec * NS_PER_US;
+}
+
+void thread_publish_exit(struct thread *self)
+{
+	struct thread_exit *ring = exit_ring();
+	struct rusage usage = {0};
+
+	if (!ring)
+		return;
+	raw_syscall(SYS_getrusage, RUSAGE_THREAD, &usage);
+
+	/* Relaxed: it only hands out places. */
+	uint64_t serial = __atomic_add_fetch(&exit_count, 1, __ATOMIC_RELAXED);
+	struct thread_exit *record = &ring[serial % EXIT_RING];
+
+	*record = (struct thread_exit){
+		.end_ns = now_ns(),
+		.user_ns = timeval_ns(usage.ru_utime),
+		.system_ns = timeval_ns(usage.ru_stime),
+		.voluntary_switches = usage.ru_nvcsw,
+		.forced_switches = usage.ru_nivcsw,
+		.identity = self->slot->identity,
+	};
+	raw_syscall(SYS_prctl, PR_GET_NAME, record->comm);
+	/* Release: collect_exits() in the sampler reads a record only once it sees its serial. */
+	STORE_RELEASE(record->serial, serial);
+	__atomic_fetch_add(&region->exit_count, 1, __ATOMIC_RELAXED);
+}
+
+/* Runs however the thread ends. It waits for the last round, so other destructors are profiled. */
+static void end_thread(void *unused)
+{
+	struct thread *self = current_thread;
+
+	(void)unused;
+	if (self == &detached)
+		return;
+	if (self->exit_rounds++ == 0)
+		stack_pop_to(self, self->base + (self->origin && self->top > self->base));
+	if (self->exit_rounds < PTHREAD_DESTRUCTOR_ITERATIONS - 1) {
+		pthread_setspecific(exit_key, self);
+		return;
+	}
+	capture_end(self);
+	current_thread = &detached;
+	SIGNAL_FENCE();
+	thread_publish_exit(self);
+	/* Release: the sampler finds the exit record when it sees the slot empty. */
+	STORE_RELEASE(self->slot->identity.tid, 0);
+	thread_release(self);
+}
+
+bool threads_init(void)
+{
+	return pthread_key_create(&exit_key, end_thread) == 0;
+}
+
+void threads_for_each(void (*visit)(struct thread *thread))
+{
+	for (uint32_t index = LOAD(thread_count); index-- > 0;) {
+		struct thread *thread = record_at(index);
+
+		if (thread)
+			visit(thread);
+	}
+}
+
+bool threads_inherit(struct thread *self)
+{
+	memset(threads, 0,
+	       sizeof(threads[0]) * (thread_count < MAX_SLOTS ? thread_count : MAX_SLOTS));
+	thread_count = 0;
+	last_released = 0;
+	exits = NULL;
+	exit_count = 0;
+	if (self == &detached)
+		return true;
+	self->index = thread_count++;
+	self->tid = raw_syscall(SYS_gettid);
+	self->held_count = 0;
+	self->origin = 0;
+	if (!give_slot(self))
+		return false;
+	threads[self->index] = self;
+	publish_identity(self);
+	return true;
+}

@@ -1,0 +1,116 @@
+/* The library's private state for each thread. */
+#ifndef QPROF_RUNTIME_THREAD_H
+#define QPROF_RUNTIME_THREAD_H
+
+#include "lib/runtime/base.h"
+
+#include <pthread.h>
+
+#pragma GCC visibility push(hidden)
+
+#define CACHED_STACKS 16
+#define CACHED_STACK_DEPTH 32
+
+/* A native call stack, with where each return address lay: checking those is quicker than a walk.
+ */
+struct cached_stack {
+	uint64_t pc;
+	uint64_t purpose;
+	uint32_t id; /* whatever the user of the cache made of it */
+	uint16_t depth;
+	bool rooted;
+	uint64_t returns[CACHED_STACK_DEPTH]; /* innermost first; the first is pc */
+	uint32_t offsets[CACHED_STACK_DEPTH]; /* from the caller's sp */
+};
+
+struct open_table {
+	uint64_t handle; /* as thread.counters */
+	uint32_t stage;
+	uint32_t free_rows;
+};
+
+/* Only its thread touches it, apart from `counters` and `in_use`. */
+struct thread {
+	/* The fast paths use only this first cache line. */
+	struct shadow_frame *top;
+	struct shadow_frame *limit; /* the last frame that there is room for */
+	struct shadow_frame *base;  /* frame 0, which is never popped */
+	struct slot *slot;
+	uint64_t counters; /* the current table: see counters.h. A change of stage resets it. */
+	uint32_t held_count;
+	uint32_t tid;
+
+	uint32_t index;
+	bool in_use;
+	bool in_library; /* in a slow path that must not be entered twice */
+	uint32_t exit_rounds;
+	uint64_t frames_skipped; /* calls open beyond the shadow stack's room */
+	uint64_t stack_low;      /* bounds that surely lie within its own stack */
+	uint64_t stack_high;
+
+	struct transition current;
+	uint64_t transition_count;
+	uint64_t region_body; /* of the innermost OpenMP region that it works in, or 0 */
+	uint32_t barriers_seen;
+
+	struct open_table tables[MAX_TABLES];
+	uint32_t table_count;
+	uint32_t instance_rows;
+	uint64_t last_contended;
+
+	int timer; /* id + 1, or 0 */
+	uint8_t *capture_buffer;
+	uint32_t capture_capacity;
+	void *signal_stack;
+
+	/* From the creating thread. */
+	void *(*start)(void *);
+	void *argument;
+	size_t stack_bytes;
+	uint32_t origin;
+	char inherited_comm[COMM_BYTES];
+
+	uint32_t next_cached_stack;
+	struct cached_stack stacks[CACHED_STACKS];
+};
+
+/*
+ * Never NULL. A thread with no slot points at `detached`, whose stack has no room and whose table
+ * has no rows, so that the fast paths fall into the slow ones without a test of their own.
+ */
+extern __thread struct thread *current_thread __attribute__((tls_model("initial-exec")));
+extern struct thread detached;
+
+struct thread *thread_attach(void);
+
+/* The calling thread, or NULL if it cannot be profiled: then a wrapper only forwards. */
+ALWAYS_INLINE struct thread *thread_self(void)
+{
+	struct thread *self = current_thread;
+
+	return likely(self != &detached) ? self : thread_attach();
+}
+
+ALWAYS_INLINE bool thread_owns_stack(const struct thread *self, uint64_t sp)
+{
+	return sp >= self->stack_low && sp < self->stack_high;
+}
+
+/* A record for a thread about to be created, or NULL. It is either begun or released. */
+struct thread *thread_reserve(void);
+void thread_release(struct thread *thread);
+
+/* Makes `self` the calling thread's. Its end is noticed without further calls. */
+void thread_begin(struct thread *self);
+
+/* Leaves the calling thread's totals for the sampler, while it goes on. */
+void thread_publish_exit(struct thread *self);
+
+bool threads_init(void);
+void threads_for_each(void (*visit)(struct thread *thread));
+
+/* In a forked child: `self` alone lives on, in a slot of the new region. */
+bool threads_inherit(struct thread *self);
+
+#pragma GCC visibility pop
+#endif

@@ -1,0 +1,19 @@
+/* Publishes a thread's changes between working and waiting. */
+#ifndef QPROF_RUNTIME_TRANSITION_H
+#define QPROF_RUNTIME_TRANSITION_H
+
+#include "lib/runtime/thread.h"
+
+/* Makes `next` the thread's state, at its present call stack. */
+static inline void transition_publish(struct thread *self, const struct transition *next)
+{
+	self->current = *next;
+	self->current.path = self->top->path;
+	/* Release: a reader that sees this entry change also sees the count that made it stale. */
+	__atomic_thread_fence(__ATOMIC_RELEASE);
+	self->slot->transitions[self->transition_count % TRANSITION_RING] = self->current;
+	/* Release: read_transitions() in the sampler reads only entries below the count. */
+	STORE_RELEASE(self->slot->transition_count, ++self->transition_count);
+}
+
+#endif

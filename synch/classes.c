@@ -1,0 +1,183 @@
+#include "synch/classes.h"
+
+#include "lib/runtime/backtrace.h"
+#include "lib/runtime/catalog.h"
+#include "lib/runtime/counters.h"
+#include "lib/runtime/modules.h"
+#include "lib/runtime/region.h"
+
+#include <string.h>
+
+/* 4 MB when full. A set is one cache line of words: address check, kind and class. */
+#define CACHE_WAYS 8
+#define CACHE_SET_BITS 16
+#define CLASS_BITS 17
+#define CLASS_MASK ((1ULL << CLASS_BITS) - 1)
+
+/* Static objects first used from one stack get a class each up to here, then one per span. */
+#define STATICS_PER_STACK 32
+#define STATIC_SPAN_BITS 16
+#define STATIC_COUNTERS 1024
+
+_Static_assert(OVERFLOW_CLASS(KIND_COUNT) <= CLASS_MASK, "a class fits in a cache word");
+
+static void *cache;
+static uint32_t statics_seen[STATIC_COUNTERS];
+static uint64_t span_members[STATIC_COUNTERS];
+
+uint32_t class_intern(const struct class_entry *entry)
+{
+	uint32_t id = catalog_intern(ENTRY_CLASS, entry, sizeof(*entry));
+
+	return id ? id : OVERFLOW_CLASS(entry->kind);
+}
+
+uint32_t class_of_site(struct thread *self, enum object_kind kind, const struct caller *caller,
+		       unsigned depth)
+{
+	if (unlikely(self->in_library))
+		return OVERFLOW_CLASS(kind);
+	self->in_library = true;
+	SIGNAL_FENCE();
+
+	struct cached_stack *stack = backtrace_cached(self, caller, kind + 1, depth, UINT64_MAX);
+
+	if (unlikely(!stack->id)) {
+		struct class_entry entry = {.kind = kind};
+
+		memcpy(entry.stack, stack->returns, sizeof(entry.stack));
+		stack->id = class_intern(&entry);
+	}
+
+	uint32_t id = stack->id;
+
+	SIGNAL_FENCE();
+	self->in_library = false;
+	return id;
+}
+
+/*
+ * Only the sampler knows which addresses make up one variable, and it merges their classes. So
+ * that a large array does not fill the catalog first, its later elements borrow a neighbour's.
+ */
+static uint64_t representative(uint32_t stack_class, uint64_t address)
+{
+	uint32_t *seen = &statics_seen[stack_class % STATIC_COUNTERS];
+
+	/* Relaxed, here and below: a race costs only one more class. */
+	if (LOAD(*seen) < STATICS_PER_STACK) {
+		__atomic_fetch_add(seen, 1, __ATOMIC_RELAXED);
+		return address;
+	}
+
+	uint64_t span = address >> STATIC_SPAN_BITS;
+	uint64_t *member = &span_members[(hash_step(stack_class, span) >> 32) % STATIC_COUNTERS];
+	uint64_t known = LOAD(*member);
+
+	if (known >> STATIC_SPAN_BITS == span)
+		return known;
+	STORE(*member, address);
+	return address;
+}
+
+uint32_t class_create(struct thread *self, enum object_kind kind, const volatile void *object,
+		      size_t bytes, const struct caller *caller)
+{
+	uint32_t id = class_of_site(self, kind, caller, CLASS_STACK_DEPTH);
+
+	if (modules_contain((uint64_t)object))
+		id = class_intern(&(struct class_entry){
+			.kind = kind,
+			.object_bytes = bytes,
+			.variable = representative(id, (uint64_t)object),
+			.stack = {caller->pc},
+		});
+	counters_add(self, 1, ROW_TAG(ROW_CREATED, id), 1, 0);
+	return id;
+}
+
+/* The object's set. `check` tells it from the others there, and is never 0. */
+static uint64_t *cache_set(uint64_t *sets, enum object_kind kind, const volatile void *object,
+			   uint64_t *check)
+{
+	/* Neighbours get neighbouring sets, so that a few objects touch few pages. */
+	uint64_t line = (uint64_t)object / 32;
+	uint64_t index =
+		(line + (hash_step(0, line >> CACHE_SET_BITS) >> 40)) % (1 << CACHE_SET_BITS);
+
+	*check = (hash_step(kind + 1, (uint64_t)object) | 1ULL << CLASS_BITS) & ~CLASS_MASK;
+	return &sets[index * CACHE_WAYS];
+}
+
+uint32_t class_recall(enum object_kind kind, const volatile void *object)
+{
+	uint64_t *sets = LOAD(cache);
+	uint64_t check;
+
+	if (!sets)
+		return 0;
+
+	const uint64_t *set = cache_set(sets, kind, object, &check);
+
+	for (unsigned way = 0; way < CACHE_WAYS; way++) {
+		/* Relaxed: an id is only a number to this process. */
+		uint64_t word = LOAD(set[way]);
+
+		if ((word & ~CLASS_MASK) == check)
+			return word & CLASS_MASK;
+	}
+	return 0;
+}
+
+void class_assign(enum object_kind kind, const volatile void *object, uint32_t object_class)
+{
+	size_t bytes = sizeof(uint64_t) * CACHE_WAYS << CACHE_SET_BITS;
+	uint64_t *sets = object_class ? memory_map_once(&cache, bytes) : LOAD(cache);
+	uint64_t check;
+
+	if (!sets)
+		return;
+
+	uint64_t *set = cache_set(sets, kind, object, &check);
+	uint64_t word = object_class ? check | object_class : 0;
+
+	for (unsigned way = 0; way < CACHE_WAYS; way++) {
+		if ((LOAD(set[way]) & ~CLASS_MASK) == check) {
+			STORE(set[way], word);
+			return;
+		}
+	}
+	for (unsigned way = 0; word && way < CACHE_WAYS; way++) {
+		uint64_t free_word = 0;
+
+		/* Relaxed: see class_recall(). */
+		if (__atomic_compare_exchange_n(&set[way], &free_word, word, false,
+						__ATOMIC_RELAXED, __ATOMIC_RELAXED))
+			return;
+	}
+	if (word) {
+		STORE(set[(check >> 40) % CACHE_WAYS], word);
+		region_count_loss(LOSS_ADDRESSES);
+	}
+}
+
+void class_initialize(enum object_kind kind, const volatile void *object, size_t bytes,
+		      const struct caller *caller)
+{
+	struct thread *self = thread_self();
+
+	if (self)
+		class_assign(kind, object, class_create(self, kind, object, bytes, caller));
+}
+
+uint32_t class_of(struct thread *self, enum object_kind kind, const volatile void *object,
+		  size_t bytes, const struct caller *caller)
+{
+	uint32_t id = class_recall(kind, object);
+
+	if (unlikely(!id)) {
+		id = class_create(self, kind, object, bytes, caller);
+		class_assign(kind, object, id);
+	}
+	return id;
+}

@@ -1,0 +1,37 @@
+/* The object table: which class each synchronization object counts towards. */
+#ifndef QPROF_SYNCH_CLASSES_H
+#define QPROF_SYNCH_CLASSES_H
+
+#include "lib/runtime/thread.h"
+
+#pragma GCC visibility push(hidden)
+
+/* All of these return a class that can be counted under: never 0. */
+
+/* Of a new object: by its variable if it is static, else by the stack at `caller`. */
+uint32_t class_create(struct thread *self, enum object_kind kind, const volatile void *object,
+		      size_t bytes, const struct caller *caller);
+
+/* Of a wait that has no object of its own, by up to `depth` frames of the stack at `caller`. */
+uint32_t class_of_site(struct thread *self, enum object_kind kind, const struct caller *caller,
+		       unsigned depth);
+
+/* Of whatever `entry` describes; unused fields are zero. Slower: the caller keeps the result. */
+uint32_t class_intern(const struct class_entry *entry);
+
+/* The class that the object was last given, or 0. */
+uint32_t class_recall(enum object_kind kind, const volatile void *object);
+
+/* Gives the object a class, or with 0 forgets it. The cache is bounded, so it may forget too. */
+void class_assign(enum object_kind kind, const volatile void *object, uint32_t object_class);
+
+/* For a wrapper of an init function: the object starts a new life. */
+void class_initialize(enum object_kind kind, const volatile void *object, size_t bytes,
+		      const struct caller *caller);
+
+/* For any other wrapper: the object's class, made on first use. */
+uint32_t class_of(struct thread *self, enum object_kind kind, const volatile void *object,
+		  size_t bytes, const struct caller *caller);
+
+#pragma GCC visibility pop
+#endif

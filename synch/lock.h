@@ -1,0 +1,72 @@
+/* The steps that every kind of lock shares: try, wait if it is taken, then show it as held. */
+#ifndef QPROF_SYNCH_LOCK_H
+#define QPROF_SYNCH_LOCK_H
+
+#include "synch/classes.h"
+#include "synch/held.h"
+#include "synch/wait.h"
+
+/* The arguments of a call's timed and clock forms. */
+struct deadline {
+	const struct timespec *time; /* NULL for the plain form */
+	clockid_t clock;
+	bool has_clock;
+};
+
+#define NO_DEADLINE (&(struct deadline){0})
+#define DEADLINE(time) (&(struct deadline){time, CLOCK_REALTIME, false})
+#define CLOCK_DEADLINE(clock, time) (&(struct deadline){time, clock, true})
+
+/* Some calls reject a bad deadline even on a free object, which trying first would hide. */
+ALWAYS_INLINE bool deadline_is_valid(const struct deadline *deadline)
+{
+	return !deadline->time ||
+	       ((uint64_t)deadline->time->tv_nsec < NS_PER_S &&
+		(deadline->clock == CLOCK_REALTIME || deadline->clock == CLOCK_MONOTONIC));
+}
+
+/* Both functions return what the pthread function would. */
+struct lock_calls {
+	int (*try_lock)(void *lock);
+	int (*lock)(void *lock, const struct deadline *deadline);
+};
+
+ALWAYS_INLINE bool lock_was_taken(int result)
+{
+	return result == 0 || result == EOWNERDEAD;
+}
+
+/* Inlined, so that the calls through `calls` are direct. */
+ALWAYS_INLINE int lock_take(struct thread *self, void *lock, uint32_t object_class,
+			    struct lock_calls calls, const struct deadline *deadline,
+			    const struct caller *caller)
+{
+	int result =
+		deadline_is_valid(deadline) ? calls.try_lock(lock) : calls.lock(lock, deadline);
+
+	if (unlikely(result == EBUSY)) {
+		struct wait wait;
+
+		wait_begin(&wait, self, lock, object_class, caller, 0);
+		result = calls.lock(lock, deadline);
+		if (lock_was_taken(result))
+			held_acquire(self, lock, object_class, caller->pc);
+		wait_end(&wait, result == ETIMEDOUT);
+	} else if (lock_was_taken(result)) {
+		held_acquire(self, lock, object_class, caller->pc);
+	}
+	return result;
+}
+
+/* For the wrapper of a try function: records its `result`, and returns it. */
+static inline int lock_tried(int result, enum object_kind kind, const volatile void *lock,
+			     size_t bytes, const struct caller *caller)
+{
+	struct thread *self = thread_self();
+
+	if (self && lock_was_taken(result))
+		held_acquire(self, lock, class_of(self, kind, lock, bytes, caller), caller->pc);
+	return result;
+}
+
+#endif

@@ -1,0 +1,128 @@
+#include "synch/pthread/condition.h"
+
+#include "lib/runtime/real.h"
+#include "synch/classes.h"
+#include "synch/notes.h"
+#include "synch/pthread/mutex.h"
+
+/*
+ * On x86-64 glibc also has the condition variables of 2002, with another layout. These wrappers
+ * take only today's version, so calls to the old one go straight to libc.
+ */
+#if defined(__x86_64__)
+#define DECLARE_CONDITION(name)                                                                    \
+	EXPORT __typeof__(name) wrap_##name;                                                       \
+	WRAP_VERSION(wrap_##name, #name "@@GLIBC_2.3.2");                                          \
+	DECLARE_REAL_VERSION(name, name, "GLIBC_2.3.2")
+#else
+#define DECLARE_CONDITION(name)                                                                    \
+	EXPORT __typeof__(name) wrap_##name __asm__(#name);                                        \
+	DECLARE_REAL(name)
+#endif
+
+DECLARE_CONDITION(pthread_cond_init);
+DECLARE_CONDITION(pthread_cond_destroy);
+DECLARE_CONDITION(pthread_cond_wait);
+DECLARE_CONDITION(pthread_cond_timedwait);
+DECLARE_CONDITION(pthread_cond_signal);
+DECLARE_CONDITION(pthread_cond_broadcast);
+DECLARE_REAL(pthread_cond_clockwait);
+
+static int block(pthread_cond_t *condition, pthread_mutex_t *mutex, const struct deadline *deadline)
+{
+	if (deadline->has_clock)
+		return REAL(pthread_cond_clockwait)(condition, mutex, deadline->clock,
+						    deadline->time);
+	if (deadline->time)
+		return REAL(pthread_cond_timedwait)(condition, mutex, deadline->time);
+	return REAL(pthread_cond_wait)(condition, mutex);
+}
+
+/*
+ * libc takes the mutex again out of sight. If it was handed to a waiter after the signal, the time
+ * between the two was spent waiting for the mutex.
+ */
+static void count_both_waits(const struct wait *wait, pthread_mutex_t *mutex, uint32_t lock_class)
+{
+	struct note handoff = note_collect(mutex, wait->signal_ns);
+	uint64_t relock_ns = 0;
+
+	if (wait->signal_ns && handoff.tid && handoff.time_ns <= wait->end_ns) {
+		relock_ns = handoff.time_ns - wait->signal_ns;
+		wait_count(wait->self, mutex, lock_class, wait->site, relock_ns);
+	}
+	wait_count(wait->self, wait->object, wait->object_class, wait->site,
+		   wait->end_ns - wait->begin_ns - relock_ns);
+}
+
+int condition_wait(pthread_cond_t *condition, pthread_mutex_t *mutex,
+		   const struct deadline *deadline, const struct caller *caller)
+{
+	struct thread *self = thread_self();
+
+	if (!self || !deadline_is_valid(deadline))
+		return block(condition, mutex, deadline);
+
+	uint32_t object_class =
+		class_of(self, KIND_CONDITION, condition, sizeof(*condition), caller);
+	uint32_t lock_class = mutex_class(self, mutex, caller);
+	struct wait wait;
+
+	count_use(self, object_class, caller->pc);
+	held_release(self, mutex);
+	note_leave(mutex);
+	note_listen(mutex);
+	STORE(self->slot->relock, (uint64_t)mutex);
+	STORE(self->slot->relock_class, lock_class);
+	wait_begin(&wait, self, condition, object_class, caller,
+		   WAIT_FOR_SIGNAL | WAIT_CANCELLABLE);
+
+	int result = block(condition, mutex, deadline);
+
+	if (lock_was_taken(result) || result == ETIMEDOUT)
+		held_acquire(self, mutex, lock_class, caller->pc);
+	wait_finish(&wait, result == ETIMEDOUT);
+	count_both_waits(&wait, mutex, lock_class);
+	return result;
+}
+
+int wrap_pthread_cond_init(pthread_cond_t *condition, const pthread_condattr_t *attributes)
+{
+	class_initialize(KIND_CONDITION, condition, sizeof(*condition), CALLER);
+	return REAL(pthread_cond_init)(condition, attributes);
+}
+
+int wrap_pthread_cond_destroy(pthread_cond_t *condition)
+{
+	class_assign(KIND_CONDITION, condition, 0);
+	return REAL(pthread_cond_destroy)(condition);
+}
+
+int wrap_pthread_cond_wait(pthread_cond_t *condition, pthread_mutex_t *mutex)
+{
+	return condition_wait(condition, mutex, NO_DEADLINE, CALLER);
+}
+
+int wrap_pthread_cond_timedwait(pthread_cond_t *condition, pthread_mutex_t *mutex,
+				const struct timespec *time)
+{
+	return condition_wait(condition, mutex, DEADLINE(time), CALLER);
+}
+
+EXPORT int pthread_cond_clockwait(pthread_cond_t *condition, pthread_mutex_t *mutex,
+				  clockid_t clock, const struct timespec *time)
+{
+	return condition_wait(condition, mutex, CLOCK_DEADLINE(clock, time), CALLER);
+}
+
+int wrap_pthread_cond_signal(pthread_cond_t *condition)
+{
+	note_leave(condition);
+	return REAL(pthread_cond_signal)(condition);
+}
+
+int wrap_pthread_cond_broadcast(pthread_cond_t *condition)
+{
+	note_leave(condition);
+	return REAL(pthread_cond_broadcast)(condition);
+}

@@ -1,0 +1,117 @@
+#include "synch/pthread/threads.h"
+
+#include "lib/runtime/backtrace.h"
+#include "lib/runtime/capture.h"
+#include "lib/runtime/process.h"
+#include "lib/runtime/real.h"
+
+#include <sys/prctl.h>
+
+DECLARE_REAL(pthread_create);
+DECLARE_REAL(pthread_join);
+DECLARE_REAL(pthread_timedjoin_np);
+DECLARE_REAL(pthread_clockjoin_np);
+
+__thread const struct caller *team_creator;
+
+static void *run_thread(void *record)
+{
+	struct thread *self = record;
+
+	thread_begin(self);
+
+	void *result = self->start(self->argument);
+
+	/* No tail call: the thread's first shadow frame lies just below this function's. */
+	SIGNAL_FENCE();
+	return result;
+}
+
+static size_t stack_bytes_of(const pthread_attr_t *attributes)
+{
+	pthread_attr_t defaults;
+	size_t bytes = 0;
+
+	pthread_attr_init(&defaults);
+	pthread_attr_getstacksize(attributes ? attributes : &defaults, &bytes);
+	pthread_attr_destroy(&defaults);
+	return bytes;
+}
+
+int threads_create(pthread_t *handle, const pthread_attr_t *attributes, void *(*start)(void *),
+		   void *argument, const struct caller *caller)
+{
+	process_start();
+
+	struct thread *self = thread_self();
+	struct thread *child = thread_reserve();
+
+	if (!child)
+		return REAL(pthread_create)(handle, attributes, start, argument);
+	child->start = start;
+	child->argument = argument;
+	child->stack_bytes = stack_bytes_of(attributes);
+	if (self)
+		child->origin = origin_of_thread(self, team_creator ? team_creator : caller,
+						 (uint64_t)start, team_creator != NULL);
+	raw_syscall(SYS_prctl, PR_GET_NAME, child->inherited_comm);
+
+	int result = REAL(pthread_create)(handle, attributes, run_thread, child);
+
+	if (result != 0)
+		thread_release(child);
+	capture_reclaim_signal();
+	return result;
+}
+
+static int block(pthread_t handle, void **result, const struct deadline *deadline)
+{
+	if (deadline->has_clock)
+		return REAL(pthread_clockjoin_np)(handle, result, deadline->clock, deadline->time);
+	if (deadline->time)
+		return REAL(pthread_timedjoin_np)(handle, result, deadline->time);
+	return REAL(pthread_join)(handle, result);
+}
+
+int threads_join(pthread_t handle, void **result, const struct deadline *deadline,
+		 const struct caller *caller)
+{
+	struct thread *self = thread_self();
+	struct wait wait;
+
+	if (!self)
+		return block(handle, result, deadline);
+
+	uint32_t object_class = class_of_site(self, KIND_JOIN, caller, CLASS_STACK_DEPTH);
+
+	count_use(self, object_class, caller->pc);
+	wait_begin(&wait, self, (void *)handle, object_class, caller, WAIT_CANCELLABLE);
+
+	int error = block(handle, result, deadline);
+
+	wait_finish(&wait, error == ETIMEDOUT);
+	wait_count(self, NULL, object_class, caller->pc, wait.end_ns - wait.begin_ns);
+	return error;
+}
+
+EXPORT int pthread_create(pthread_t *handle, const pthread_attr_t *attributes,
+			  void *(*start)(void *), void *argument)
+{
+	return threads_create(handle, attributes, start, argument, CALLER);
+}
+
+EXPORT int pthread_join(pthread_t handle, void **result)
+{
+	return threads_join(handle, result, NO_DEADLINE, CALLER);
+}
+
+EXPORT int pthread_timedjoin_np(pthread_t handle, void **result, const struct timespec *time)
+{
+	return threads_join(handle, result, DEADLINE(time), CALLER);
+}
+
+EXPORT int pthread_clockjoin_np(pthread_t handle, void **result, clockid_t clock,
+				const struct timespec *time)
+{
+	return threads_join(handle, result, CLOCK_DEADLINE(clock, time), CALLER);
+}

@@ -1,0 +1,127 @@
+#include "synch/wait.h"
+
+#include "lib/runtime/counters.h"
+#include "lib/runtime/region.h"
+#include "lib/runtime/stack.h"
+#include "lib/runtime/transition.h"
+#include "synch/notes.h"
+
+/* Rows per slot for single objects. More go to objects that are contended twice running. */
+#define INSTANCE_ROWS 512
+
+/*
+ * glibc runs these handlers on cancellation and longjmp. Unlike a cleanup attribute they need no
+ * landing pad, which would tie the library to the program's own unwinder.
+ */
+void cleanup_push(struct _pthread_cleanup_buffer *buffer, void (*routine)(void *),
+		  void *argument) __asm__("_pthread_cleanup_push");
+void cleanup_pop(struct _pthread_cleanup_buffer *buffer,
+		 int execute) __asm__("_pthread_cleanup_pop");
+
+static void abandon_wait(void *argument)
+{
+	struct wait *wait = argument;
+
+	/* glibc takes the handler off its list itself. */
+	wait->options &= ~WAIT_CANCELLABLE;
+	wait_end(wait, false);
+}
+
+void wait_begin(struct wait *wait, struct thread *self, const volatile void *object,
+		uint32_t object_class, const struct caller *caller, unsigned options)
+{
+	wait->self = self;
+	wait->object = object;
+	wait->object_class = object_class;
+	wait->options = options;
+	wait->site = caller->pc;
+	wait->outer = self->current;
+	wait->begin_ns = now_ns();
+	stack_repair(self, caller->sp);
+	if (options & WAIT_FOR_SIGNAL)
+		note_listen(object);
+	if (options & WAIT_CANCELLABLE)
+		cleanup_push(&wait->cleanup, abandon_wait, wait);
+	self->slot->waiter = *caller;
+	transition_publish(self, &(struct transition){
+					 .time_ns = wait->begin_ns,
+					 .address = (uint64_t)object,
+					 .site = caller->pc,
+					 .team = wait->outer.team,
+					 .object_class = object_class,
+					 .flags = wait->outer.flags & TRANSITION_IN_TASK,
+					 .stack_bytes = self->stack_high - caller->sp,
+				 });
+}
+
+void wait_finish(struct wait *wait, bool timed_out)
+{
+	struct transition next = wait->outer;
+	struct note note = {0};
+
+	wait->end_ns = now_ns();
+	if (wait->options & WAIT_CANCELLABLE)
+		cleanup_pop(&wait->cleanup, 0);
+	if (wait->options & WAIT_FOR_SIGNAL)
+		note = note_collect(wait->object, wait->begin_ns);
+	wait->signal_ns = timed_out ? 0 : note.time_ns;
+	if (next.object_class && !(next.flags & TRANSITION_LAPSES)) {
+		/* This wait was a signal handler's, inside another. */
+		next.flags |= TRANSITION_RESUMED;
+	} else {
+		next = (struct transition){.site = wait->site, .team = next.team};
+		next.flags = wait->outer.flags & TRANSITION_IN_TASK;
+	}
+	next.time_ns = wait->end_ns;
+	next.waker = timed_out ? 0 : note.tid;
+	next.flags |= timed_out ? TRANSITION_TIMED_OUT : 0;
+	transition_publish(wait->self, &next);
+}
+
+void wait_end(struct wait *wait, bool timed_out)
+{
+	wait_finish(wait, timed_out);
+	wait_count(wait->self, wait->object, wait->object_class, wait->site,
+		   wait->end_ns - wait->begin_ns);
+}
+
+static unsigned bucket_of(uint64_t wait_ns)
+{
+	uint64_t steps = wait_ns >> WAIT_FIRST_BUCKET_BITS;
+	unsigned bucket = steps ? 64 - __builtin_clzll(steps) : 0;
+
+	return bucket < WAIT_BUCKETS ? bucket : WAIT_BUCKETS - 1;
+}
+
+static void count_instance(struct thread *self, uint64_t object, uint32_t object_class,
+			   uint64_t wait_ns)
+{
+	uint64_t tag = ROW_TAG(ROW_INSTANCE, object_class);
+	bool repeated = object == self->last_contended;
+
+	self->last_contended = object;
+	if (!counters_peek(self, object, tag) && !counters_find(self, object, tag)) {
+		if (self->instance_rows >= (repeated ? 4 : 1) * INSTANCE_ROWS) {
+			region_count_loss(LOSS_INSTANCES);
+			return;
+		}
+		self->instance_rows++;
+	}
+	counters_add(self, object, tag, 1, wait_ns);
+}
+
+void wait_count(struct thread *self, const volatile void *object, uint32_t object_class,
+		uint64_t site, uint64_t wait_ns)
+{
+	struct thread_identity *identity = &self->slot->identity;
+	struct counter_row *longest = counters_row(self, 1, ROW_TAG(ROW_LONGEST, object_class));
+
+	if (wait_ns > longest->total) {
+		STORE(longest->total, wait_ns);
+		STORE(longest->count, 1);
+	}
+	counters_add(self, site, ROW_WAIT_TAG(object_class, bucket_of(wait_ns)), 1, wait_ns);
+	if (object)
+		count_instance(self, (uint64_t)object, object_class, wait_ns);
+	STORE(identity->wait_ns, identity->wait_ns + wait_ns);
+}
