@@ -295,6 +295,14 @@ static bool row_precedes(Dwarf_Line *row, uint64_t address)
 	return start < address || (start == address && ends_sequence);
 }
 
+static bool is_statement(Dwarf_Line *row)
+{
+	bool statement = false;
+
+	dwarf_linebeginstatement(row, &statement);
+	return statement;
+}
+
 /* Optimized code has several rows for one address, and libdw would give the last. */
 struct source_line unit_opening_line(struct debug_source *source, Dwarf_Die *unit, uint64_t entry)
 {
@@ -312,5 +320,11 @@ struct source_line unit_opening_line(struct debug_source *source, Dwarf_Die *uni
 		else
 			high = middle;
 	}
-	return row_line(source, unit, dwarf_onesrcline(rows, low));
+	/* The function before may have left an empty row here, after a tail call. */
+	for (Dwarf_Line *row; (row = dwarf_onesrcline(rows, low)) && row_precedes(row, entry + 1);
+	     low++) {
+		if (is_statement(row))
+			return row_line(source, unit, row);
+	}
+	return unit_line(source, unit, entry);
 }

@@ -1,0 +1,89 @@
+#include "dedicated/symbols/unwind_table.h"
+#include "tests/unit/dedicated/symbol_fixtures.h"
+#include "tests/unit/suite.h"
+
+#include <sys/mman.h>
+#include <unistd.h>
+
+#ifndef ROUNDS
+#define ROUNDS 300
+#endif
+
+static void expect_refusal(const char *path, const char *build_id, const char *problem,
+			   const char *name)
+{
+	struct binary *binary = binary_open(path, build_id);
+
+	CU_ASSERT(binary_problem(binary) && strstr(binary_problem(binary), problem));
+	CU_ASSERT(!binary_has_symbols(binary) && !binary_has_lines(binary));
+	ASSERT_TEXT(binary_function(binary, 0x1234)->name, name);
+	binary_close(binary);
+}
+
+static void unusable_files_give_offsets_and_the_reason(void)
+{
+	expect_refusal(fixture_path("missing"), "", "No such file", "missing+0x1234");
+	expect_refusal(fixture_path("gcc-O2"), "00ff", "build id", "gcc-O2+0x1234");
+	expect_refusal("Makefile", "", "not an ELF file", "Makefile+0x1234");
+	expect_refusal("tests", "", "directory", "tests+0x1234");
+}
+
+static void read_everything(const char *path, const struct elf_file *intact)
+{
+	struct binary *binary = binary_open(path, "");
+	struct unwind_table *table = unwind_table_open(path, "");
+
+	for (size_t i = 0; i < intact->segments.count; i++) {
+		struct address_range range = intact->segments.items[i].range;
+
+		/* Zeroed variables lie beyond the last segment's bytes. */
+		for (uint64_t address = range.start; address < range.end + 1024; address += 24) {
+			struct source_frame frames[8];
+			struct source_variable variable;
+
+			CU_ASSERT(binary_frames(binary, address, frames, 8) > 0 && frames->function->name);
+			binary_variable(binary, address, 0, &variable);
+			unwind_table_rule(table, address);
+			unwind_table_layout(table, address, address);
+		}
+	}
+	unwind_table_close(table);
+	binary_close(binary);
+}
+
+static void damage_and_read(const struct elf_file *intact, unsigned seed)
+{
+	size_t bytes = 0;
+	const char *contents = elf_rawfile(intact->elf, &bytes);
+	int fd = memfd_create("damaged", 0);
+	char *path = xasprintf("/proc/self/fd/%d", fd);
+
+	if (seed % 16 == 0)
+		bytes = 1 + rand_r(&seed) % bytes;
+	CU_ASSERT_EQUAL(write(fd, contents, bytes), (ssize_t)bytes);
+	for (int flips = 1 + rand_r(&seed) % 100; flips > 0; flips--) {
+		uint8_t byte = rand_r(&seed);
+
+		CU_ASSERT_EQUAL(pwrite(fd, &byte, 1, rand_r(&seed) % bytes), 1);
+	}
+	read_everything(path, intact);
+	free(path);
+	close(fd);
+}
+
+static void damaged_files_are_survived(void)
+{
+	static const char *const builds[] = {"gcc-O2", "clang-O2", "g++-O2", "stripped.so"};
+
+	for (size_t i = 0; i < ARRAY_LENGTH(builds); i++) {
+		struct elf_file intact;
+
+		CU_ASSERT_FATAL(elf_file_open(&intact, fixture_path(builds[i]), ""));
+		for (unsigned seed = 0; seed < ROUNDS; seed++)
+			damage_and_read(&intact, seed);
+		elf_file_close(&intact);
+	}
+}
+
+RUN_SUITE("damaged_file", TEST(unusable_files_give_offsets_and_the_reason),
+	  TEST(damaged_files_are_survived))
