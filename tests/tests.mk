@@ -20,6 +20,8 @@ $(BUILD)/cunit-found: lib/check-libraries
 	@CC='$(CC)' PKG_CONFIG='$(PKG_CONFIG)' $< cunit
 	@mkdir -p $(@D) && touch $@
 
+include tests/programs/symbols/fixtures.mk
+
 run_tests = TEST_BUILD=$(abspath $(BUILD)) TEST_SANITIZE=$(SANITIZE) $(PYTHON) -B tests/run.py --jobs $(JOBS)
 
 test:

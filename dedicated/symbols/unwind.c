@@ -101,14 +101,9 @@ static void recover_fp(struct walk *walk, struct code code, const struct unwind_
 	struct frame_layout layout =
 		unwind_table_layout(code.table, code.address, code.address + walk->pc_is_return);
 
-	if (layout.local_bytes < 0 || rule->cfa.load || rule->cfa.offset != 2 * WORD_BYTES)
+	if (layout.bytes < 0 || rule->cfa.load || rule->cfa.offset != 2 * WORD_BYTES)
 		return;
-	uint64_t distance = (uint64_t)layout.local_bytes + rule->pushed_bytes;
-
-	/* Calls are made on a stack aligned to two words, if need be by pushing a spare one. */
-	if (walk->pc_is_return)
-		distance += distance % (2 * WORD_BYTES);
-	uint64_t fp = walk->registers[UNWIND_SP] + distance;
+	uint64_t fp = walk->registers[UNWIND_SP] + layout.bytes;
 	struct code caller = locate(walk, read_word(walk, fp + WORD_BYTES));
 	uint64_t target = 0;
 

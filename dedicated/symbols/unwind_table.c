@@ -119,14 +119,16 @@ struct frame_layout unwind_table_layout(struct unwind_table *table, uint64_t add
 					uint64_t resume)
 {
 	int32_t id = intern_find(&table->layouts, &address, sizeof(address));
-	struct frame_layout layout = {.local_bytes = -1};
+	struct frame_layout layout = {.bytes = -1};
 	struct address_range function;
 
 	if (id >= 0)
 		return *(struct frame_layout *)intern_value(&table->layouts, id);
 	if (elf_file_function(&table->file, address, &function))
-		layout = (struct frame_layout){function.start,
-					       x86_frame_bytes(&table->file, function, resume)};
+		layout = (struct frame_layout){
+			function.start,
+			x86_frame_bytes(&table->file, function, resume,
+					unwind_table_rule(table, address)->pushed_bytes)};
 	*(struct frame_layout *)add_cached(&table->layouts, address) = layout;
 	return layout;
 }

@@ -19,7 +19,7 @@ struct unwind_table {
 /* Of a function that keeps a frame pointer. */
 struct frame_layout {
 	uint64_t entry;
-	int32_t local_bytes; /* as from x86_frame_bytes() */
+	int32_t bytes; /* as from x86_frame_bytes() */
 };
 
 /* Valid until the next call. */

@@ -127,7 +127,7 @@ static int64_t argument_bytes(const uint8_t *code, const uint8_t *end)
 }
 
 int32_t x86_frame_bytes(const struct elf_file *file, struct address_range function,
-			uint64_t address)
+			uint64_t address, int pushed_bytes)
 {
 	size_t bytes = function.end - function.start;
 	const uint8_t *code = code_before(file, function.end, bytes);
@@ -136,7 +136,14 @@ int32_t x86_frame_bytes(const struct elf_file *file, struct address_range functi
 	    has_variable_frame(code, bytes))
 		return -1;
 	const uint8_t *resume = code + (address - function.start);
-	int64_t total = local_bytes(code, resume) + argument_bytes(resume, code + bytes);
+	int64_t arguments = argument_bytes(resume, code + bytes);
+	int64_t total = pushed_bytes + local_bytes(code, resume) + arguments;
 
+	/*
+	 * Calls are made on an aligned stack. A word too many is the arguments' padding, which the
+	 * prologue made; a word too few is a spare register that it pushed.
+	 */
+	if (total % 16)
+		total += arguments ? -8 : 8;
 	return total <= LARGEST_FRAME_BYTES ? (int32_t)total : -1;
 }

@@ -9,10 +9,11 @@ bool x86_follows_direct_call(const struct elf_file *file, uint64_t address, uint
 bool x86_follows_indirect_call(const struct elf_file *file, uint64_t address);
 
 /*
- * How far the stack pointer is below the saved registers when `function` resumes at `address`, or
- * -1 if that may vary. It is read from the prologue without decoding, so it needs checking.
+ * How far the stack pointer is below the frame pointer when `function`, which has pushed so many
+ * bytes of registers, resumes at `address`; -1 if that may vary. It is read from the prologue
+ * without decoding, so it needs checking.
  */
 int32_t x86_frame_bytes(const struct elf_file *file, struct address_range function,
-			uint64_t address);
+			uint64_t address, int pushed_bytes);
 
 #endif

@@ -1,4 +1,5 @@
-/* Never run: the symbol tests read what compilers make of it. They refer to lines by their marks. */
+/* Never run: the symbol tests read what compilers make of it. They refer to lines by their marks.
+ */
 #include "shapes.h"
 
 #include <pthread.h>

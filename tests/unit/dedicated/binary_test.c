@@ -11,7 +11,7 @@
 #define MOST_FRAMES 32
 
 static const char *const c_builds[] = {
-	"gcc-O0",   "gcc-O2",   "gcc-dwarf4", "gcc-lto",
+	"gcc-O0",    "gcc-O2",   "gcc-dwarf4", "gcc-lto",
 	"gcc-split", "clang-O0", "clang-O2",   "library.so",
 };
 
@@ -49,7 +49,8 @@ static struct sighting search(struct binary *binary, const char *fixture, const 
 			sighting.function = seen[known] = frames[i].function;
 			if (depth - i > sighting.depth) {
 				sighting.depth = depth - i;
-				memcpy(sighting.frames, frames + i, sighting.depth * sizeof(*frames));
+				memcpy(sighting.frames, frames + i,
+				       sighting.depth * sizeof(*frames));
 			}
 		}
 	}
@@ -126,10 +127,13 @@ static void openmp_bodies_are_named_by_their_directives(void)
 		struct binary *binary = fixture_open(build);
 
 		if (!strstr(build, "clang"))
-			binary_mark_outlined(binary, fixture_symbol(build, "solve._omp_fn.2*").start,
+			binary_mark_outlined(binary,
+					     fixture_symbol(build, "solve._omp_fn.2*").start,
 					     ROLE_OMP_TASK);
-		expect_at(binary, build, "solve: omp parallel", "shapes.c", "loop", ROLE_OMP_REGION);
-		expect_at(binary, build, "solve: omp parallel", "shapes.c", "team", ROLE_OMP_REGION);
+		expect_at(binary, build, "solve: omp parallel", "shapes.c", "loop",
+			  ROLE_OMP_REGION);
+		expect_at(binary, build, "solve: omp parallel", "shapes.c", "team",
+			  ROLE_OMP_REGION);
 		expect_at(binary, build, "solve: omp task", "shapes.c", "task", ROLE_OMP_TASK);
 		binary_close(binary);
 	}
@@ -216,7 +220,8 @@ static void a_debug_link_is_followed(void)
 
 static void libc_functions_have_their_public_names(void)
 {
-	static const char *const names[] = {"read", "malloc", "free", "fopen", "pthread_mutex_lock"};
+	static const char *const names[] = {"read", "malloc", "free", "fopen",
+					    "pthread_mutex_lock"};
 	void *libc = dlopen("libc.so.6", RTLD_LAZY);
 
 	for (size_t i = 0; i < ARRAY_LENGTH(names); i++) {

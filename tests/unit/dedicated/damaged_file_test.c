@@ -41,7 +41,8 @@ static void read_everything(const char *path, const struct elf_file *intact)
 			struct source_frame frames[8];
 			struct source_variable variable;
 
-			CU_ASSERT(binary_frames(binary, address, frames, 8) > 0 && frames->function->name);
+			CU_ASSERT(binary_frames(binary, address, frames, 8) > 0 &&
+				  frames->function->name);
 			binary_variable(binary, address, 0, &variable);
 			unwind_table_rule(table, address);
 			unwind_table_layout(table, address, address);

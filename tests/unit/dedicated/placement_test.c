@@ -109,5 +109,6 @@ static void loading_this_machine_leaves_no_trace(void)
 
 RUN_SUITE("placement", TEST(whole_cores_are_reserved_up_to_half),
 	  TEST(nothing_outside_the_allocation_is_taken), TEST(a_free_cpu_has_no_busy_sibling),
-	  TEST(positions_tell_core_package_and_node), TEST(the_environment_may_describe_the_machine),
+	  TEST(positions_tell_core_package_and_node),
+	  TEST(the_environment_may_describe_the_machine),
 	  TEST(loading_this_machine_leaves_no_trace))

@@ -36,7 +36,8 @@ static int remove_entry(const char *path, const struct stat *status, int type, s
 }
 
 /* `files` alternates names and contents, and ends with NULL. */
-static struct outcome read_tree(const char *membership, const char *mounts, const char *const *files)
+static struct outcome read_tree(const char *membership, const char *mounts,
+				const char *const *files)
 {
 	char root[] = "/tmp/qprof-quota-XXXXXX";
 	struct outcome outcome;
@@ -57,20 +58,22 @@ static struct outcome read_tree(const char *membership, const char *mounts, cons
 
 static void the_tightest_ancestor_wins(void)
 {
-	struct outcome found = read_tree(
-		"0::/a/b/c\n", UNIFIED_MOUNT,
-		FILES("cg/a/b/c/cpu.max", "max 100000\n", "cg/a/b/cpu.max", "20000 10000\n",
-		      "cg/a/cpu.max", "150000 100000\n", "cg/a/cpu.stat",
-		      "usage_usec 9\nnr_periods 7\nnr_throttled 3\nthrottled_usec 50\n"));
+	struct outcome found =
+		read_tree("0::/a/b/c\n", UNIFIED_MOUNT,
+			  FILES("cg/a/b/c/cpu.max", "max 100000\n", "cg/a/b/cpu.max",
+				"20000 10000\n", "cg/a/cpu.max", "150000 100000\n", "cg/a/cpu.stat",
+				"usage_usec 9\nnr_periods 7\nnr_throttled 3\nthrottled_usec 50\n"));
 
 	CU_ASSERT(found.quota.quota_ns == 150000000 && found.quota.period_ns == 100000000);
 	CU_ASSERT(found.has_throttling && found.throttling.periods == 7);
-	CU_ASSERT(found.throttling.throttled_periods == 3 && found.throttling.throttled_ns == 50000);
+	CU_ASSERT(found.throttling.throttled_periods == 3 &&
+		  found.throttling.throttled_ns == 50000);
 }
 
 static void a_namespace_has_its_limit_at_the_mount(void)
 {
-	struct outcome found = read_tree("0::/\n", UNIFIED_MOUNT, FILES("cg/cpu.max", "50000 100000\n"));
+	struct outcome found =
+		read_tree("0::/\n", UNIFIED_MOUNT, FILES("cg/cpu.max", "50000 100000\n"));
 
 	CU_ASSERT_EQUAL(found.quota.quota_ns, 50000000);
 }
@@ -79,9 +82,10 @@ static void a_version_1_container_mounts_its_own_subtree(void)
 {
 	struct outcome found = read_tree(
 		"5:cpuset:/other\n4:cpu,cpuacct:/docker/abc\n0::/\n",
-		UNIFIED_MOUNT "31 20 0:27 /docker/abc /cpu\\040v1 ro - cgroup cgroup rw,cpu,cpuacct\n"
-			      "32 20 0:28 / /cpuset ro - cgroup cgroup rw,cpuset\n"
-			      "33 20 0:27 /docker/ab /wrong ro - cgroup cgroup rw,cpu,cpuacct\n",
+		UNIFIED_MOUNT
+		"31 20 0:27 /docker/abc /cpu\\040v1 ro - cgroup cgroup rw,cpu,cpuacct\n"
+		"32 20 0:28 / /cpuset ro - cgroup cgroup rw,cpuset\n"
+		"33 20 0:27 /docker/ab /wrong ro - cgroup cgroup rw,cpu,cpuacct\n",
 		FILES("cpu v1/cpu.cfs_quota_us", "25000\n", "cpu v1/cpu.cfs_period_us", "50000\n",
 		      "cpu v1/cpu.stat", "nr_periods 2\nnr_throttled 1\nthrottled_time 77\n"));
 

@@ -9,7 +9,8 @@
 const char *fixture_path(const char *name);
 struct binary *fixture_open(const char *name);
 
-/* Where the symbol is, as nm tells it; `name` is a shell pattern. Ends the test if there is none. */
+/* Where the symbol is, as nm tells it; `name` is a shell pattern. Ends the test if there is none.
+ */
 struct address_range fixture_symbol(const char *fixture, const char *name);
 
 /* The line of a fixture's source that has "mark: `mark`". */

@@ -20,7 +20,8 @@ static void symbols_read_as_in_the_source(void)
 		{"_ZZNK1AclEiENKUlvE_clEv", "A::operator()::{lambda#1}"},
 		{"_ZNK1AclEi", "A::operator()"},
 		{"_ZlsIiEvR1AT_", "operator<< <int>"},
-		{"_ZNSt3mapIiiSt4lessIiESaISt4pairIKiiEEEixERS3_", "std::map<int, int>::operator[]"},
+		{"_ZNSt3mapIiiSt4lessIiESaISt4pairIKiiEEEixERS3_",
+		 "std::map<int, int>::operator[]"},
 		{"_ZN3app4cold4part17h0123456789abcdefE.llvm.123", "app::cold::part"},
 		{"_RNvNtCs1234_3app4bank6settle", "app::bank::settle"},
 		{"_Znonsense", "_Znonsense"},
@@ -38,9 +39,10 @@ static void symbols_read_as_in_the_source(void)
 
 static void a_long_name_loses_its_deepest_arguments(void)
 {
-	char *name = readable_name("solver::Grid<solver::Cell<solver::Temperature, solver::Pressure, "
-				   "solver::Velocity>, solver::Boundary>::relax<double>",
-				   0);
+	char *name =
+		readable_name("solver::Grid<solver::Cell<solver::Temperature, solver::Pressure, "
+			      "solver::Velocity>, solver::Boundary>::relax<double>",
+			      0);
 
 	ASSERT_TEXT(name, "solver::Grid<solver::Cell<...>, solver::Boundary>::relax<double>");
 	free(name);
@@ -49,11 +51,11 @@ static void a_long_name_loses_its_deepest_arguments(void)
 static void only_runtimes_are_system_modules(void)
 {
 	static const char *const system[] = {
-		"/lib/libc.so.6",  "/lib64/libc-2.17.so", "libstdc++.so.6.0.30",  "[vdso]",
+		"/lib/libc.so.6",   "/lib64/libc-2.17.so",  "libstdc++.so.6.0.30",   "[vdso]",
 		"libjemalloc.so.2", "ld-linux-x86-64.so.2", "libgomp-a34b3233.so.1",
 	};
-	static const char *const program[] = {"/usr/bin/pigz", "/usr/lib/libz.so.1", "libcrypto.so.3",
-					      "libc-client.so", "libompl.so"};
+	static const char *const program[] = {"/usr/bin/pigz", "/usr/lib/libz.so.1",
+					      "libcrypto.so.3", "libc-client.so", "libompl.so"};
 
 	for (size_t i = 0; i < ARRAY_LENGTH(system); i++)
 		CU_ASSERT_EQUAL(module_role(system[i]), ROLE_SYSTEM);

@@ -144,7 +144,9 @@ static struct trace expect_reference(void)
 	CU_ASSERT_FATAL(trace.rooted && trace.count > 3 && trace.count <= reference_count);
 	CU_ASSERT(reference_count - trace.count <= 1); /* a sanitizer wraps backtrace() */
 	for (size_t i = 1; i < trace.count; i++)
-		CU_ASSERT((uintptr_t)reference[reference_count - i] - trace.frames[trace.count - i].pc <= 1);
+		CU_ASSERT((uintptr_t)reference[reference_count - i] -
+				  trace.frames[trace.count - i].pc <=
+			  1);
 	return trace;
 }
 

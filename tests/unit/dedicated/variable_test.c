@@ -25,7 +25,8 @@ static void check(const char *fixture, const struct example *examples, size_t co
 		uint64_t start = fixture_symbol(fixture, example->symbol).start;
 		struct source_variable found;
 
-		CU_ASSERT_FATAL(binary_variable(binary, start + example->offset, example->bytes, &found));
+		CU_ASSERT_FATAL(
+			binary_variable(binary, start + example->offset, example->bytes, &found));
 		ASSERT_TEXT(found.name, example->name);
 		ASSERT_TEXT(found.instance, example->instance ? example->instance : example->name);
 		CU_ASSERT_EQUAL(found.address, start);
@@ -35,8 +36,8 @@ static void check(const char *fixture, const struct example *examples, size_t co
 
 static void c_members_and_elements(void)
 {
-	static const char *const builds[] = {"gcc-O0", "gcc-dwarf4", "gcc-lto", "gcc-split",
-					     "clang-O2", "library.so"};
+	static const char *const builds[] = {"gcc-O0",    "gcc-dwarf4", "gcc-lto",
+					     "gcc-split", "clang-O2",   "library.so"};
 	static const struct example examples[] = {
 		{"ledger_lock", 0, MUTEX, "ledger_lock", NULL},
 		{"ledger_lock", 0, 0, "ledger_lock", NULL},
@@ -44,7 +45,8 @@ static void c_members_and_elements(void)
 		{"buckets", 8, 4, "buckets[].lock", "buckets[0].lock"},
 		{"server", 8, sizeof(pthread_cond_t), "server.queue.filled", NULL},
 		{"server", QUEUE_LOCK, 0, "server.queue.lock", NULL},
-		{"server", QUEUE_LOCK + 128 + 6 * sizeof(int), 4, "server.grid[][]", "server.grid[1][2]"},
+		{"server", QUEUE_LOCK + 128 + 6 * sizeof(int), 4, "server.grid[][]",
+		 "server.grid[1][2]"},
 		{"*once*", 8, MUTEX, "once.lock", NULL},
 		{".gomp_critical_user_tally*", 0, 0, "tally", NULL},
 	};
@@ -70,7 +72,9 @@ static void cxx_stops_at_the_standard_library(void)
 static void fortran_counts_from_one_by_columns(void)
 {
 	check("gfortran",
-	      &(struct example){"*_locks", 5 * sizeof(int64_t), 8, "heat::locks[][]", "heat::locks[3][2]"}, 1);
+	      &(struct example){"*_locks", 5 * sizeof(int64_t), 8, "heat::locks[][]",
+				"heat::locks[3][2]"},
+	      1);
 }
 
 static void without_dwarf_there_is_the_symbol(void)
@@ -88,7 +92,8 @@ static void a_variable_has_its_line_and_code_is_no_variable(void)
 	struct binary *binary = fixture_open("gcc-O2");
 	struct source_variable found;
 
-	CU_ASSERT_FATAL(binary_variable(binary, fixture_symbol("gcc-O2", "once.*").start, 0, &found));
+	CU_ASSERT_FATAL(
+		binary_variable(binary, fixture_symbol("gcc-O2", "once.*").start, 0, &found));
 	CU_ASSERT_EQUAL(found.line, fixture_line("shapes.c", "once"));
 	CU_ASSERT(!binary_variable(binary, fixture_symbol("gcc-O2", "main").start, 0, &found));
 	binary_close(binary);
