@@ -44,7 +44,7 @@ class NoiseMeter:
         ours = {f"cpu{cpu}" for cpu in allowed_cpus()}
         lines = map(str.split, Path("/proc/stat").read_text().splitlines())
         ticks = [list(map(int, words[1:9])) for words in lines if words[0] in ours]
-        total_s = sum(map(sum, ticks)) / os.sysconf("SC_CLK_TCK")
+        total_s = sum(sum(cpu) for cpu in ticks) / os.sysconf("SC_CLK_TCK")
         idle_s = sum(cpu[3] + cpu[4] for cpu in ticks) / os.sysconf("SC_CLK_TCK")
         return total_s - idle_s - sum(os.times()[:4]), total_s
 
@@ -82,7 +82,7 @@ def describe_machine(repeats: int) -> str:
 def make_parser(command: str, description: str, repeats: int) -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(usage=f'{command} ARGS="[OPTION...] [PATTERN...]"',
                                      description=description)
-    parser.add_argument("patterns", nargs="*", metavar="PATTERN", type=re.compile,
+    parser.add_argument("patterns", nargs="*", metavar="PATTERN",
                         help="run only the checks whose names match one of these expressions")
     parser.add_argument("--list", action="store_true", help="print the names and run nothing")
     parser.add_argument("--repeats", type=int, default=repeats, metavar="N",
@@ -96,8 +96,7 @@ def make_parser(command: str, description: str, repeats: int) -> argparse.Argume
 
 def run_suite(options: argparse.Namespace, checks: Mapping[str, Check], headings: Row) -> None:
     """Runs the selected checks, and exits with status 1 if any target was missed."""
-    names = [name for name in checks
-             if not options.patterns or any(pattern.search(name) for pattern in options.patterns)]
+    names = [name for name in checks if re.search("|".join(options.patterns), name)]
     if not names:
         sys.exit("No check has such a name; --list prints them.")
     if options.list:

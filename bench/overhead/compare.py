@@ -62,7 +62,7 @@ def with_spread(values: Sequence[float], form: str) -> str:
 
 def seconds_form(samples: Samples) -> tuple[float, str]:
     """A factor and a format that suit the smallest of the medians."""
-    smallest = min(map(statistics.median, samples.values()))
+    smallest = min(statistics.median(values) for values in samples.values())
     if smallest < 1e-5:
         return 1e9, "{:,.1f} ns"
     return (1e3, "{:,.2f} ms") if smallest < 0.1 else (1.0, "{:.3f} s")
