@@ -1,11 +1,17 @@
 #include "dump/formats.h"
 
+#include "dump/export/export.h"
 #include "dump/summary/summary.h"
 
 #include <string.h>
 
 const struct format formats[] = {
 	{"json", "the conclusions, for scripts", summary_write, false},
+	{"folded", "stacks for flamegraph.pl and speedscope", folded_write, false},
+	{"trace", "a timeline for Perfetto", trace_write, false},
+	{"pprof", "for go tool pprof", pprof_write, true},
+	{"gmon", "gmon.out, for gprof", gmon_write, true},
+	{"dot", "the call graph, for Graphviz", dot_write, false},
 	{0},
 };
 
