@@ -258,14 +258,14 @@ bool debug_index_variable(struct debug_index *index, const struct symbol *symbol
 			  Dwarf_Die *variable)
 {
 	bool in_function = strchr(symbol->name, '.') || starts_with(symbol->name, "_ZZ");
+	enum coverage coverage = in_function ? COVERS_NESTED : COVERS_TOP_LEVEL;
 	uint64_t address = symbol->range.start;
 	int32_t id = -1;
 
 	if (index && symbol->source)
-		id = search_units(index, address, symbol->source, COVERS_NESTED);
+		id = search_units(index, address, symbol->source, coverage);
 	if (index && id < 0)
-		id = search_units(index, address, NULL,
-				  in_function ? COVERS_NESTED : COVERS_TOP_LEVEL);
+		id = search_units(index, address, NULL, coverage);
 	if (id >= 0)
 		*variable = *(Dwarf_Die *)intern_value(&index->variables, id);
 	return id >= 0;

@@ -104,7 +104,7 @@ char *symbol_demangle(const char *symbol)
 	char *name = rust_demangle(bare, DMGL_NO_OPTS);
 
 	if (!name)
-		name = cplus_demangle_v3(bare, DMGL_RET_DROP);
+		name = cplus_demangle_v3(bare, DMGL_NO_OPTS);
 	if (!name)
 		name = fortran_demangle(bare);
 	if (!name)

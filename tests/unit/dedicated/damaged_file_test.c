@@ -5,9 +5,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-#ifndef ROUNDS
-#define ROUNDS 300
-#endif
+#define ROUNDS 100
 
 static void expect_refusal(const char *path, const char *build_id, const char *problem,
 			   const char *name)

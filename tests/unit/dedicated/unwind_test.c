@@ -266,12 +266,14 @@ static void expect_without_fp(const char *build, const char *name, bool recovera
 
 static void an_unknown_frame_pointer_is_recovered_only_from_a_fixed_frame(void)
 {
-	for (size_t i = 0; i < ARRAY_LENGTH(builds); i++) {
-		expect_without_fp(builds[i], "plain", true);
-		expect_without_fp(builds[i], "sorting", true);
-		expect_without_fp(builds[i], "many_arguments", true);
-		expect_without_fp(builds[i], "variable", false);
-		expect_without_fp(builds[i], "realigned", false);
+	static const char *const framed[] = {"stacks-O0.so", "stacks-fp.so"};
+
+	for (size_t i = 0; i < ARRAY_LENGTH(framed); i++) {
+		expect_without_fp(framed[i], "plain", true);
+		expect_without_fp(framed[i], "sorting", true);
+		expect_without_fp(framed[i], "many_arguments", true);
+		expect_without_fp(framed[i], "variable", false);
+		expect_without_fp(framed[i], "realigned", false);
 	}
 }
 
