@@ -21,6 +21,16 @@ struct binary *binary_open(const char *path, const char *build_id)
 	return binary;
 }
 
+/* The functions and paths that were given out are copies, and stay. */
+static void forget_contents(struct binary *binary)
+{
+	debug_index_close(binary->index);
+	binary->index = NULL;
+	symbol_table_free(&binary->symbols);
+	binary->symbols = (struct symbol_table){0};
+	elf_file_close(&binary->debug_file);
+}
+
 void binary_close(struct binary *binary)
 {
 	if (!binary)
@@ -28,9 +38,7 @@ void binary_close(struct binary *binary)
 	function_table_free(&binary->functions);
 	intern_clear(&binary->marks);
 	debug_source_free(&binary->source);
-	debug_index_close(binary->index);
-	symbol_table_free(&binary->symbols);
-	elf_file_close(&binary->debug_file);
+	forget_contents(binary);
 	elf_file_close(&binary->file);
 	perf_map_close(binary->generated);
 	free(binary);
@@ -38,6 +46,10 @@ void binary_close(struct binary *binary)
 
 void binary_load(struct binary *binary)
 {
+	if (elf_file_overwritten(&binary->file) || elf_file_overwritten(&binary->debug_file)) {
+		forget_contents(binary);
+		elf_file_refuse(&binary->file, "written over while it was being profiled");
+	}
 	if (binary->loaded || !binary->file.elf)
 		return;
 	/* Decompressing libc's DWARF would take longer than many a program runs. */

@@ -21,6 +21,7 @@ struct binary {
 	struct debug_source source;
 };
 
+/* Every look-up starts here: it reads the file once, and checks each time that it is intact. */
 void binary_load(struct binary *binary);
 
 /* The function of a DWARF entry; NULL if it has no name. `entry` is 0 for an inlined copy. */

@@ -9,7 +9,6 @@
 #include <string.h>
 #include <strings.h>
 #include <sys/auxv.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 int open_regular_file(const char *path)
@@ -71,9 +70,13 @@ static void read_segments(struct elf_file *file)
 	}
 }
 
-static bool refuse(struct elf_file *file, const char *problem)
+bool elf_file_refuse(struct elf_file *file, const char *problem)
 {
 	file->problem = xstrdup(problem);
+	file->segments.count = 0;
+	if (file->eh_frame)
+		dwarf_cfi_end(file->eh_frame);
+	file->eh_frame = NULL;
 	elf_end(file->elf);
 	file->elf = NULL;
 	if (file->fd >= 0)
@@ -90,17 +93,36 @@ bool elf_file_open(struct elf_file *file, const char *path, const char *build_id
 		file->elf = open_vdso(file);
 	} else {
 		file->fd = open_regular_file(path);
-		if (file->fd < 0)
-			return refuse(file, strerror(errno));
+		if (file->fd < 0 || fstat(file->fd, &file->status) != 0)
+			return elf_file_refuse(file, strerror(errno));
 		file->elf = elf_begin(file->fd, ELF_C_READ_MMAP, NULL);
 	}
 	if (!gelf_getehdr(file->elf, &file->header))
-		return refuse(file, "not an ELF file");
+		return elf_file_refuse(file, "not an ELF file");
 	file->build_id = read_build_id(file->elf);
 	if (build_id && *build_id && strcasecmp(build_id, file->build_id) != 0)
-		return refuse(file, "replaced since the program loaded it (the build id differs)");
+		return elf_file_refuse(
+			file, "replaced since the program loaded it (the build id differs)");
 	read_segments(file);
 	return true;
+}
+
+bool elf_file_overwritten(const struct elf_file *file)
+{
+	struct stat now;
+
+	if (!file->elf || file->image || fstat(file->fd, &now) != 0)
+		return false;
+	if (now.st_size != file->status.st_size)
+		return true;
+	if (memcmp(&now.st_mtim, &file->status.st_mtim, sizeof(now.st_mtim)) == 0)
+		return false;
+	/* It may only have been touched, or copied again. */
+	char *build_id = read_build_id(file->elf);
+	bool differs = !*build_id || strcmp(build_id, file->build_id) != 0;
+
+	free(build_id);
+	return differs;
 }
 
 void elf_file_close(struct elf_file *file)

@@ -8,6 +8,7 @@
 #include <elfutils/libdw.h>
 #include <gelf.h>
 #include <stdbool.h>
+#include <sys/stat.h>
 
 struct segment {
 	struct address_range range;
@@ -21,8 +22,9 @@ struct elf_file {
 	char *problem; /* why `elf` is NULL */
 	Elf *elf;
 	int fd;
-	void *image;    /* a copy of the vDSO */
-	char *build_id; /* in hex; empty if it has none */
+	struct stat status; /* when it was opened */
+	void *image;        /* a copy of the vDSO */
+	char *build_id;     /* in hex; empty if it has none */
 	GElf_Ehdr header;
 	VECTOR(struct segment) segments;
 	uint64_t frame_index; /* the address of .eh_frame_hdr, or 0 */
@@ -32,6 +34,12 @@ struct elf_file {
 /* Arguments as for binary_open(). The file is to be closed even if this fails. */
 bool elf_file_open(struct elf_file *file, const char *path, const char *build_id);
 void elf_file_close(struct elf_file *file);
+
+/* Whether it has been written over since. It is mapped, so reading it might then fault. */
+bool elf_file_overwritten(const struct elf_file *file);
+
+/* Lets go of the contents, and keeps the reason. Returns false. */
+bool elf_file_refuse(struct elf_file *file, const char *problem);
 
 /* A descriptor, or -1 with errno set. It never waits, as opening a FIFO would. */
 int open_regular_file(const char *path);

@@ -84,5 +84,32 @@ static void damaged_files_are_survived(void)
 	}
 }
 
-RUN_SUITE("damaged_file", TEST(unusable_files_give_offsets_and_the_reason),
-	  TEST(damaged_files_are_survived))
+static void a_file_cut_short_after_opening_is_let_go(void)
+{
+	uint64_t address = fixture_symbol("gcc-O2", "outer").start;
+	int fd = memfd_create("overwritten", 0);
+	char *path = xasprintf("/proc/self/fd/%d", fd);
+	struct elf_file intact;
+	size_t bytes = 0;
+
+	elf_file_open(&intact, fixture_path("gcc-O2"), "");
+	const char *contents = elf_rawfile(intact.elf, &bytes);
+
+	CU_ASSERT_EQUAL(write(fd, contents, bytes), (ssize_t)bytes);
+	struct binary *binary = binary_open(path, "");
+
+	CU_ASSERT_EQUAL(futimens(fd, (struct timespec[]){{.tv_sec = 1}, {.tv_sec = 1}}), 0);
+	const struct source_function *before = binary_function(binary, address);
+
+	CU_ASSERT_EQUAL(ftruncate(fd, 0), 0);
+	CU_ASSERT(strstr(binary_function(binary, address + 1)->name, "+0x") &&
+		  binary_problem(binary));
+	ASSERT_TEXT(before->name, "outer");
+	binary_close(binary);
+	elf_file_close(&intact);
+	free(path);
+	close(fd);
+}
+
+RUN_SUITE("damaged_file", TEST(a_file_cut_short_after_opening_is_let_go),
+	  TEST(unusable_files_give_offsets_and_the_reason), TEST(damaged_files_are_survived))

@@ -181,7 +181,7 @@ static void capture_in_handler(int signal_number)
 
 static void raise_signal(void)
 {
-	signal(SIGUSR1, capture_in_handler);
+	sigaction(SIGUSR1, &(struct sigaction){.sa_handler = capture_in_handler}, NULL);
 	raise(SIGUSR1);
 }
 
