@@ -105,7 +105,7 @@ def memcached(workspace: Workspace) -> Iterator[Row]:
 def memcached_control(workspace: Workspace) -> Iterator[Row]:
     snapshots: list[Json] = []
     with workloads.memcached(workspace, workspace.record) as server, \
-            Process(workspace, server.load(rounds=40_000)) as client:
+            Process(workspace, server.load(rounds=4000)) as client:
         while client.running:
             for verb in ("stop", "start", "snapshot"):
                 workspace.run([workspace.qprof, verb, server.pid])

@@ -6,6 +6,7 @@ import dataclasses
 import os
 import platform
 import re
+import signal
 import sys
 from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
@@ -105,6 +106,8 @@ def run_suite(options: argparse.Namespace, checks: Mapping[str, Check], headings
     if options.repeats < 1 or min(options.cpus, len(allowed_cpus())) < 2:
         sys.exit("This needs at least one repeat and two CPUs.")
 
+    # An orderly exit ends the running command, and removes its files and its cgroup.
+    signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
     os.sched_setaffinity(0, allowed_cpus()[:options.cpus])
     workspace = Workspace(options.build, options.repeats)
     print(describe_machine(options.repeats))

@@ -51,12 +51,12 @@ def pigz(workspace: Workspace) -> Command:
 
 def pbzip2(workspace: Workspace) -> Command:
     require("pbzip2")
-    return ["pbzip2", f"-p{len(allowed_cpus())}", "-c", text_file(workspace, 16)]
+    return ["pbzip2", f"-p{len(allowed_cpus())}", "-c", text_file(workspace, 10)]
 
 
 def zstd(workspace: Workspace) -> Command:
     require("zstd")
-    return ["zstd", f"-T{len(allowed_cpus())}", "-11", "-B4MiB", "-c", text_file(workspace, 32)]
+    return ["zstd", f"-T{len(allowed_cpus())}", "-7", "-B4MiB", "-c", text_file(workspace, 32)]
 
 
 def sysbench(_: Workspace) -> Command:
@@ -71,7 +71,7 @@ def graphicsmagick(workspace: Workspace) -> Command:
     image = generated_file(
         workspace.folder / f"noise-{height}.ppm",
         lambda draw: b"P6 %d %d 255\n" % (width, height) + draw.randbytes(width * height * 3))
-    return ["gm", "convert", image, "-resize", "150%", "-blur", "0x12", "ppm:-"]
+    return ["gm", "convert", image, "-resize", "150%", "-blur", "0x6", "ppm:-"]
 
 
 @dataclasses.dataclass
@@ -82,7 +82,7 @@ class Memcached:
     port: int
     pid: int
 
-    def load(self, rounds: int = 20_000) -> Command:
+    def load(self, rounds: int = 1500) -> Command:
         return self.process.workspace.command(Program("driver/cache_client.c", (self.port, rounds)))
 
     def run_load(self) -> Run:

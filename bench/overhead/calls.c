@@ -16,12 +16,11 @@
 		KEEP();                                                                            \
 		return sum + 1##digits;                                                            \
 	}
-#define LIST_CALLEE(digits) callee_##digits,
+#define CALL_CALLEE(digits) sum = callee_##digits(sum);
 
 THOUSAND(DEFINE_CALLEE)
 
-static long (*const callees[])(long) = {THOUSAND(LIST_CALLEE)};
-
+/* NOLINTNEXTLINE(readability-function-size): the thousand calls are the point. */
 int main(int argc, char **argv)
 {
 	long calls = number_argument(argc, argv, 1);
@@ -30,9 +29,9 @@ int main(int argc, char **argv)
 	double start_s = now_s();
 
 	if (many) {
-		for (long round = 0; round < calls / 1000; round++)
-			for (int i = 0; i < 1000; i++)
-				sum = callees[i](sum);
+		for (long round = 0; round < calls / 1000; round++) {
+			THOUSAND(CALL_CALLEE)
+		}
 	} else {
 		for (long i = 0; i < calls; i++)
 			sum = callee_000(sum);

@@ -6,8 +6,8 @@
 
 static sem_t *turns;
 static int thread_count;
+static int running; /* how many threads have a turn at once */
 static _Atomic long jobs;
-static _Atomic int next_turn;
 static pthread_barrier_t all_done;
 
 NOT_INLINED static void descend(int depth)
@@ -38,21 +38,20 @@ static double memory_bytes(pid_t process)
 	return kilobytes * 1024;
 }
 
-static void pass_turn(void)
+/* Each turn goes round a ring of threads of its own. */
+static void pass_turn(int from)
 {
-	sem_post(&turns[next_turn++ % thread_count]);
+	sem_post(&turns[from + running < thread_count ? from + running : from % running]);
 }
 
 static void *work(void *index)
 {
-	for (bool more = true; more; pass_turn()) {
+	for (bool more = true; more; pass_turn(index_of(index))) {
 		sem_wait(&turns[index_of(index)]);
 		more = jobs-- > 0;
 		if (more)
 			descend(20);
 	}
-	/* A thread that has left may have been given a turn, so wake everyone who is left. */
-	sem_post(&turns[(index_of(index) + 1) % thread_count]);
 	if (pthread_barrier_wait(&all_done) != 0) {
 		report("own_bytes", memory_bytes(getpid()));
 		report("parent_bytes", memory_bytes(getppid()));
@@ -66,9 +65,7 @@ int main(int argc, char **argv)
 	double start_s = now_s();
 
 	thread_count = (int)number_argument(argc, argv, 1);
-
-	int running = thread_count < cpu_count() ? thread_count : cpu_count();
-
+	running = thread_count < cpu_count() ? thread_count : cpu_count();
 	jobs = number_argument(argc, argv, 2) * running;
 	turns = calloc(thread_count, sizeof(*turns));
 	if (!turns)
@@ -80,7 +77,7 @@ int main(int argc, char **argv)
 	struct team team = team_start(thread_count, work);
 
 	for (int i = 0; i < running; i++)
-		pass_turn();
+		sem_post(&turns[i]);
 	team_join(team);
 	return report_elapsed(start_s);
 }
