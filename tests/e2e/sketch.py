@@ -1,7 +1,8 @@
 """Writes profiles with known answers, from a list of what each thread does.
 
     sketch = Sketch(cpus=2)
-    sketch.add(30, {"a": busy("main", held("lock"), "rebuild"), "b": waiting("lock", "main", on="a")})
+    sketch.add(30, {"a": busy("main", held("lock"), "rebuild"),
+                    "b": waiting("lock", "main", on="a")})
     path = sketch.write(directory / "profile.json")
 """
 
@@ -82,7 +83,8 @@ class Sketch:
 
     def activity(self, doing):
         awaited = -1 if doing.object is None else self.objects[doing.object]
-        return self.activities[doing.state, self.context(doing.stack), doing.reason, awaited, -1, -1]
+        context = self.context(doing.stack)
+        return self.activities[doing.state, context, doing.reason, awaited, -1, -1]
 
     def add(self, ms, threads, stage="", snapshots=None):
         """Adds a stretch of time: by default, a snapshot a millisecond. Stage None is a pause."""
