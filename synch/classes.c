@@ -21,7 +21,11 @@
 
 _Static_assert(OVERFLOW_CLASS(KIND_COUNT) <= CLASS_MASK, "a class fits in a cache word");
 
+/* In the cache, in place of a kind. */
+#define RESERVED_NAME KIND_COUNT
+
 static void *cache;
+static bool has_reserved_names;
 static uint32_t statics_seen[STATIC_COUNTERS];
 static uint64_t span_members[STATIC_COUNTERS];
 
@@ -80,11 +84,56 @@ static uint64_t representative(uint32_t stack_class, uint64_t address)
 	return address;
 }
 
+static uint32_t intern_named(enum object_kind kind, const char *name, uint64_t site)
+{
+	struct class_entry entry = {.kind = kind, .stack = {site}};
+
+	text_copy(entry.name, sizeof(entry.name), name);
+	return class_intern(&entry);
+}
+
+uint32_t class_create_named(struct thread *self, enum object_kind kind, const char *name,
+			    uint64_t site)
+{
+	uint32_t id = intern_named(kind, name, site);
+
+	counters_add(self, 1, ROW_TAG(ROW_CREATED, id), 1, 0);
+	return id;
+}
+
+void class_reserve_name(const volatile void *object, const char *name, uint64_t site)
+{
+	/* The name waits in a class of any kind, which nothing is counted under. */
+	uint32_t id = *name ? intern_named(KIND_USER_LOCK, name, site) : 0;
+
+	if (id && !LOAD(has_reserved_names))
+		STORE(has_reserved_names, true);
+	class_assign(RESERVED_NAME, object, id < CATALOG_ENTRIES ? id : 0);
+}
+
+uint32_t class_claim_name(struct thread *self, enum object_kind kind, const volatile void *object)
+{
+	uint32_t id = LOAD(has_reserved_names) ? class_recall(RESERVED_NAME, object) : 0;
+
+	if (!id)
+		return 0;
+
+	const struct class_entry *reserved = &catalog_entry(id)->object_class;
+	uint32_t named = class_create_named(self, kind, reserved->name, reserved->stack[0]);
+
+	/* As late as can be, for another thread that makes its first use at the same time. */
+	class_assign(RESERVED_NAME, object, 0);
+	return named;
+}
+
 uint32_t class_create(struct thread *self, enum object_kind kind, const volatile void *object,
 		      size_t bytes, const struct caller *caller)
 {
-	uint32_t id = class_of_site(self, kind, caller, CLASS_STACK_DEPTH);
+	uint32_t id = class_claim_name(self, kind, object);
 
+	if (id)
+		return id;
+	id = class_of_site(self, kind, caller, CLASS_STACK_DEPTH);
 	if (modules_contain((uint64_t)object))
 		id = class_intern(&(struct class_entry){
 			.kind = kind,

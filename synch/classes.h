@@ -19,6 +19,16 @@ uint32_t class_of_site(struct thread *self, enum object_kind kind, const struct 
 /* Of whatever `entry` describes; unused fields are zero. Slower: the caller keeps the result. */
 uint32_t class_intern(const struct class_entry *entry);
 
+/* Of a new object that the program has named, at `site`. */
+uint32_t class_create_named(struct thread *self, enum object_kind kind, const char *name,
+			    uint64_t site);
+
+/* Keeps a name for an object whose kind will show at its first use. "" drops it. */
+void class_reserve_name(const volatile void *object, const char *name, uint64_t site);
+
+/* The class for the name that was kept for the object, once; else 0. */
+uint32_t class_claim_name(struct thread *self, enum object_kind kind, const volatile void *object);
+
 /* The class that the object was last given, or 0. */
 uint32_t class_recall(enum object_kind kind, const volatile void *object);
 

@@ -18,6 +18,15 @@ void cleanup_push(struct _pthread_cleanup_buffer *buffer, void (*routine)(void *
 void cleanup_pop(struct _pthread_cleanup_buffer *buffer,
 		 int execute) __asm__("_pthread_cleanup_pop");
 
+struct internal_code internal_code;
+
+/* Relaxed: the runtime does this as it starts, before it has other threads. */
+void wait_ignore_module(uint64_t start, uint64_t end)
+{
+	STORE(internal_code.start, start);
+	STORE(internal_code.bytes, end - start);
+}
+
 static void abandon_wait(void *argument)
 {
 	struct wait *wait = argument;
@@ -37,6 +46,11 @@ void wait_begin(struct wait *wait, struct thread *self, const volatile void *obj
 	wait->site = caller->pc;
 	wait->outer = self->current;
 	wait->begin_ns = now_ns();
+	if (unlikely(self->in_outer_wait)) {
+		wait->options = WAIT_INNER;
+		return;
+	}
+	self->in_outer_wait = options & WAIT_OUTER;
 	stack_repair(self, caller->sp);
 	if (options & WAIT_FOR_SIGNAL)
 		note_listen(object);
@@ -60,6 +74,10 @@ void wait_finish(struct wait *wait, bool timed_out)
 	struct note note = {0};
 
 	wait->end_ns = now_ns();
+	wait->signal_ns = 0;
+	if (unlikely(wait->options & WAIT_INNER))
+		return;
+	wait->self->in_outer_wait = false;
 	if (wait->options & WAIT_CANCELLABLE)
 		cleanup_pop(&wait->cleanup, 0);
 	if (wait->options & WAIT_FOR_SIGNAL)
@@ -110,18 +128,53 @@ static void count_instance(struct thread *self, uint64_t object, uint32_t object
 	counters_add(self, object, tag, 1, wait_ns);
 }
 
-void wait_count(struct thread *self, const volatile void *object, uint32_t object_class,
-		uint64_t site, uint64_t wait_ns)
+static struct counter_row *count_in_bucket(struct thread *self, uint32_t object_class,
+					   uint64_t site, uint64_t wait_ns)
 {
-	struct thread_identity *identity = &self->slot->identity;
 	struct counter_row *longest = counters_row(self, 1, ROW_TAG(ROW_LONGEST, object_class));
 
 	if (wait_ns > longest->total) {
 		STORE(longest->total, wait_ns);
 		STORE(longest->count, 1);
 	}
-	counters_add(self, site, ROW_WAIT_TAG(object_class, bucket_of(wait_ns)), 1, wait_ns);
+
+	struct counter_row *row =
+		counters_row(self, site, ROW_WAIT_TAG(object_class, bucket_of(wait_ns)));
+
+	STORE(row->count, row->count + 1);
+	STORE(row->total, row->total + wait_ns);
+	return row;
+}
+
+static void count_for_thread(struct thread *self, uint64_t wait_ns)
+{
+	STORE(self->slot->identity.wait_ns, self->slot->identity.wait_ns + wait_ns);
+}
+
+void wait_count(struct thread *self, const volatile void *object, uint32_t object_class,
+		uint64_t site, uint64_t wait_ns)
+{
+	if (unlikely(self->in_outer_wait))
+		return;
+	count_in_bucket(self, object_class, site, wait_ns);
 	if (object)
 		count_instance(self, (uint64_t)object, object_class, wait_ns);
-	STORE(identity->wait_ns, identity->wait_ns + wait_ns);
+	count_for_thread(self, wait_ns);
+}
+
+void wait_count_class(struct thread *self, uint32_t object_class, uint64_t site, uint64_t wait_ns)
+{
+	count_in_bucket(self, object_class, site, wait_ns);
+}
+
+void wait_count_so_far(struct thread *self, struct growing_wait *counted, uint32_t object_class,
+		       uint64_t site, uint64_t wait_ns)
+{
+	if (counted->row) {
+		STORE(counted->row->count, counted->row->count - 1);
+		STORE(counted->row->total, counted->row->total - counted->wait_ns);
+	}
+	count_for_thread(self, wait_ns - counted->wait_ns);
+	*counted =
+		(struct growing_wait){count_in_bucket(self, object_class, site, wait_ns), wait_ns};
 }

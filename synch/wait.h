@@ -9,6 +9,8 @@
 enum wait_option {
 	WAIT_FOR_SIGNAL = 1,  /* whoever ends it calls note_leave() on the object */
 	WAIT_CANCELLABLE = 2, /* cancellation or longjmp may leave it; an exception may not */
+	WAIT_OUTER = 4,       /* it stands for all the waits that it is made of */
+	WAIT_INNER = 8,       /* set by wait_begin() on one of those */
 };
 
 /* Lives in the wrapper's frame. */
@@ -35,6 +37,32 @@ void wait_end(struct wait *wait, bool timed_out);
 /* Adds one contended wait to the exact counters. `object` may be NULL. */
 void wait_count(struct thread *self, const volatile void *object, uint32_t object_class,
 		uint64_t site, uint64_t wait_ns);
+
+/* The same for another thread's wait: this thread's own total stays as it is. */
+void wait_count_class(struct thread *self, uint32_t object_class, uint64_t site, uint64_t wait_ns);
+
+/* Where a wait whose end will not be seen has been counted so far. It starts as zeros. */
+struct growing_wait {
+	struct counter_row *row;
+	uint64_t wait_ns;
+};
+
+void wait_count_so_far(struct thread *self, struct growing_wait *counted, uint32_t object_class,
+		       uint64_t site, uint64_t wait_ns);
+
+/* The code of a runtime that reports its waits itself, so that the calls they consist of are not.
+ */
+extern struct internal_code {
+	uint64_t start;
+	uint64_t bytes;
+} internal_code;
+
+void wait_ignore_module(uint64_t start, uint64_t end);
+
+ALWAYS_INLINE bool wait_is_internal(const struct caller *caller)
+{
+	return unlikely(caller->pc - LOAD(internal_code.start) < LOAD(internal_code.bytes));
+}
 
 #pragma GCC visibility pop
 #endif

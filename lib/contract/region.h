@@ -27,6 +27,7 @@
 #define MAX_CAPTURE_BYTES (256U << 10)
 #define TRANSITION_RING 64
 #define EXIT_RING 2048
+#define TRIGGER_RING 64
 #define RECENT_BARRIERS 4
 #define THREAD_NAME_BYTES 64
 #define COMM_BYTES 16
@@ -337,6 +338,8 @@ struct region_header {
 	uint32_t slot_count;
 	uint32_t catalog_count;
 	uint64_t losses[LOSS_COUNT];
+	uint64_t trigger_count; /* set after its entry, which is number count % TRIGGER_RING */
+	uint64_t trigger_ns[TRIGGER_RING];
 	uint32_t catalog_pages[CATALOG_CHUNKS];
 	uint32_t slot_pages[MAX_SLOTS];
 };

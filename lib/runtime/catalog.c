@@ -114,6 +114,11 @@ uint32_t catalog_label(enum entry_type type, const char *label)
 	return catalog_intern(type, padded, sizeof(padded));
 }
 
+const struct catalog_entry *catalog_entry(uint32_t id)
+{
+	return &LOAD(chunks[id / CATALOG_CHUNK_ENTRIES])[id % CATALOG_CHUNK_ENTRIES];
+}
+
 bool catalog_inherit(void)
 {
 	for (uint32_t index = 0; index < CATALOG_CHUNKS; index++) {

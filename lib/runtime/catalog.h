@@ -17,6 +17,9 @@ uint32_t catalog_append(enum entry_type type, const void *content, size_t bytes)
 
 uint32_t catalog_label(enum entry_type type, const char *label);
 
+/* The entry with this id, which the program may have scribbled over. */
+const struct catalog_entry *catalog_entry(uint32_t id);
+
 /* In a forked child: copies the parent's entries to the new region, keeping their ids. */
 bool catalog_inherit(void);
 

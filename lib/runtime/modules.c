@@ -1,6 +1,7 @@
 #include "lib/runtime/modules.h"
 
 #include "lib/runtime/catalog.h"
+#include "lib/runtime/dynamic.h"
 #include "lib/runtime/real.h"
 #include "lib/runtime/region.h"
 
@@ -22,6 +23,7 @@ static struct loaded_module {
 } modules[MAX_MODULES];
 static uint32_t module_count;
 static uint64_t pass;
+static uint32_t unloads;
 
 DECLARE_REAL(dlclose);
 
@@ -82,19 +84,9 @@ static void publish(const struct dl_phdr_info *info, const struct loaded_module 
 
 static struct loaded_module describe(const struct dl_phdr_info *info)
 {
-	struct loaded_module module = {.start = UINT64_MAX, .loaded = true};
+	struct dynamic_module extent = dynamic_describe(info);
+	struct loaded_module module = {.start = extent.start, .end = extent.end, .loaded = true};
 
-	for (int i = 0; i < info->dlpi_phnum; i++) {
-		const ElfW(Phdr) *segment = &info->dlpi_phdr[i];
-		uint64_t start = info->dlpi_addr + segment->p_vaddr;
-
-		if (segment->p_type != PT_LOAD)
-			continue;
-		if (start < module.start)
-			module.start = start;
-		if (start + segment->p_memsz > module.end)
-			module.end = start + segment->p_memsz;
-	}
 	for (const char *letter = info->dlpi_name; *letter; letter++)
 		module.name_hash = hash_step(module.name_hash, *letter);
 	return module;
@@ -155,15 +147,22 @@ void modules_note_code(uint64_t pc)
 		modules_refresh();
 }
 
+uint32_t modules_unloads(void)
+{
+	return LOAD(unloads);
+}
+
 /* dlopen() is not wrapped: where it searches depends on who calls it. */
 EXPORT int dlclose(void *handle)
 {
-	if (!region)
-		return REAL(dlclose)(handle);
-	modules_refresh();
+	if (region)
+		modules_refresh();
 
 	int result = REAL(dlclose)(handle);
 
-	modules_refresh();
+	/* Relaxed: the loader's lock orders it before whatever is loaded in the same place. */
+	__atomic_fetch_add(&unloads, 1, __ATOMIC_RELAXED);
+	if (region)
+		modules_refresh();
 	return result;
 }

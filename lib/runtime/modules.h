@@ -15,5 +15,8 @@ bool modules_contain(uint64_t address);
 /* Makes sure that the module with this code is published. */
 void modules_note_code(uint64_t pc);
 
+/* Changes whenever a module may have been unloaded. */
+uint32_t modules_unloads(void);
+
 #pragma GCC visibility pop
 #endif

@@ -66,6 +66,8 @@ static void find_bypassed_wrappers(void)
 		bypassed |= BYPASS_HOOKS;
 	if (!real_is_ours(lock) && real_is_libc(lock))
 		bypassed |= BYPASS_PTHREAD;
+	if (!real_is_ours(dlvsym(RTLD_DEFAULT, "GOMP_barrier", "GOMP_1.0")))
+		bypassed |= BYPASS_OPENMP;
 }
 
 COLD void process_start(void)

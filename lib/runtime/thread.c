@@ -177,7 +177,7 @@ void thread_begin(struct thread *self)
 	self->held_count = 0;
 	self->frames_skipped = 0;
 	self->exit_rounds = 0;
-	self->region_body = 0;
+	self->in_outer_wait = false;
 	self->in_library = false;
 	find_stack_bounds(self);
 	if (self->origin)

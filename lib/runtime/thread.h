@@ -50,7 +50,8 @@ struct thread {
 
 	struct transition current;
 	uint64_t transition_count;
-	uint64_t region_body; /* of the innermost OpenMP region that it works in, or 0 */
+	bool in_outer_wait; /* see WAIT_OUTER */
+	void *openmp;       /* see synch/openmp/state.h */
 	uint32_t barriers_seen;
 
 	struct open_table tables[MAX_TABLES];

@@ -60,7 +60,7 @@ int condition_wait(pthread_cond_t *condition, pthread_mutex_t *mutex,
 {
 	struct thread *self = thread_self();
 
-	if (!self || !deadline_is_valid(deadline))
+	if (!self || !deadline_is_valid(deadline) || wait_is_internal(caller))
 		return block(condition, mutex, deadline);
 
 	uint32_t object_class =

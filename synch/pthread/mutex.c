@@ -26,7 +26,6 @@ DECLARE_REAL(pthread_mutex_unlock);
  * upper half of the word is CLASS_SIGNATURE, which tells a class from leftovers.
  */
 #define CLASS_LINK(mutex) (mutex)->__data.__list.__prev
-#define CLASS_SIGNATURE 0x71707266ULL
 
 /* The __kind that may be locked here without calling libc; none if another library interposes. */
 static int inline_kind = -1;
@@ -137,7 +136,7 @@ NOINLINE int mutex_lock(pthread_mutex_t *mutex, const struct deadline *deadline,
 {
 	struct thread *self = thread_self();
 
-	if (!self)
+	if (!self || wait_is_internal(caller))
 		return block(mutex, deadline);
 	if (mutex->__data.__kind & (MUTEX_ROBUST | MUTEX_PRIORITY))
 		return lock_without_trying(self, mutex, deadline, caller);
@@ -150,7 +149,7 @@ int mutex_trylock(pthread_mutex_t *mutex, const struct caller *caller)
 	int result = REAL(pthread_mutex_trylock)(mutex);
 	struct thread *self = thread_self();
 
-	if (self && lock_was_taken(result))
+	if (self && lock_was_taken(result) && !wait_is_internal(caller))
 		held_acquire(self, mutex, mutex_class(self, mutex, caller), caller->pc);
 	return result;
 }
@@ -193,7 +192,7 @@ int mutex_init(pthread_mutex_t *mutex, const pthread_mutexattr_t *attributes,
 	int result = REAL(pthread_mutex_init)(mutex, attributes);
 	struct thread *self = thread_self();
 
-	if (self && result == 0)
+	if (self && result == 0 && !wait_is_internal(caller))
 		create_class(self, mutex, caller);
 	return result;
 }

@@ -6,6 +6,10 @@
 
 #pragma GCC visibility push(hidden)
 
+/* Marks a mutex that keeps its class in itself: see mutex.c. */
+#define CLASS_SIGNATURE 0x71707266ULL
+#define MUTEX_SIGNATURE_OFFSET (offsetof(pthread_mutex_t, __data.__list.__prev) + sizeof(uint32_t))
+
 /* The mutex's class, made on first use. */
 uint32_t mutex_class(struct thread *self, pthread_mutex_t *mutex, const struct caller *caller);
 void mutex_set_class(pthread_mutex_t *mutex, uint32_t object_class);

@@ -1,0 +1,147 @@
+#include "lib/runtime/dynamic.h"
+
+#include <string.h>
+
+#define VERSION_HIDDEN 0x8000
+
+struct dynamic_module dynamic_describe(const struct dl_phdr_info *info)
+{
+	struct dynamic_module module = {info->dlpi_name, info->dlpi_addr, UINT64_MAX, 0, NULL};
+
+	for (int i = 0; i < info->dlpi_phnum; i++) {
+		const ElfW(Phdr) *segment = &info->dlpi_phdr[i];
+		uint64_t start = info->dlpi_addr + segment->p_vaddr;
+
+		if (segment->p_type == PT_DYNAMIC)
+			module.entries = (const void *)start;
+		if (segment->p_type != PT_LOAD)
+			continue;
+		if (start < module.start)
+			module.start = start;
+		if (start + segment->p_memsz > module.end)
+			module.end = start + segment->p_memsz;
+	}
+	return module;
+}
+
+struct address_search {
+	uint64_t address;
+	struct dynamic_module found;
+};
+
+static int check_module(struct dl_phdr_info *info, size_t size, void *state)
+{
+	struct address_search *search = state;
+	struct dynamic_module module = dynamic_describe(info);
+
+	(void)size;
+	if (!dynamic_contains(&module, search->address))
+		return 0;
+	search->found = module;
+	return 1;
+}
+
+struct dynamic_module dynamic_module_at(uint64_t address)
+{
+	struct address_search search = {.address = address};
+
+	dl_iterate_phdr(check_module, &search);
+	return search.found;
+}
+
+static uint64_t value_of(const struct dynamic_module *module, int64_t tag)
+{
+	for (const ElfW(Dyn) *entry = module->entries; entry && entry->d_tag != DT_NULL; entry++) {
+		if (entry->d_tag == tag)
+			return entry->d_un.d_val;
+	}
+	return 0;
+}
+
+/* The loader has added the bias, unless the section is read-only. */
+static const void *table_of(const struct dynamic_module *module, int64_t tag)
+{
+	uint64_t address = value_of(module, tag);
+
+	if (address && !dynamic_contains(module, address))
+		address += module->bias;
+	return (const void *)address;
+}
+
+static void *function_if_named(const struct dynamic_module *module, uint32_t index,
+			       const char *name)
+{
+	const ElfW(Sym) *symbols = table_of(module, DT_SYMTAB);
+	const ElfW(Half) *versions = table_of(module, DT_VERSYM);
+	const char *names = table_of(module, DT_STRTAB);
+
+	if (!symbols || !names || symbols[index].st_shndx == SHN_UNDEF ||
+	    ELF64_ST_TYPE(symbols[index].st_info) != STT_FUNC ||
+	    (versions && versions[index] & VERSION_HIDDEN) ||
+	    strcmp(names + symbols[index].st_name, name) != 0)
+		return NULL;
+	return (void *)(module->bias + symbols[index].st_value);
+}
+
+static void *search_gnu_table(const struct dynamic_module *module, const uint32_t *header,
+			      const char *name)
+{
+	uint32_t bucket_count = header[0];
+	uint32_t first_index = header[1];
+	const uint32_t *buckets = header + 4 + 2 * (size_t)header[2];
+	const uint32_t *hashes = buckets + bucket_count;
+	uint32_t hash = 5381;
+
+	for (const char *letter = name; *letter; letter++)
+		hash = hash * 33 + (uint8_t)*letter;
+	for (uint32_t index = bucket_count ? buckets[hash % bucket_count] : 0; index; index++) {
+		/* The lowest bit ends the chain. */
+		uint32_t stored = hashes[index - first_index];
+		void *function =
+			(stored | 1) == (hash | 1) ? function_if_named(module, index, name) : NULL;
+
+		if (function || stored & 1)
+			return function;
+	}
+	return NULL;
+}
+
+void *dynamic_function(const struct dynamic_module *module, const char *name)
+{
+	const uint32_t *gnu_table = table_of(module, DT_GNU_HASH);
+
+	if (gnu_table)
+		return search_gnu_table(module, gnu_table, name);
+
+	/* The older table is rare, and serves only for its count of symbols. */
+	const uint32_t *old_table = table_of(module, DT_HASH);
+	void *function = NULL;
+
+	for (uint32_t index = 1; old_table && !function && index < old_table[1]; index++)
+		function = function_if_named(module, index, name);
+	return function;
+}
+
+static bool any_points_into(const struct dynamic_module *user, int64_t table_tag, int64_t bytes_tag,
+			    const struct dynamic_module *provider)
+{
+	const ElfW(Rela) *relocations = table_of(user, table_tag);
+	size_t count = relocations ? value_of(user, bytes_tag) / sizeof(*relocations) : 0;
+
+	for (size_t i = 0; i < count; i++) {
+		uint64_t bound;
+
+		if (!ELF64_R_SYM(relocations[i].r_info))
+			continue;
+		memcpy(&bound, (const void *)(user->bias + relocations[i].r_offset), sizeof(bound));
+		if (dynamic_contains(provider, bound))
+			return true;
+	}
+	return false;
+}
+
+bool dynamic_is_bound_to(const struct dynamic_module *user, const struct dynamic_module *provider)
+{
+	return any_points_into(user, DT_JMPREL, DT_PLTRELSZ, provider) ||
+	       any_points_into(user, DT_RELA, DT_RELASZ, provider);
+}

@@ -1,0 +1,29 @@
+/* Waits that cannot be tried first, and that the runtime may interrupt with tasks. */
+#ifndef QPROF_SYNCH_OPENMP_TEAM_WAIT_H
+#define QPROF_SYNCH_OPENMP_TEAM_WAIT_H
+
+#include "synch/openmp/state.h"
+
+#pragma GCC visibility push(hidden)
+
+/* A call that waits for nobody still takes up to this long, given a cache miss or two. */
+#define SHORTEST_WAIT_NS 400
+
+/* The class of the construct at `site`, or with a `body` that of the region's closing barrier. */
+uint32_t team_wait_class(enum object_kind kind, uint64_t site, uint64_t body);
+
+/* `wait` is filled in, but for `outer` and `waited_ns`. */
+void team_wait_show(struct openmp_thread *thread, struct team_wait *wait);
+
+/* A wait at a construct, which is counted as used. */
+void team_wait_begin(struct openmp_thread *thread, struct team_wait *wait, enum object_kind kind,
+		     uint64_t site, const struct caller *caller);
+
+/* Ends and counts the wait, and publishes nothing. */
+void team_wait_count(struct openmp_thread *thread, struct team_wait *wait, uint64_t end_ns);
+
+/* The same, and the thread works again. */
+void team_wait_end(struct openmp_thread *thread, struct team_wait *wait);
+
+#pragma GCC visibility pop
+#endif
