@@ -5,15 +5,56 @@
 #ifndef QPROF_DUMP_ANALYSIS_H
 #define QPROF_DUMP_ANALYSIS_H
 
-#include "dump/analysis/weights.h"
+#include "dump/analysis/deadlocks.h"
+#include "dump/analysis/findings.h"
+#include "dump/analysis/functions.h"
+#include "dump/analysis/ledger.h"
+#include "dump/analysis/objects.h"
+#include "dump/analysis/tables.h"
+
+/* What went unseen or limits trust. */
+struct warning {
+	const char *code;
+	char *message;
+};
+
+/* With any number of cores, the run cannot get more than `speedup` times as fast. */
+struct ceiling {
+	int32_t object; /* none for the serial code */
+	double serial_ns, speedup;
+};
 
 struct analysis {
 	const struct view *view;
 	const struct profile *profile;
+	double cpus; /* that affinity and quota allow */
 	struct weights weights;
+	struct ledger ledger;
+	function_table functions;
+	struct object_table objects;
+	thread_table threads, groups;
+	region_table regions;
+	kernel_wait_table kernel_waits;
+	finding_list findings;
+	deadlock_list deadlocks;
+	VECTOR(struct ceiling) ceilings;
+	VECTOR(struct warning) warnings;
+	char *verdict; /* the run in a sentence or two */
 };
 
 struct analysis *analysis_run(const struct view *view);
 void analysis_free(struct analysis *analysis);
+
+/* How many independent looks at the program the view's figures rest on. */
+double analysis_snapshots(const struct analysis *analysis);
+
+/* The 95% bound on the sampling error of a share of wall time, as a share of wall time. */
+double sampling_error(const struct analysis *analysis, double share);
+
+/* Does the program spend so long waiting for requests that more CPUs would not help it? */
+bool analysis_is_load_limited(const struct analysis *analysis);
+
+/* Fills in `warnings`. */
+void warnings_collect(struct analysis *analysis);
 
 #endif

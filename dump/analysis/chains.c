@@ -150,6 +150,8 @@ struct roots chains_follow(struct chains *chains, const struct sample *sample)
 		chains->snapshot = cursor->next_snapshot;
 		chains->roots.count = 0;
 	}
+	if (!sample_awaits_thread(cursor, sample))
+		return without_thread(ROOT_HANDOFF);
 	/* enum no_thread begins as enum awaited does. */
 	if (sample->awaited < 0)
 		return without_thread((enum no_thread)sample->awaited);
@@ -165,6 +167,36 @@ struct roots chains_follow(struct chains *chains, const struct sample *sample)
 		return without_thread(is_stuck(cursor, sample->thread) ? ROOT_DEADLOCK
 								       : ROOT_HANDOFF);
 	return (struct roots){chains->roots.items + set->first, set->count};
+}
+
+void queues_add(struct queues *queues, const struct cursor *cursor, const struct sample *waiter)
+{
+	if (!queues->latest)
+		queues->latest =
+			xcalloc(cursor->view->profile->thread_sets.count, sizeof(uint32_t));
+	if (waiter->awaited >= 0 && sample_awaits_thread(cursor, waiter)) {
+		uint32_t *latest = &queues->latest[waiter->awaited];
+		struct queue *queue =
+			*latest < queues->list.count ? &queues->list.items[*latest] : NULL;
+
+		if (queue && queue->sample.awaited == waiter->awaited &&
+		    sample_awaits_thread(cursor, &queue->sample) &&
+		    view_selects(cursor->view, &queue->sample) ==
+			    view_selects(cursor->view, waiter) &&
+		    cursor_activity(cursor, &queue->sample)->object ==
+			    cursor_activity(cursor, waiter)->object) {
+			queue->count++;
+			return;
+		}
+		*latest = (uint32_t)queues->list.count;
+	}
+	VECTOR_PUSH(&queues->list, {*waiter, 1});
+}
+
+void queues_free(struct queues *queues)
+{
+	free(queues->list.items);
+	free(queues->latest);
 }
 
 const char *no_thread_name(enum no_thread root)

@@ -40,8 +40,23 @@ void chains_close(struct chains *chains);
 /* Does the sample wait for another thread? One that has been woken only waits for a CPU. */
 bool sample_awaits_thread(const struct cursor *cursor, const struct sample *sample);
 
-/* The roots of such a sample in the cursor's snapshot. They last until the next call. */
+/* The roots of a waiting sample in the cursor's snapshot. They last until the next call. */
 struct roots chains_follow(struct chains *chains, const struct sample *sample);
+
+/* Waiters of one snapshot that wait for the same object and threads, and so share their roots. */
+struct queue {
+	struct sample sample;
+	double count;
+};
+
+/* All zeros is empty. Set list.count to 0 for each snapshot. */
+struct queues {
+	VECTOR(struct queue) list;
+	uint32_t *latest; /* for each thread set, a place in the list that may be out of date */
+};
+
+void queues_add(struct queues *queues, const struct cursor *cursor, const struct sample *waiter);
+void queues_free(struct queues *queues);
 
 /* "[handoff]", "[unknown]" and so on. */
 const char *no_thread_name(enum no_thread root);

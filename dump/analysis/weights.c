@@ -3,19 +3,12 @@
 #include <math.h>
 #include <stdlib.h>
 
-/* The waiters of one snapshot that wait for the same object and the same threads. */
-struct queue {
-	size_t snapshot;
-	struct sample sample;
-	double count;
-};
-
 struct pass {
 	struct weights *weights;
 	struct cursor cursor;
 	struct chains chains;
-	struct queue *queues; /* for each thread set */
-	index_list queued_sets;
+	struct queues queues;
+	double *waiters; /* for each object; 0 between snapshots */
 };
 
 void parallelism_observe(struct parallelism *sum, const struct cursor *cursor)
@@ -73,29 +66,28 @@ static void blame_roots(struct pass *pass, const struct sample *waiter, double w
 	}
 }
 
-/* The waiters at a barrier share many roots, which are worth visiting only once. */
-static void enqueue_waiter(struct pass *pass, const struct sample *waiter)
+static void measure_queues(struct pass *pass)
 {
 	const struct cursor *cursor = &pass->cursor;
-	int32_t object = cursor_activity(cursor, waiter)->object;
 
-	if (!sample_awaits_thread(cursor, waiter)) {
-		blame_roots(
-			pass,
-			&(struct sample){.activity = waiter->activity, .awaited = AWAITED_HANDOFF},
-			1);
-		return;
+	FOR_EACH (queue, &pass->queues.list) {
+		blame_roots(pass, &queue->sample, queue->count);
+		pass->waiters[cursor_activity(cursor, &queue->sample)->object] += queue->count;
 	}
-	struct queue *queue = waiter->awaited >= 0 ? &pass->queues[waiter->awaited] : NULL;
+	FOR_EACH (queue, &pass->queues.list) {
+		int32_t object = cursor_activity(cursor, &queue->sample)->object;
+		struct object_weight *weight = &pass->weights->objects[object];
+		int bucket = 0;
 
-	if (queue && queue->snapshot != cursor->next_snapshot) {
-		*queue = (struct queue){cursor->next_snapshot, *waiter, 0};
-		VECTOR_PUSH(&pass->queued_sets, waiter->awaited);
+		if (pass->waiters[object] == 0)
+			continue;
+		while (bucket < QUEUE_BUCKETS - 1 && pass->waiters[object] > 1 << bucket)
+			bucket++;
+		weight->queue_ns[bucket] += cursor->duration_ns;
+		parallelism_observe(&weight->waited, cursor);
+		pass->waiters[object] = 0;
 	}
-	if (queue && cursor_activity(cursor, &queue->sample)->object == object)
-		queue->count++;
-	else
-		blame_roots(pass, waiter, 1);
+	pass->queues.list.count = 0;
 }
 
 static void measure_samples(struct pass *pass)
@@ -104,25 +96,28 @@ static void measure_samples(struct pass *pass)
 	const struct cursor *cursor = &pass->cursor;
 	int32_t busy = cursor->counts[STATE_BUSY];
 	enum level level = level_of((size_t)busy, weights->profile->machine.allowed.count);
+	double share_ns = busy > 0 ? cursor->duration_ns / busy : 0;
+	struct parallelism share = {share_ns, share_ns * busy, share_ns * cursor_nominal(cursor)};
 
-	pass->queued_sets.count = 0;
 	FOR_EACH (sample, &cursor->samples) {
 		const struct activity *activity = cursor_activity(cursor, sample);
 		struct activity_weight *weight = &weights->activities[sample->activity];
 
+		weights->threads[sample->thread].present_ns += cursor->duration_ns;
+		if (activity->reason == REASON_NONE)
+			weights->threads[sample->thread].working_ns += cursor->duration_ns;
 		if (!view_selects(cursor->view, sample))
 			continue;
 		parallelism_observe(&weight->during, cursor);
 		weights->thread_state_ns[sample->thread][activity->state] += cursor->duration_ns;
 		if (activity->state == STATE_BUSY) {
-			weight->normalized_ns += cursor->duration_ns / busy;
-			weight->level_ns[level] += cursor->duration_ns / busy;
+			parallelism_add(&weight->running, &share);
+			weight->normalized_ns += share_ns;
+			weight->level_ns[level] += share_ns;
 		} else if (activity->object >= 0) {
-			enqueue_waiter(pass, sample);
+			queues_add(&pass->queues, cursor, sample);
 		}
 	}
-	FOR_EACH (set, &pass->queued_sets)
-		blame_roots(pass, &pass->queues[*set].sample, pass->queues[*set].count);
 }
 
 static void measure_run(struct weights *weights, const struct cursor *cursor)
@@ -147,13 +142,15 @@ void weights_measure(struct weights *weights, const struct view *view)
 	const struct profile *profile = view->profile;
 	struct pass pass = {
 		.weights = weights,
-		.queues = xcalloc(profile->thread_sets.count, sizeof(*pass.queues)),
+		.waiters = xcalloc(profile->objects.count, sizeof(*pass.waiters)),
 	};
 
 	*weights = (struct weights){
 		.profile = profile,
 		.activities = xcalloc(profile->activities.count, sizeof(*weights->activities)),
 		.thread_state_ns = xcalloc(profile->threads.count, sizeof(double[STATE_COUNT])),
+		.objects = xcalloc(profile->objects.count, sizeof(*weights->objects)),
+		.threads = xcalloc(profile->threads.count, sizeof(*weights->threads)),
 		.blame = INTERN_WITH(double),
 	};
 	cursor_open(&pass.cursor, view);
@@ -161,11 +158,12 @@ void weights_measure(struct weights *weights, const struct view *view)
 	while (cursor_next(&pass.cursor)) {
 		measure_run(weights, &pass.cursor);
 		measure_samples(&pass);
+		measure_queues(&pass);
 	}
 	chains_close(&pass.chains);
 	cursor_close(&pass.cursor);
-	free(pass.queues);
-	free(pass.queued_sets.items);
+	queues_free(&pass.queues);
+	free(pass.waiters);
 }
 
 void weights_free(struct weights *weights)
@@ -173,6 +171,8 @@ void weights_free(struct weights *weights)
 	free(weights->effective_ns.items);
 	free(weights->nominal_ns.items);
 	free(weights->activities);
+	free(weights->objects);
+	free(weights->threads);
 	free(weights->thread_state_ns);
 	intern_clear(&weights->blame);
 }
@@ -194,6 +194,13 @@ double activity_metric(const struct weights *weights, int32_t activity, enum met
 	default:
 		return weight->normalized_ns;
 	}
+}
+
+bool thread_is_background(const struct weights *weights, int32_t thread)
+{
+	const struct thread_weight *weight = &weights->threads[thread];
+
+	return weight->working_ns < BACKGROUND_SHARE * weight->present_ns;
 }
 
 const char *metric_name(enum metric metric)

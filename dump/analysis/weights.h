@@ -8,6 +8,9 @@
 #include "dump/analysis/chains.h"
 #include "lib/common/intern.h"
 
+/* A thread that works for less than this share of its life is in the background. */
+#define BACKGROUND_SHARE 0.02
+
 enum metric {
 	METRIC_NORMALIZED, /* each interval divided among the threads busy in it */
 	METRIC_CPU,        /* busy and spinning */
@@ -32,9 +35,24 @@ struct parallelism {
 
 /* Of selected samples only. */
 struct activity_weight {
-	struct parallelism during; /* `time_ns` sums over threads */
+	struct parallelism during;  /* `time_ns` sums over threads */
+	struct parallelism running; /* weighted by normalized time */
 	double normalized_ns, blame_ns;
 	double level_ns[LEVEL_COUNT]; /* splits normalized_ns */
+};
+
+/* Queues of 1, 2, up to 4, up to 8... waiters; the last has no end. */
+#define QUEUE_BUCKETS 12
+
+/* Of the wall time during which an object had selected waiters. */
+struct object_weight {
+	struct parallelism waited;
+	double queue_ns[QUEUE_BUCKETS];
+};
+
+/* Of all of a thread's samples, selected or not. */
+struct thread_weight {
+	double present_ns, working_ns;
 };
 
 /* A key of weights.blame, whose values are waiting times, as doubles. */
@@ -51,6 +69,8 @@ struct weights {
 	/* Wall time with 0, 1, 2... threads busy, and with that many nominally running. */
 	VECTOR(double) effective_ns, nominal_ns;
 	struct activity_weight *activities;
+	struct object_weight *objects;
+	struct thread_weight *threads;
 	double (*thread_state_ns)[STATE_COUNT];
 	struct intern blame;
 };
@@ -60,6 +80,9 @@ void weights_free(struct weights *weights);
 
 /* In nanoseconds; 0 for an activity that the view leaves out. */
 double activity_metric(const struct weights *weights, int32_t activity, enum metric metric);
+
+/* Does the thread do next to no work, as a timer, a signal handler or an unused pool does? */
+bool thread_is_background(const struct weights *weights, int32_t thread);
 
 /* "normalized", "cpu", "wait" or "blame". */
 const char *metric_name(enum metric metric);

@@ -106,6 +106,19 @@ int32_t activity_culprit(const struct profile *profile, const struct activity *a
 	return profile->contexts.items[activity->context].culprit;
 }
 
+bool function_is_programs(const struct profile *profile, int32_t function)
+{
+	return function >= 0 && profile->functions.items[function].role != ROLE_SYSTEM &&
+	       profile->functions.items[function].role != ROLE_QPROF;
+}
+
+int32_t held_outside(const struct profile *profile, int32_t held)
+{
+	int32_t parent = profile->contexts.items[held].parent;
+
+	return parent < 0 ? PROFILE_NONE : profile->contexts.items[parent].held;
+}
+
 bool activity_is_overhead(const struct profile *profile, const struct activity *activity)
 {
 	int32_t function = location_function(profile, activity_leaf(profile, activity));

@@ -286,6 +286,18 @@ const char *file_path(const struct profile *profile, int32_t file);
 int32_t activity_leaf(const struct profile *profile, const struct activity *activity);
 int32_t activity_culprit(const struct profile *profile, const struct activity *activity);
 
+/* Is the function, which may be none, outside system libraries and qprof? */
+bool function_is_programs(const struct profile *profile, int32_t function);
+
+/* The next held frame of the same thread outside this one, as a context, or none. */
+int32_t held_outside(const struct profile *profile, int32_t held);
+
+/* Loops over the held frames of a context, which may be none, innermost first. */
+#define FOR_EACH_HELD(name, profile, context)                                                      \
+	for (int32_t name = (context) < 0 ? PROFILE_NONE                                           \
+					  : (profile)->contexts.items[context].held;               \
+	     (name) >= 0; (name) = held_outside(profile, name))
+
 /* Is it busy in qprof's own code? */
 bool activity_is_overhead(const struct profile *profile, const struct activity *activity);
 

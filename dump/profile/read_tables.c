@@ -94,9 +94,7 @@ static void read_object(struct reader *reader, const json_t *entry)
 
 static bool is_program_code(const struct profile *profile, int32_t location)
 {
-	enum role role = profile->functions.items[location_function(profile, location)].role;
-
-	return role != ROLE_SYSTEM && role != ROLE_QPROF;
+	return function_is_programs(profile, location_function(profile, location));
 }
 
 static void derive_context(const struct profile *profile, struct context *context)

@@ -1,0 +1,307 @@
+#include "dump/analysis/claims.h"
+
+#include <stdlib.h>
+
+struct claimant {
+	double worked_ns, present_ns; /* so far */
+	size_t awaited_in;            /* the last snapshot in which it was the root of a wait */
+};
+
+static const struct {
+	const char *name;
+	int turn;
+	const char *meaning;
+} causes[] = {
+#define CAUSE_ROW(enumerator, name, turn, meaning) {name, turn, meaning},
+	CAUSES(CAUSE_ROW)
+#undef CAUSE_ROW
+};
+
+const char *cause_name(enum cause cause)
+{
+	return causes[cause].name;
+}
+
+const char *cause_meaning(enum cause cause)
+{
+	return causes[cause].meaning;
+}
+
+int cause_turn(enum cause cause)
+{
+	return causes[cause].turn;
+}
+
+void claimer_open(struct claimer *claimer, const struct view *view, const struct weights *weights,
+		  const struct load *load)
+{
+	*claimer = (struct claimer){
+		.weights = weights,
+		.threads = xcalloc(view->profile->threads.count, sizeof(*claimer->threads)),
+	};
+	cursor_open(&claimer->cursor, view);
+	chains_open(&claimer->chains, &claimer->cursor);
+	scheduler_open(&claimer->scheduler, &claimer->cursor, load);
+}
+
+void claimer_close(struct claimer *claimer)
+{
+	scheduler_close(&claimer->scheduler);
+	chains_close(&claimer->chains);
+	cursor_close(&claimer->cursor);
+	queues_free(&claimer->queues);
+	free(claimer->claims.items);
+	free(claimer->threads);
+}
+
+/* A pool that is woken only to be shut down has not been kept from anything. */
+static bool has_work_ahead(const struct claimer *claimer, int32_t thread)
+{
+	const struct thread_weight *all = &claimer->weights->threads[thread];
+	const struct claimant *so_far = &claimer->threads[thread];
+
+	return !thread_is_background(claimer->weights, thread) &&
+	       all->working_ns - so_far->worked_ns >
+		       BACKGROUND_SHARE * (all->present_ns - so_far->present_ns);
+}
+
+static bool is_oversubscribed(const struct claimer *claimer)
+{
+	return (size_t)cursor_nominal(&claimer->cursor) >
+	       claimer->weights->profile->machine.allowed.count;
+}
+
+/* On a machine with room, the time that a woken thread takes to run is part of its wait. */
+static bool lacks_cpu(struct claimer *claimer, const struct sample *sample)
+{
+	const struct cursor *cursor = &claimer->cursor;
+	const struct activity *activity = cursor_activity(cursor, sample);
+
+	if (activity->state != STATE_READY || sample_awaits_thread(cursor, sample))
+		return false;
+	return activity->object < 0 || claimer->scheduler.throttled || claimer->scheduler.crowded ||
+	       (is_oversubscribed(claimer) && cursor->counts[STATE_SPINNING] > 0) ||
+	       scheduler_confines(&claimer->scheduler, sample);
+}
+
+static struct fault fault_of_ready(struct claimer *claimer, const struct sample *sample)
+{
+	const struct cursor *cursor = &claimer->cursor;
+	int32_t on_cpu = cursor->counts[STATE_BUSY] + cursor->counts[STATE_SPINNING];
+	bool cpus_taken = (size_t)on_cpu >= claimer->weights->profile->machine.allowed.count;
+	struct fault fault = {CAUSE_NO_CPU, PROFILE_NONE, PROFILE_NONE};
+
+	if (claimer->scheduler.throttled && !cpus_taken)
+		fault.detail = DETAIL_QUOTA;
+	else if (scheduler_confines(&claimer->scheduler, sample))
+		fault.cause = CAUSE_BINDING;
+	else if (is_oversubscribed(claimer) && cursor->counts[STATE_SPINNING] > 0)
+		fault.cause = CAUSE_OVERSUBSCRIPTION;
+	return fault;
+}
+
+static void claim_for_itself(struct claimer *claimer, const struct sample *sample,
+			     struct fault fault)
+{
+	VECTOR_PUSH(&claimer->claims, {fault, 1, sample->thread, sample->activity,
+				       view_selects(claimer->cursor.view, sample), false});
+}
+
+static struct fault fault_of_wait(const struct profile *profile, int32_t object)
+{
+	enum wait_family family = object_family(profile, object);
+	enum cause cause = family == FAMILY_BARRIER ? CAUSE_IMBALANCE : CAUSE_STARVATION;
+
+	return (struct fault){family == FAMILY_LOCK ? CAUSE_CONTENTION : cause, object,
+			      PROFILE_NONE};
+}
+
+static bool holds_where_wanted(const struct profile *profile, const struct activity *holder,
+			       const struct activity *waiter)
+{
+	FOR_EACH_HELD (held, profile, holder->context) {
+		const struct context *frame = &profile->contexts.items[held];
+
+		if (frame->index == waiter->object)
+			return location_function(profile, frame->site) ==
+			       location_function(profile, waiter->site);
+	}
+	return false;
+}
+
+/* Fills in what depends on the thread at the root of the chain. */
+static void trace_to_thread(struct claimer *claimer, struct claim *claim,
+			    const struct activity *last_wait)
+{
+	const struct cursor *cursor = &claimer->cursor;
+	const struct sample *sample = cursor_find(cursor, claim->root_thread);
+	const struct activity *activity = cursor_activity(cursor, sample);
+
+	claim->root_activity = sample->activity;
+	claim->reportable |= view_selects(cursor->view, sample);
+	if (lacks_cpu(claimer, sample))
+		claim->fault = fault_of_ready(claimer, sample);
+	else if (claim->fault.cause == CAUSE_CONTENTION)
+		claim->among_peers = holds_where_wanted(cursor->view->profile, activity, last_wait);
+	else if (claim->fault.cause == CAUSE_STARVATION && activity->reason == REASON_REQUEST)
+		claim->fault = (struct fault){CAUSE_IDLE, PROFILE_NONE, PROFILE_NONE};
+}
+
+static void claim_for_queue(struct claimer *claimer, const struct queue *queue)
+{
+	const struct cursor *cursor = &claimer->cursor;
+	const struct profile *profile = cursor->view->profile;
+	const struct activity *waiter = cursor_activity(cursor, &queue->sample);
+	struct roots roots = chains_follow(&claimer->chains, &queue->sample);
+
+	FOR_EACH (root, &roots) {
+		if (root->thread >= 0)
+			claimer->threads[root->thread].awaited_in = cursor->next_snapshot;
+		if (activity_is_idle(profile, waiter))
+			continue;
+		const struct activity *last_wait =
+			root->cause < 0 ? waiter : &profile->activities.items[root->cause];
+		struct claim claim = {
+			.fault = fault_of_wait(profile, last_wait->object),
+			.threads = queue->count * root->share,
+			.root_thread = root->thread,
+			.root_activity = root->thread,
+			.reportable = view_selects(cursor->view, &queue->sample),
+		};
+		bool unanswered = root->thread == ROOT_TIMEOUT || root->thread == ROOT_NOBODY;
+		bool locked = claim.fault.cause == CAUSE_CONTENTION;
+
+		if (root->thread >= 0)
+			trace_to_thread(claimer, &claim, last_wait);
+		else if (root->thread == ROOT_DEADLOCK || (root->thread == ROOT_EXITED && locked))
+			claim.reportable = false;
+		else if (unanswered && claim.fault.cause == CAUSE_STARVATION)
+			continue;
+		VECTOR_PUSH(&claimer->claims, claim);
+	}
+}
+
+/* Threads that share a CPU take turns, so each waits for the others though their work is even. */
+static void sort_waiter(struct claimer *claimer, const struct sample *sample)
+{
+	const struct profile *profile = claimer->weights->profile;
+	const struct activity *activity = cursor_activity(&claimer->cursor, sample);
+	enum wait_family family =
+		activity->object < 0 ? FAMILY_JOIN : object_family(profile, activity->object);
+	struct fault fault = {CAUSE_BINDING, PROFILE_NONE, PROFILE_NONE};
+
+	if (family == FAMILY_SIGNAL && !has_work_ahead(claimer, sample->thread))
+		return;
+	if ((family == FAMILY_BARRIER || family == FAMILY_SIGNAL) &&
+	    scheduler_confines(&claimer->scheduler, sample)) {
+		claim_for_itself(claimer, sample, fault);
+	} else if (family == FAMILY_BARRIER && activity->state != STATE_BLOCKED &&
+		   is_oversubscribed(claimer) && claimer->cursor.counts[STATE_SPINNING] > 0) {
+		fault.cause = CAUSE_OVERSUBSCRIPTION;
+		claim_for_itself(claimer, sample, fault);
+	} else {
+		queues_add(&claimer->queues, &claimer->cursor, sample);
+	}
+}
+
+static void claim_for_waiters(struct claimer *claimer)
+{
+	const struct cursor *cursor = &claimer->cursor;
+
+	claimer->queues.list.count = 0;
+	FOR_EACH (sample, &cursor->samples) {
+		const struct activity *activity = cursor_activity(cursor, sample);
+
+		if (activity->state == STATE_BUSY)
+			continue;
+		if (lacks_cpu(claimer, sample)) {
+			struct fault fault = fault_of_ready(claimer, sample);
+
+			claim_for_itself(claimer, sample, fault);
+			claimer->ready += fault.cause == CAUSE_NO_CPU;
+		} else if (activity->object >= 0 || sample_awaits_thread(cursor, sample)) {
+			sort_waiter(claimer, sample);
+		}
+	}
+	FOR_EACH (queue, &claimer->queues.list)
+		claim_for_queue(claimer, queue);
+}
+
+enum cause cause_in_kernel(const struct activity *activity)
+{
+	if (activity->state == STATE_READY)
+		return CAUSE_COUNT;
+	switch (activity->reason) {
+	case REASON_SLEEP:
+		return CAUSE_SLEEP;
+	case REASON_IO:
+	case REASON_PAGE_FAULT:
+	case REASON_UNKNOWN:
+		return CAUSE_IO;
+	case REASON_HIDDEN_LOCK:
+		return CAUSE_CONTENTION;
+	case REASON_REQUEST:
+	case REASON_STOPPED:
+		return CAUSE_IDLE;
+	default:
+		return CAUSE_COUNT;
+	}
+}
+
+static void claim_for_sleepers(struct claimer *claimer, bool in_background)
+{
+	const struct cursor *cursor = &claimer->cursor;
+	const struct profile *profile = cursor->view->profile;
+
+	FOR_EACH (sample, &cursor->samples) {
+		const struct activity *activity = cursor_activity(cursor, sample);
+		struct fault fault = {cause_in_kernel(activity), PROFILE_NONE, PROFILE_NONE};
+		bool awaited = claimer->threads[sample->thread].awaited_in == cursor->next_snapshot;
+
+		if (fault.cause == CAUSE_COUNT ||
+		    (!in_background && !awaited &&
+		     thread_is_background(claimer->weights, sample->thread)))
+			continue;
+		if (fault.cause != CAUSE_IDLE)
+			fault.detail =
+				location_function(profile, activity_culprit(profile, activity));
+		claimer->progressing += fault.cause == CAUSE_IO || fault.cause == CAUSE_SLEEP;
+		claim_for_itself(claimer, sample, fault);
+	}
+}
+
+static bool anyone_awaits_requests(const struct cursor *cursor)
+{
+	FOR_EACH (sample, &cursor->samples)
+		if (cursor_activity(cursor, sample)->reason == REASON_REQUEST)
+			return true;
+	return false;
+}
+
+bool claimer_next(struct claimer *claimer)
+{
+	struct cursor *cursor = &claimer->cursor;
+
+	if (!cursor_next(cursor))
+		return false;
+	scheduler_advance(&claimer->scheduler);
+	claimer->claims.count = 0;
+	claimer->ready = 0;
+	claimer->progressing = cursor->counts[STATE_BUSY];
+	if ((size_t)cursor->counts[STATE_BUSY] < cursor->view->profile->machine.allowed.count) {
+		claim_for_waiters(claimer);
+		claim_for_sleepers(claimer, false);
+	}
+	claimer->only_requests = cursor->counts[STATE_BUSY] == 0 && anyone_awaits_requests(cursor);
+	FOR_EACH (claim, &claimer->claims)
+		claimer->only_requests &= claim->fault.cause == CAUSE_IDLE;
+	if (claimer->claims.count == 0 && cursor->counts[STATE_BUSY] == 0 &&
+	    !claimer->only_requests)
+		claim_for_sleepers(claimer, true);
+	FOR_EACH (sample, &cursor->samples) {
+		claimer->threads[sample->thread].present_ns += cursor->duration_ns;
+		if (cursor_activity(cursor, sample)->reason == REASON_NONE)
+			claimer->threads[sample->thread].worked_ns += cursor->duration_ns;
+	}
+	return true;
+}

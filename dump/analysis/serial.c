@@ -1,0 +1,112 @@
+/*
+ * Names serial phases. A phase spread over many small functions, or over helpers that parallel code
+ * uses too, is best named by the caller that they share.
+ */
+#include "dump/analysis/analysis.h"
+
+#include <stdlib.h>
+
+/* A phase has at least this share of all serial time... */
+#define PHASE_SHARE 0.15
+
+/* ...and at least this share of its function's time is serial. */
+#define SERIAL_PURITY 0.7
+
+struct naming {
+	const struct analysis *analysis;
+	int32_t *phases;
+	charge_list serial; /* `function` holds an activity */
+	double serial_ns;
+	bool *pure;       /* for each function */
+	double *share_ns; /* for each function, serial time that it could be given */
+};
+
+static void list_serial_activities(struct naming *naming)
+{
+	const struct intern *faults = &naming->analysis->ledger.faults;
+
+	for (int32_t id = 0; id < (int32_t)faults->count; id++) {
+		const struct fault *fault = intern_key(faults, id);
+		const struct fault_sum *sum = intern_value(faults, id);
+
+		if (fault->cause != CAUSE_SERIAL)
+			continue;
+		VECTOR_PUSH(&naming->serial, {fault->detail, PROFILE_NONE, sum->wall_ns});
+		naming->serial_ns += sum->wall_ns;
+	}
+}
+
+static bool names_a_phase(const struct naming *naming, int32_t function)
+{
+	return function >= 0 && naming->pure[function] &&
+	       naming->share_ns[function] >= PHASE_SHARE * naming->serial_ns;
+}
+
+/* Leaves in the list the activities whose own function is not a phase. */
+static void name_by_own_function(struct naming *naming)
+{
+	size_t kept = 0;
+
+	FOR_EACH (entry, &naming->serial)
+		if (naming->phases[entry->function] >= 0)
+			naming->share_ns[naming->phases[entry->function]] += entry->time_ns;
+	FOR_EACH (entry, &naming->serial)
+		if (!names_a_phase(naming, naming->phases[entry->function]))
+			naming->serial.items[kept++] = *entry;
+	naming->serial.count = kept;
+	for (size_t i = 0; i < naming->analysis->profile->functions.count; i++)
+		naming->share_ns[i] = 0;
+}
+
+static void name_by_caller(struct naming *naming)
+{
+	const struct profile *profile = naming->analysis->profile;
+	const void **visitors = xcalloc(profile->functions.count, sizeof(*visitors));
+	struct stack stack = {0};
+
+	FOR_EACH (entry, &naming->serial) {
+		stack_of_activity(&stack, profile, &profile->activities.items[entry->function]);
+		FOR_EACH (frame, &stack.frames) {
+			if (frame->kind != FRAME_CODE || frame->index < 0 ||
+			    visitors[frame->index] == entry)
+				continue;
+			visitors[frame->index] = entry;
+			naming->share_ns[frame->index] += entry->time_ns;
+		}
+	}
+	FOR_EACH (entry, &naming->serial) {
+		stack_of_activity(&stack, profile, &profile->activities.items[entry->function]);
+		for (size_t i = stack.first_own; i < stack.frames.count; i++)
+			if (stack.frames.items[i].kind == FRAME_CODE &&
+			    names_a_phase(naming, stack.frames.items[i].index))
+				naming->phases[entry->function] = stack.frames.items[i].index;
+	}
+	free(stack.frames.items);
+	free(visitors);
+}
+
+int32_t *serial_phases(const struct analysis *analysis)
+{
+	const struct profile *profile = analysis->profile;
+	struct naming naming = {
+		.analysis = analysis,
+		.phases = xcalloc(profile->activities.count, sizeof(*naming.phases)),
+		.pure = xcalloc(profile->functions.count, sizeof(*naming.pure)),
+		.share_ns = xcalloc(profile->functions.count, sizeof(*naming.share_ns)),
+	};
+
+	for (size_t i = 0; i < profile->activities.count; i++)
+		naming.phases[i] = location_function(
+			profile, activity_culprit(profile, &profile->activities.items[i]));
+	FOR_EACH (row, &analysis->functions)
+		if (function_is_programs(profile, row->function))
+			naming.pure[row->function] = row->total.level_ns[LEVEL_SERIAL] >=
+						     SERIAL_PURITY * row->total.normalized_ns;
+	list_serial_activities(&naming);
+	name_by_own_function(&naming);
+	name_by_caller(&naming);
+	free(naming.serial.items);
+	free(naming.pure);
+	free(naming.share_ns);
+	return naming.phases;
+}
