@@ -2,10 +2,12 @@
 
 #include "dump/export/export.h"
 #include "dump/summary/summary.h"
+#include "dump/text/text.h"
 
 #include <string.h>
 
 const struct format formats[] = {
+	{"text", "the report, for a terminal", text_write, false},
 	{"json", "the conclusions, for scripts", summary_write, false},
 	{"folded", "stacks for flamegraph.pl and speedscope", folded_write, false},
 	{"trace", "a timeline for Perfetto", trace_write, false},

@@ -88,6 +88,14 @@ void analysis_free(struct analysis *analysis)
 	free(analysis);
 }
 
+double analysis_wall_ns(const struct analysis *analysis)
+{
+	const struct profile *profile = analysis->profile;
+
+	return profile->snapshots.count > 0 ? analysis->weights.wall_ns
+					    : (double)profile->run.wall_ns;
+}
+
 double analysis_snapshots(const struct analysis *analysis)
 {
 	return (double)analysis->weights.snapshots;

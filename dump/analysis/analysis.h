@@ -45,6 +45,9 @@ struct analysis {
 struct analysis *analysis_run(const struct view *view);
 void analysis_free(struct analysis *analysis);
 
+/* The recorded time in the view; the whole run if it was too short for a snapshot. */
+double analysis_wall_ns(const struct analysis *analysis);
+
 /* How many independent looks at the program the view's figures rest on. */
 double analysis_snapshots(const struct analysis *analysis);
 

@@ -187,6 +187,16 @@ void objects_free(struct object_table *table, const struct profile *profile)
 	free(table->ranked.items);
 }
 
+double wait_bucket_end_ns(int bucket)
+{
+	return bucket < WAIT_BUCKETS - 1 ? ldexp(1, WAIT_FIRST_BUCKET_BITS + bucket) : INFINITY;
+}
+
+double queue_bucket_end(int bucket)
+{
+	return bucket < QUEUE_BUCKETS - 1 ? ldexp(1, bucket) : INFINITY;
+}
+
 double object_serial_ns(const struct profile *profile, int32_t object, double held_ns)
 {
 	const struct object *lock = &profile->objects.items[object];

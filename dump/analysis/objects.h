@@ -42,6 +42,10 @@ void objects_tabulate(struct object_table *table, const struct view *view,
 void objects_rank(struct object_table *table, const struct view *view);
 void objects_free(struct object_table *table, const struct profile *profile);
 
+/* Where a bucket of waiting times, or of queue lengths, ends; INFINITY for the last. */
+double wait_bucket_end_ns(int bucket);
+double queue_bucket_end(int bucket);
+
 /* The lock lets in one thread for each instance, so this much holding takes at least that long. */
 double object_serial_ns(const struct profile *profile, int32_t object, double held_ns);
 

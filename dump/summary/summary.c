@@ -1,28 +1,219 @@
 #include "dump/summary/summary.h"
 
+#include "dump/analysis/predict.h"
+
 #include <math.h>
 
-json_t *summary_number(double number)
+static json_t *summary_texts(const string_list *texts)
 {
-	return isfinite(number) ? json_real(number) : json_null();
+	json_t *array = json_array();
+
+	FOR_EACH (text, texts)
+		json_array_append_new(array, json_string(*text));
+	return array;
 }
 
-json_t *summary_count(double count)
+json_t *summary_ledger(const struct analysis *analysis)
 {
-	return fabs(count) < 0x1p63 ? json_integer((json_int_t)count) : summary_number(count);
+	json_t *ledger = json_object();
+	json_t *lost = json_object();
+
+	put_seconds(ledger, "capacity_s", analysis->ledger.capacity_ns);
+	put_seconds(ledger, "busy_s", analysis->ledger.busy_ns);
+	for (enum cause cause = 0; cause < CAUSE_COUNT; cause++)
+		put_seconds(lost, cause_name(cause), analysis->ledger.lost_ns[cause]);
+	put(ledger, "lost_s", lost);
+	return ledger;
 }
 
-json_t *summary_seconds(double ns)
+json_t *summary_findings(const struct analysis *analysis)
 {
-	return summary_number(round(ns) / NS_PER_S);
+	const struct profile *profile = analysis->profile;
+	json_t *array = json_array();
+
+	FOR_EACH (finding, &analysis->findings) {
+		json_t *entry = add_entry(array);
+		int32_t object = finding->fault.object;
+
+		put_text(entry, "cause", cause_name(finding->fault.cause));
+		put_text(entry, "object", object < 0 ? NULL : profile->objects.items[object].name);
+		put_location(entry, profile, finding->location);
+		if (finding->function >= 0 && finding->location < 0) {
+			const struct function *function =
+				&profile->functions.items[finding->function];
+
+			put_text(entry, "function", function->name);
+			put_source(entry, profile, function->file, function->line);
+		}
+		put_seconds(entry, "lost_cpu_s", finding->sum.lost_ns);
+		put(entry, "predicted_speedup", summary_number(finding->speedup));
+		put_text(entry, "title", finding->title);
+		put_text(entry, "evidence", finding->evidence);
+		put_text(entry, "hint", finding->hint);
+	}
+	return array;
+}
+
+static json_t *summary_deadlock(const struct profile *profile, const struct deadlock *deadlock)
+{
+	json_t *threads = json_array();
+	json_t *objects = json_array();
+	json_t *waits = json_array();
+
+	FOR_EACH (wait, &deadlock->waits) {
+		json_t *entry = add_entry(waits);
+
+		put_text(entry, "thread", profile->threads.items[wait->thread].name);
+		put_text(entry, "object", profile->objects.items[wait->object].name);
+		put(entry, "stuck_at", summary_location(profile, wait->location));
+		put_seconds(entry, "stuck_s", wait->stuck_ns);
+		put_text(entry, "holder", profile->threads.items[wait->holder].name);
+		put(entry, "taken_at", summary_location(profile, wait->taken_at));
+		json_array_append(threads, json_object_get(entry, "thread"));
+		if (!deadlock->abandoned || json_array_size(objects) == 0)
+			json_array_append(objects, json_object_get(entry, "object"));
+	}
+	if (deadlock->abandoned)
+		json_array_append(threads, json_object_get(json_array_get(waits, 0), "holder"));
+	return json_pack("{ss so so so}", "kind", deadlock->abandoned ? "holder_exited" : "cycle",
+			 "threads", threads, "objects", objects, "waits", waits);
+}
+
+static json_t *summary_deadlocks(const struct analysis *analysis)
+{
+	json_t *array = json_array();
+
+	FOR_EACH (deadlock, &analysis->deadlocks)
+		json_array_append_new(array, summary_deadlock(analysis->profile, deadlock));
+	return array;
+}
+
+static json_t *summary_warnings(const struct analysis *analysis)
+{
+	json_t *array = json_array();
+
+	FOR_EACH (warning, &analysis->warnings)
+		json_array_append_new(array, json_pack("{ss ss}", "code", warning->code, "message",
+						       warning->message));
+	return array;
+}
+
+static json_t *summary_ceilings(const struct analysis *analysis)
+{
+	json_t *array = json_array();
+
+	FOR_EACH (ceiling, &analysis->ceilings) {
+		json_t *entry = add_entry(array);
+		bool lock = ceiling->object >= 0;
+
+		put_text(entry, "cause", cause_name(lock ? CAUSE_CONTENTION : CAUSE_SERIAL));
+		put_text(entry, "object",
+			 lock ? analysis->profile->objects.items[ceiling->object].name : NULL);
+		put_seconds(entry, "serial_s", ceiling->serial_ns);
+		put(entry, "max_speedup", summary_number(ceiling->speedup));
+	}
+	return array;
+}
+
+static json_t *summary_histogram(const double *times_ns, size_t count)
+{
+	json_t *array = json_array();
+
+	for (size_t i = 0; i < count; i++)
+		json_array_append_new(array, summary_seconds(times_ns[i]));
+	return array;
+}
+
+static json_t *summary_trust(const struct analysis *analysis)
+{
+	const struct sampler *sampler = &analysis->profile->sampler;
+	json_t *trust = json_object();
+
+	put(trust, "snapshots", json_integer(sampler->snapshots));
+	put(trust, "snapshots_used", summary_count(analysis_snapshots(analysis)));
+	put(trust, "sampling_error", summary_number(sampling_error(analysis, 0.5)));
+	put_text(trust, "placement", sampler->placement);
+	put_seconds(trust, "sampler_cpu_s", (double)sampler->cpu_ns);
+	put(trust, "stacks", json_integer(sampler->stacks));
+	put(trust, "rooted_stacks", json_integer(sampler->rooted_stacks));
+	put_seconds(trust, "other_cpu_s", analysis->ledger.load.other_ns);
+	put(trust, "exact_counts", json_boolean(analysis->view->exact));
+	return trust;
+}
+
+static json_t *summary_quota(const struct analysis *analysis)
+{
+	const struct machine *machine = &analysis->profile->machine;
+	const struct load *load = &analysis->ledger.load;
+
+	if (machine->quota_ns == 0)
+		return json_null();
+	json_t *quota = json_object();
+
+	put(quota, "cpus", summary_number((double)machine->quota_ns / (double)machine->period_ns));
+	put(quota, "throttled_share",
+	    summary_number(share_of(load->throttled_periods, load->periods)));
+	put_seconds(quota, "longest_stall_s", analysis->ledger.longest_stall_ns);
+	return quota;
+}
+
+static void put_run(json_t *summary, const struct analysis *analysis)
+{
+	const struct weights *weights = &analysis->weights;
+	const struct run *run = &analysis->profile->run;
+
+	put(summary, "command", summary_texts(&run->command));
+	put_seconds(summary, "wall_s", analysis_wall_ns(analysis));
+	put(summary, "cpus", summary_number(analysis->cpus));
+	put_seconds(summary, "none_busy_s", weights->none_busy_ns);
+	put(summary, "complete", json_boolean(run->end == END_EXIT));
+	put_parallelism(summary, &weights->run);
+	put_text(summary, "verdict", analysis->verdict);
+	put(summary, "parallelism",
+	    json_pack("{so so}", "effective_s",
+		      summary_histogram(weights->effective_ns.items, weights->effective_ns.count),
+		      "nominal_s",
+		      summary_histogram(weights->nominal_ns.items, weights->nominal_ns.count)));
+}
+
+static json_t *summary_what_if(const struct analysis *analysis, const string_list *changes,
+			       double speedup)
+{
+	return json_pack("{so so so}", "changes", summary_texts(changes), "predicted_wall_s",
+			 summary_seconds(analysis->weights.wall_ns / speedup), "predicted_speedup",
+			 summary_number(speedup));
 }
 
 json_t *summary_build(const struct analysis *analysis, const struct options *options,
 		      struct problem *problem)
 {
-	(void)options;
-	(void)problem;
-	return json_pack("{so}", "wall_s", summary_seconds(analysis->weights.wall_ns));
+	double speedup = options->what_if.count > 0
+				 ? predict_what_if(analysis, &options->what_if, problem)
+				 : NAN;
+
+	if (problem->found)
+		return NULL;
+	json_t *summary = json_object();
+
+	put_run(summary, analysis);
+	put(summary, "deadlocks", summary_deadlocks(analysis));
+	put(summary, "findings", summary_findings(analysis));
+	if (options->what_if.count > 0)
+		put(summary, "what_if", summary_what_if(analysis, &options->what_if, speedup));
+	put(summary, "ledger", summary_ledger(analysis));
+	put(summary, "ceilings", summary_ceilings(analysis));
+	put(summary, "quota", summary_quota(analysis));
+	put(summary, "warnings", summary_warnings(analysis));
+	put(summary, "trust", summary_trust(analysis));
+	put(summary, "functions", summary_functions(analysis));
+	put(summary, "objects", summary_objects(analysis));
+	put(summary, "regions", summary_regions(analysis));
+	put(summary, "io", summary_kernel_waits(analysis));
+	put(summary, "groups", summary_groups(analysis));
+	put(summary, "threads", summary_threads(analysis));
+	if (options->graph || options->all)
+		put(summary, "call_graph", summary_call_graph(analysis));
+	return summary;
 }
 
 bool summary_write(FILE *out, const struct analysis *analysis, const struct options *options,

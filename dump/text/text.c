@@ -1,0 +1,109 @@
+#include "dump/text/text.h"
+
+#include "dump/analysis/predict.h"
+
+#include <math.h>
+
+struct section {
+	section_printer *print;
+	size_t flag; /* the offset of its bool in struct options */
+};
+
+static const struct section sections[] = {
+	{print_parallelism, offsetof(struct options, parallelism)},
+	{print_functions, offsetof(struct options, functions)},
+	{print_graph, offsetof(struct options, graph)},
+	{print_objects, offsetof(struct options, objects)},
+	{print_regions, offsetof(struct options, regions)},
+	{print_kernel_waits, offsetof(struct options, io)},
+	{print_threads, offsetof(struct options, threads)},
+	{print_trust, offsetof(struct options, trust)},
+};
+
+struct phrase say_parallelism(const struct parallelism *parallelism)
+{
+	if (parallelism->time_ns == 0)
+		return say("-");
+	return say("%s/%s", say_mean(mean_effective(parallelism)).text,
+		   say_mean(mean_nominal(parallelism)).text);
+}
+
+struct word say_any_time(double ns)
+{
+	return say_time(ns > 0 ? ns : NAN);
+}
+
+static bool is_asked_for(const struct section *section, const struct options *options)
+{
+	return *(const bool *)((const char *)options + section->flag);
+}
+
+static void print_what_if(const struct page *page, const struct analysis *analysis,
+			  const string_list *changes, double speedup)
+{
+	double wall_ns = analysis->weights.wall_ns;
+	struct phrase title = say("What if");
+	struct phrase gain = say("no faster");
+
+	FOR_EACH (change, changes)
+		title = say("%s %s", title.text, *change);
+	if (fabs(speedup - 1) >= 0.005)
+		gain = say("%s %s", say_speedup(fmax(speedup, 1 / speedup)).text,
+			   speedup > 1 ? "faster" : "slower");
+	page_heading(page, title.text, NULL);
+	page_paragraph(page, STYLE_PLAIN, "  ",
+		       say("The run would take about %s instead of %s: %s.",
+			   say_time(wall_ns / speedup).text, say_time(wall_ns).text, gain.text)
+			       .text);
+}
+
+static void print_footer(const struct page *page, const struct analysis *analysis)
+{
+	fputc('\n', page->out);
+	if (analysis->weights.snapshots > 0)
+		page_paragraph(page, STYLE_FAINT, "",
+			       say("Shares are within %.1f points (%s). Stalls on memory and "
+				   "undeclared busy-waits (see --spin) count as busy.",
+				   100 * sampling_error(analysis, 0.5),
+				   say_amount(analysis_snapshots(analysis), "snapshot").text)
+				       .text);
+	page_paragraph(
+		page, STYLE_FAINT, "More: ",
+		"--functions, --objects, --threads, --graph, --all, --what-if F=2, --format html");
+}
+
+bool text_write(FILE *out, const struct analysis *analysis, const struct options *options,
+		struct problem *problem)
+{
+	const struct section *end = sections + ARRAY_LENGTH(sections);
+	struct page page = page_open(out, options);
+	bool brief = !options->all && options->what_if.count == 0;
+	double speedup = options->what_if.count > 0
+				 ? predict_what_if(analysis, &options->what_if, problem)
+				 : NAN;
+
+	if (problem->found)
+		return false;
+	for (const struct section *section = sections; section < end; section++)
+		brief &= !is_asked_for(section, options);
+	print_title(&page, analysis);
+	print_deadlocks(&page, analysis);
+	if (brief || options->all) {
+		print_findings(&page, analysis);
+		print_ledger(&page, analysis);
+	}
+	if (brief) {
+		print_top_functions(&page, analysis);
+		print_top_objects(&page, analysis);
+		print_top_regions(&page, analysis);
+	}
+	if (options->what_if.count > 0)
+		print_what_if(&page, analysis, &options->what_if, speedup);
+	for (const struct section *section = sections; section < end; section++)
+		if (options->all || is_asked_for(section, options))
+			section->print(&page, analysis);
+	print_warnings(&page, analysis);
+	if (brief)
+		print_footer(&page, analysis);
+	return true;
+}

@@ -1,0 +1,26 @@
+/* The report for a terminal. With no section asked for, it is one screen that gives the answer. */
+#ifndef QPROF_DUMP_TEXT_H
+#define QPROF_DUMP_TEXT_H
+
+#include "dump/formats.h"
+#include "dump/text/page.h"
+
+format_writer text_write;
+
+typedef void section_printer(const struct page *page, const struct analysis *analysis);
+
+/* Parts of the first screen. */
+section_printer print_title, print_deadlocks, print_findings, print_ledger, print_warnings;
+section_printer print_top_functions, print_top_objects, print_top_regions;
+
+/* Sections that an option asks for. */
+section_printer print_functions, print_graph, print_objects, print_threads, print_regions;
+section_printer print_kernel_waits, print_parallelism, print_trust;
+
+/* "1.50/2.00": effective against nominal; "-" if there was no such time. */
+struct phrase say_parallelism(const struct parallelism *parallelism);
+
+/* Like say_time(), but "-" for nothing, so that a column of nothing is left out. */
+struct word say_any_time(double ns);
+
+#endif
