@@ -103,14 +103,6 @@ void wait_end(struct wait *wait, bool timed_out)
 		   wait->end_ns - wait->begin_ns);
 }
 
-static unsigned bucket_of(uint64_t wait_ns)
-{
-	uint64_t steps = wait_ns >> WAIT_FIRST_BUCKET_BITS;
-	unsigned bucket = steps ? 64 - __builtin_clzll(steps) : 0;
-
-	return bucket < WAIT_BUCKETS ? bucket : WAIT_BUCKETS - 1;
-}
-
 static void count_instance(struct thread *self, uint64_t object, uint32_t object_class,
 			   uint64_t wait_ns)
 {
@@ -139,7 +131,7 @@ static struct counter_row *count_in_bucket(struct thread *self, uint32_t object_
 	}
 
 	struct counter_row *row =
-		counters_row(self, site, ROW_WAIT_TAG(object_class, bucket_of(wait_ns)));
+		counters_row(self, site, ROW_WAIT_TAG(object_class, wait_bucket(wait_ns)));
 
 	STORE(row->count, row->count + 1);
 	STORE(row->total, row->total + wait_ns);

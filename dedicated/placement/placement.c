@@ -1,7 +1,9 @@
 #include "dedicated/placement/placement.h"
 
 #include "lib/common/memory.h"
+#include "lib/contract/session.h"
 
+#include <err.h>
 #include <errno.h>
 #include <stdlib.h>
 
@@ -184,4 +186,22 @@ const char *placement_model(const struct placement *placement)
 			return model;
 	}
 	return "";
+}
+
+bool placement_init_here(struct placement *placement)
+{
+	cpu_set_t mask[MAX_CPUS / CPU_SETSIZE];
+	hwloc_bitmap_t allocation = hwloc_bitmap_alloc();
+	int error = sched_getaffinity(0, sizeof(mask), mask) == 0 ? 0 : -errno;
+
+	for (int cpu = 0; !error && cpu < MAX_CPUS; cpu++) {
+		if (CPU_ISSET_S(cpu, sizeof(mask), mask))
+			hwloc_bitmap_set(allocation, cpu);
+	}
+	if (!error)
+		error = placement_init(placement, NULL, allocation);
+	hwloc_bitmap_free(allocation);
+	if (error)
+		warnx("cannot read the machine's topology: %s", strerror(-error));
+	return !error;
 }

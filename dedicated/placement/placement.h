@@ -21,6 +21,8 @@ struct cpu_position {
 /* `synthetic` is an hwloc description, or NULL for this machine. Returns 0 or -errno. */
 int placement_init(struct placement *placement, const char *synthetic,
 		   hwloc_const_bitmap_t allocation);
+/* For this machine and this process's affinity. Says why if it fails. */
+bool placement_init_here(struct placement *placement);
 void placement_destroy(struct placement *placement);
 
 /*

@@ -131,3 +131,11 @@ void intern_clear(struct intern *table)
 	free(table->records.items);
 	*table = (struct intern){.value_bytes = table->value_bytes};
 }
+
+void intern_copy(struct intern *copy, const struct intern *table)
+{
+	*copy = *table;
+	copy->buckets = xmemdup(table->buckets, table->bucket_count, sizeof(*table->buckets));
+	VECTOR_COPY(&copy->offsets, &table->offsets);
+	VECTOR_COPY(&copy->records, &table->records);
+}

@@ -34,6 +34,9 @@ size_t intern_key_bytes(const struct intern *table, int32_t id);
 /* The value of the key, added if new. */
 void *intern_entry(struct intern *table, const void *key, size_t key_bytes);
 
+/* Overwrites `copy` without freeing what it held. */
+void intern_copy(struct intern *copy, const struct intern *table);
+
 /* Frees everything and leaves an empty table. */
 void intern_clear(struct intern *table);
 

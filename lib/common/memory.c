@@ -46,3 +46,10 @@ void *vector_reserve(void *items, size_t *capacity, size_t wanted, size_t size)
 	*capacity = wanted + wanted / 2 + 4;
 	return xreallocarray(items, *capacity, size);
 }
+
+void *xmemdup(const void *items, size_t count, size_t size)
+{
+	void *copy = xreallocarray(NULL, count, size);
+
+	return count ? memcpy(copy, items, count * size) : copy;
+}

@@ -32,4 +32,11 @@ void *vector_reserve(void *items, size_t *capacity, size_t wanted, size_t size)
 		(vector)->items[(vector)->count++] = pushed_[0];                                   \
 	} while (0)
 
+void *xmemdup(const void *items, size_t count, size_t size) __attribute__((returns_nonnull));
+
+/* Overwrites `copy` without freeing what it held. */
+#define VECTOR_COPY(copy, vector)                                                                  \
+	((copy)->items = xmemdup((vector)->items, (vector)->count, sizeof(*(vector)->items)),      \
+	 (copy)->capacity = (copy)->count = (vector)->count)
+
 #endif

@@ -179,6 +179,14 @@ enum region_part {
 	ROW_TAG(ROW_WAIT, (uint64_t)(bucket) << 32 | (object_class))
 #define ROW_TAG_TYPE(tag) ((tag) >> 56 & 15)
 
+static inline unsigned wait_bucket(uint64_t wait_ns)
+{
+	uint64_t steps = wait_ns >> WAIT_FIRST_BUCKET_BITS;
+	unsigned bucket = steps ? 64 - __builtin_clzll(steps) : 0;
+
+	return bucket < WAIT_BUCKETS ? bucket : WAIT_BUCKETS - 1;
+}
+
 /* Only the slot's thread writes. A row is free while `key` is 0. */
 struct counter_row {
 	uint64_t key;
@@ -330,6 +338,7 @@ struct region_header {
 	uint64_t end_ns;    /* set by a normal exit */
 	uint64_t arguments; /* the address of argv, which changes with exec */
 	int32_t pid;        /* in the process's own namespace */
+	char comm[COMM_BYTES];
 	uint32_t bypassed;
 	uint32_t stage;
 	uint32_t exit_page;

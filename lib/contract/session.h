@@ -14,6 +14,7 @@
 
 /* Holds NAME:SECRET:PID, which descendants inherit. Other users can list NAME but not SECRET. */
 #define SESSION_VARIABLE "QPROF_SESSION"
+#define SESSION_NAME_PREFIX "qprof-"
 #define SESSION_NAME_CHARS 22
 #define SESSION_SECRET_CHARS 16
 #define SESSION_TEXT_BYTES 64
@@ -34,7 +35,6 @@ struct greeting {
 
 enum message_type {
 	MESSAGE_REGISTER, /* with the sender's region */
-	MESSAGE_LAUNCHED, /* by qprof record: `value` is the program's pid */
 	MESSAGE_FINISH,   /* the first process is over: `value` is its wait status */
 	MESSAGE_STOP,
 	MESSAGE_START,
@@ -48,12 +48,15 @@ struct message {
 	char secret[SESSION_SECRET_CHARS];
 };
 
-/* The first byte of an answer. The last two are followed by a line for the user, if any. */
+/* The first byte of an answer. A line for the user may follow it. */
 enum answer {
 	ANSWER_HEARTBEAT,
 	ANSWER_DONE,
 	ANSWER_FAILED,
+	ANSWER_LAST, /* done, and the sampler is about to exit */
 };
+
+#define ANSWER_BYTES 1024
 
 static inline socklen_t session_address(struct sockaddr_un *address, const char *session)
 {

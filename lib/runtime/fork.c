@@ -82,7 +82,7 @@ void fork_finish_child(void)
 	current_thread = &detached;
 	region_abandon();
 	if (inheritance && session_register(inheritance->connection)) {
-		process_describe();
+
 		if (!catalog_inherit() || !threads_inherit(self))
 			region_abandon();
 		else if (self != &detached)

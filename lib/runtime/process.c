@@ -10,6 +10,7 @@
 #include <dlfcn.h>
 #include <stdlib.h>
 #include <sys/auxv.h>
+#include <sys/prctl.h>
 #include <unistd.h>
 
 EXPORT int start_main(void *main, long argc, void *argv, void *init, void *fini, void *loader_fini,
@@ -34,6 +35,7 @@ void process_describe(void)
 {
 	region->arguments = (uint64_t)main_stack_end;
 	region->bypassed = bypassed;
+	raw_syscall(SYS_prctl, PR_GET_NAME, region->comm);
 	counters_publish_stage();
 }
 
@@ -42,8 +44,11 @@ static void finish(int exit_code)
 	KEEP_ERRNO;
 
 	/* A vfork child shares its parent's region. */
-	if (region && region->pid == raw_syscall(SYS_getpid) && !LOAD(region->end_ns))
+	if (region && region->pid == raw_syscall(SYS_getpid) && !LOAD(region->end_ns)) {
+		if (current_thread != &detached)
+			thread_publish_exit(current_thread);
 		STORE(region->end_ns, now_ns());
+	}
 	session_finish(exit_code);
 }
 
@@ -89,7 +94,6 @@ COLD void process_start(void)
 	on_exit(finish_at_exit, NULL);
 	if (!session_register(session_connect()))
 		return;
-	process_describe();
 	modules_refresh();
 	if (!is_switched_off("QPROF_STACKS"))
 		capture_enable();

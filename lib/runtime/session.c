@@ -1,5 +1,6 @@
 #include "lib/runtime/session.h"
 
+#include "lib/runtime/process.h"
 #include "lib/runtime/region.h"
 
 #include <poll.h>
@@ -99,6 +100,9 @@ bool session_register(int connection)
 	text_copy(name, sizeof(name), session);
 
 	int fd = region_create(name);
+
+	if (fd >= 0)
+		process_describe();
 	bool registered = fd >= 0 && send_message(connection, MESSAGE_REGISTER, 0, fd);
 
 	if (fd >= 0)
@@ -118,7 +122,7 @@ bool session_register(int connection)
 static void await_answer(int connection)
 {
 	struct pollfd ready = {connection, POLLIN, 0};
-	char answer[512] = {ANSWER_HEARTBEAT};
+	char answer[1] = {ANSWER_HEARTBEAT};
 
 	while (answer[0] == ANSWER_HEARTBEAT) {
 		struct timespec patience = {PATIENCE_MS / 1000, 0};
@@ -127,8 +131,7 @@ static void await_answer(int connection)
 		do
 			result = raw_syscall(SYS_ppoll, &ready, 1, &patience);
 		while (result == -EINTR);
-		if (result <= 0 ||
-		    raw_syscall(SYS_read, connection, answer, sizeof(answer) - 1) <= 0) {
+		if (result <= 0 || raw_syscall(SYS_read, connection, answer, sizeof(answer)) <= 0) {
 			complain("the sampler does not answer; the profile is its last checkpoint",
 				 "");
 			return;

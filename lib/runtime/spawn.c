@@ -36,13 +36,24 @@ static long clone_process(int exit_signal)
 	return raw_syscall(SYS_clone, exit_signal);
 }
 
-static _Noreturn void run_sampler(char *path, int greeting_fd)
+/* The digits end at `end`. */
+static char *format_number(char *end, long number)
 {
-	char *arguments[MAX_ARGUMENTS + 3] = {path, "sampler"};
+	do
+		*--end = (char)('0' + number % 10);
+	while (number /= 10);
+	return end;
+}
+
+static _Noreturn void run_sampler(char *path, long program, int greeting_fd)
+{
+	char digits[24] = "";
+	char *arguments[MAX_ARGUMENTS + 4] = {path, "sampler",
+					      format_number(digits + sizeof(digits) - 1, program)};
 	char **command = (char **)main_stack_end + 1;
 
 	for (int i = 0; i < MAX_ARGUMENTS && command[i]; i++)
-		arguments[2 + i] = command[i];
+		arguments[3 + i] = command[i];
 	raw_syscall(SYS_dup3, greeting_fd, GREETING_FD, 0);
 	raw_syscall(SYS_fcntl, GREETING_FD, F_SETFD, 0);
 	/* The sampler must not load this library, or whatever else the program preloads. */
@@ -62,13 +73,14 @@ static _Noreturn void run_sampler(char *path, int greeting_fd)
 static _Noreturn void run_go_between(char *path, int greeting_fd, bool must_stay)
 {
 	uint64_t every_signal = UINT64_MAX;
+	long program = raw_syscall(SYS_getppid);
 
 	raw_syscall(SYS_rt_sigprocmask, SIG_SETMASK, &every_signal, NULL, sizeof(every_signal));
 
 	long sampler = clone_process(SIGCHLD);
 
 	if (sampler == 0)
-		run_sampler(path, greeting_fd);
+		run_sampler(path, program, greeting_fd);
 	if (must_stay) {
 		raw_syscall(SYS_close, greeting_fd);
 		raw_syscall(SYS_close_range, 0, ~0U, 0);

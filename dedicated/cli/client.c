@@ -1,0 +1,47 @@
+#include "dedicated/cli/client.h"
+
+#include <errno.h>
+#include <poll.h>
+#include <stdio.h>
+#include <unistd.h>
+
+int client_send(const char *session, enum message_type type, int value)
+{
+	struct message message = {SESSION_PROTOCOL, type, value, ""};
+	struct sockaddr_un address;
+	socklen_t length = session_address(&address, session);
+	int fd = socket(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
+
+	if (fd < 0)
+		return -1;
+	if (connect(fd, (struct sockaddr *)&address, length) == 0 &&
+	    send(fd, &message, sizeof(message), MSG_NOSIGNAL) > 0)
+		return fd;
+
+	int error = errno;
+
+	close(fd);
+	errno = error;
+	return -1;
+}
+
+enum answer client_await(int connection, char *text, size_t capacity)
+{
+	struct pollfd ready = {connection, POLLIN, 0};
+	char answer[ANSWER_BYTES] = {ANSWER_HEARTBEAT};
+
+	while (answer[0] == ANSWER_HEARTBEAT) {
+		ssize_t bytes = TEMP_FAILURE_RETRY(poll(&ready, 1, PATIENCE_MS)) > 0
+					? read(connection, answer, sizeof(answer) - 1)
+					: -1;
+
+		if (bytes <= 0)
+			bytes = snprintf(
+				answer, sizeof(answer), "%c%s", ANSWER_FAILED,
+				"the sampler does not answer; the profile is its last checkpoint");
+		answer[bytes] = '\0';
+	}
+	close(connection);
+	snprintf(text, capacity, "%s", answer + 1);
+	return answer[0];
+}

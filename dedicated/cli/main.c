@@ -1,0 +1,54 @@
+#include "dedicated/cli/commands.h"
+#include "dedicated/serve/sampler.h"
+
+#include <err.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+void print_usage(FILE *out)
+{
+	fputs("Finds out why a program does not get faster with more cores.\n"
+	      "\n"
+	      "Usage: qprof record [OPTION]... [--] PROGRAM [ARGUMENT]...\n"
+	      "       qprof stop PID        stop recording a running program\n"
+	      "       qprof start PID       go on recording it\n"
+	      "       qprof snapshot PID    write its profile so far\n"
+	      "       qprof --help | --version\n"
+	      "\n"
+	      "Options of record, and the variables that set them for a program linked with "
+	      "-lqprof:\n",
+	      out);
+	record_print_options(out);
+	fputs("\nRead the profile with qprof-dump. See also: man qprof\n", out);
+}
+
+int main(int argc, char **argv)
+{
+	const char *command = argc > 1 ? argv[1] : "";
+
+	if (strcmp(command, "record") == 0)
+		return record_main(argc - 1, argv + 1);
+	if (strcmp(command, "stop") == 0 || strcmp(command, "start") == 0 ||
+	    strcmp(command, "snapshot") == 0)
+		return control_main(argc - 1, argv + 1);
+	/* Not for users: libqprof runs this, with the program's pid and command line. */
+	if (strcmp(command, "sampler") == 0 && argc > 2)
+		return sampler_main(&(struct sampler_order){
+			"linked", (pid_t)strtol(argv[2], NULL, 10), argv + 3, 0});
+	if (strcmp(command, "--version") == 0) {
+		puts("qprof " QPROF_VERSION);
+		return EXIT_SUCCESS;
+	}
+	if (strcmp(command, "--help") == 0 || strcmp(command, "-h") == 0 ||
+	    strcmp(command, "help") == 0) {
+		print_usage(stdout);
+		return EXIT_SUCCESS;
+	}
+	if (*command)
+		errx(EXIT_USAGE,
+		     "unknown command '%s'; to profile a program, use: qprof record PROGRAM",
+		     command);
+	print_usage(stderr);
+	return EXIT_USAGE;
+}

@@ -1,0 +1,258 @@
+#include "dedicated/sample/awaited.h"
+
+#include "dedicated/sample/tasks.h"
+#include "dedicated/sample/transitions.h"
+
+#include <stdlib.h>
+
+/* The threads of one image in one snapshot. */
+struct company {
+	struct recording *recording;
+	const struct snapshot *snapshot;
+	const struct sighting *sightings;
+	size_t count;
+};
+
+typedef bool (*awaits_fn)(const struct company *company, const struct sighting *waiter,
+			  const struct sighting *other);
+
+static int compare_ids(const void *left, const void *right)
+{
+	return *(const int32_t *)left - *(const int32_t *)right;
+}
+
+static int32_t set_of_one(struct recording *recording, int32_t thread)
+{
+	if (thread < 0)
+		return AWAITED_UNKNOWN;
+	return intern_add(&recording->facts.series.thread_sets, &thread, sizeof(thread), NULL);
+}
+
+/* The set of threads that `awaits` picks, or `otherwise`. */
+static int32_t pick(const struct company *company, const struct sighting *waiter, awaits_fn awaits,
+		    int32_t otherwise)
+{
+	int32_t *threads = xreallocarray(NULL, company->count, sizeof(*threads));
+	size_t count = 0;
+
+	for (size_t i = 0; i < company->count; i++) {
+		if (awaits(company, waiter, &company->sightings[i]))
+			threads[count++] = company->sightings[i].task->thread;
+	}
+	qsort(threads, count, sizeof(*threads), compare_ids);
+	if (count)
+		otherwise = intern_add(&company->recording->facts.series.thread_sets, threads,
+				       count * sizeof(*threads), NULL);
+	free(threads);
+	return otherwise;
+}
+
+static enum object_kind kind_awaited(const struct company *company, const struct sighting *sighting)
+{
+	int32_t id = sighting->activity.object_class;
+
+	return id < 0 ? KIND_COUNT : class_at(&company->recording->facts, id)->kind;
+}
+
+static bool holds(const struct company *company, const struct sighting *waiter,
+		  const struct sighting *other)
+{
+	for (uint32_t i = 0; i < other->held_count; i++) {
+		if (company->snapshot->held_addresses.items[other->first_held + i] ==
+		    waiter->transition.address)
+			return true;
+	}
+	return false;
+}
+
+static bool is_joined(const struct company *company, const struct sighting *waiter,
+		      const struct sighting *other)
+{
+	const struct slot *slot = task_slot(other->task);
+
+	(void)company;
+	return slot && LOAD(slot->handle) == waiter->transition.address;
+}
+
+static bool is_late_for_barrier(const struct company *company, const struct sighting *waiter,
+				const struct sighting *other)
+{
+	const struct slot *slot = task_slot(other->task);
+
+	if (!slot || (kind_awaited(company, other) == KIND_BARRIER &&
+		      other->transition.address == waiter->transition.address))
+		return false;
+	for (unsigned i = 0; i < RECENT_BARRIERS; i++) {
+		if (LOAD(slot->barriers[i]) == waiter->transition.address)
+			return true;
+	}
+	return false;
+}
+
+/* A member that has opened a nested team shows that team instead, under its own slot. */
+static bool is_team_mate(const struct sighting *waiter, const struct sighting *other)
+{
+	uint64_t team = waiter->transition.team;
+	uint64_t other_team = other->transition.team;
+
+	return team &&
+	       (other_team == team || (TEAM_LEVEL(other_team) > TEAM_LEVEL(team) &&
+				       (int32_t)TEAM_SLOT(other_team) == other->task->slot));
+}
+
+static bool is_active_mate(const struct company *company, const struct sighting *waiter,
+			   const struct sighting *other)
+{
+	enum object_kind kind = kind_awaited(company, other);
+
+	if (!is_team_mate(waiter, other))
+		return false;
+	return other->transition.team != waiter->transition.team ||
+	       (kind != KIND_OMP_BARRIER && kind != KIND_OMP_IDLE &&
+		kind != kind_awaited(company, waiter));
+}
+
+static bool runs_a_task(const struct company *company, const struct sighting *waiter,
+			const struct sighting *other)
+{
+	return is_active_mate(company, waiter, other) &&
+	       (other->transition.flags & TRANSITION_IN_TASK);
+}
+
+static bool opened_the_team(const struct company *company, const struct sighting *waiter,
+			    const struct sighting *other)
+{
+	(void)company;
+	return other->task->slot == (int32_t)TEAM_SLOT(waiter->transition.team);
+}
+
+/* A glibc mutex records its owner, who may have exited or be in another process. */
+static int32_t owner_of_mutex(const struct company *company, const struct sighting *waiter)
+{
+	struct recording *recording = company->recording;
+	pthread_mutex_t mutex;
+
+	if (waiter->is_outdated || !waiter->task->image ||
+	    company->snapshot->time_ns < waiter->transition.time_ns + NS_PER_MS ||
+	    procfs_read_memory(waiter->task->image->pid, waiter->transition.address, &mutex,
+			       sizeof(mutex)) != sizeof(mutex))
+		return AWAITED_HANDOFF;
+
+	int32_t owner = thread_of_tid(recording, mutex.__data.__owner);
+
+	return owner < 0 || owner == waiter->task->thread ? AWAITED_HANDOFF
+							  : set_of_one(recording, owner);
+}
+
+/* AWAITED_NEVER stands for the eventual waker. */
+static int32_t find_for(const struct company *company, const struct sighting *waiter)
+{
+	enum object_kind kind = kind_awaited(company, waiter);
+	int32_t found;
+
+	switch (kind) {
+	case KIND_JOIN:
+		return pick(company, waiter, is_joined, AWAITED_HANDOFF);
+	case KIND_BARRIER:
+		return pick(company, waiter, is_late_for_barrier, AWAITED_NEVER);
+	case KIND_OMP_IDLE:
+		return pick(company, waiter, opened_the_team, AWAITED_UNKNOWN);
+	case KIND_OMP_TASKWAIT:
+		found = pick(company, waiter, runs_a_task, AWAITED_HANDOFF);
+		return found >= 0 ? found : pick(company, waiter, is_active_mate, found);
+	case KIND_OMP_BARRIER:
+	case KIND_OMP_ORDERED:
+	case KIND_OMP_DOACROSS:
+		return pick(company, waiter, is_active_mate, AWAITED_HANDOFF);
+	case KIND_MUTEX:
+		found = pick(company, waiter, holds, AWAITED_HANDOFF);
+		return found >= 0 ? found : owner_of_mutex(company, waiter);
+	case KIND_POLL:
+	case KIND_MPI_WAIT:
+	case KIND_MPI_COLLECTIVE:
+		return AWAITED_UNKNOWN;
+	default:
+		return object_kind_family(kind) == FAMILY_LOCK
+			       ? pick(company, waiter, holds, AWAITED_HANDOFF)
+			       : AWAITED_NEVER;
+	}
+}
+
+static int32_t outcome(struct recording *recording, uint32_t waker, bool timed_out)
+{
+	return timed_out ? AWAITED_TIMEOUT
+			 : set_of_one(recording, thread_of_tid(recording, (pid_t)waker));
+}
+
+/* If the ring has moved past the wait's end, a later wait on the same class stands in for it. */
+static int32_t find_outcome(struct recording *recording, const struct task *task,
+			    const struct slot *slot)
+{
+	uint64_t latest = transition_latest(slot);
+	struct transition wait;
+	struct transition end;
+
+	if (transition_read(slot, task->pending_serial + 1, &end))
+		return outcome(recording, end.waker, end.flags & TRANSITION_TIMED_OUT);
+	for (uint64_t back = TRANSITION_RING; back > 0; back--) {
+		if (transition_read(slot, latest - back, &wait) &&
+		    wait.object_class == task->pending_class &&
+		    transition_read(slot, latest - back + 1, &end))
+			return outcome(recording, end.waker, end.flags & TRANSITION_TIMED_OUT);
+	}
+	return AWAITED_UNKNOWN;
+}
+
+void awaited_settle(struct recording *recording, struct task *task)
+{
+	const struct slot *slot = task_slot(task);
+
+	if (!task->pending_serial || !slot || transition_latest(slot) <= task->pending_serial)
+		return;
+
+	int32_t awaited = find_outcome(recording, task, slot);
+	int32_t index = task->last_sample;
+
+	task->pending_serial = 0;
+	for (; index >= 0; index = recording->window.samples.items[index].previous) {
+		struct sample *sample = &recording->window.samples.items[index];
+
+		if (sample->awaited == AWAITED_NEVER)
+			sample->awaited = awaited;
+	}
+	series_resolve(&recording->facts.series, task->thread, awaited);
+}
+
+static bool wait_alike(const struct sighting *one, const struct sighting *other)
+{
+	return one->transition.address == other->transition.address &&
+	       one->transition.team == other->transition.team &&
+	       one->activity.object_class == other->activity.object_class;
+}
+
+void awaited_find(struct recording *recording, const struct snapshot *snapshot,
+		  struct sighting *sightings, size_t count)
+{
+	struct company company = {recording, snapshot, sightings, count};
+	const struct sighting *last_waiter = NULL;
+	int32_t last_found = AWAITED_UNKNOWN;
+
+	for (struct sighting *waiter = sightings; waiter < sightings + count; waiter++) {
+		waiter->awaited = AWAITED_UNKNOWN;
+		awaited_settle(recording, waiter->task);
+		if (waiter->activity.object_class < 0)
+			continue;
+		if (!last_waiter || !wait_alike(waiter, last_waiter))
+			last_found = find_for(&company, waiter);
+		last_waiter = waiter;
+		waiter->awaited = last_found;
+		if (last_found != AWAITED_NEVER)
+			continue;
+		if (waiter->is_outdated) {
+			waiter->awaited = outcome(recording, waiter->waker, waiter->timed_out);
+		} else {
+			waiter->task->pending_serial = waiter->serial;
+			waiter->task->pending_class = waiter->transition.object_class;
+		}
+	}
+}

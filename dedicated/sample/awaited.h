@@ -1,0 +1,14 @@
+/* Works out which threads could end each wait. */
+#ifndef QPROF_SAMPLE_AWAITED_H
+#define QPROF_SAMPLE_AWAITED_H
+
+#include "dedicated/sample/recording.h"
+
+/* Sets `awaited` for the `count` sightings of one image. */
+void awaited_find(struct recording *recording, const struct snapshot *snapshot,
+		  struct sighting *sightings, size_t count);
+
+/* If the task's pending wait has ended, tells its earlier samples who ended it. */
+void awaited_settle(struct recording *recording, struct task *task);
+
+#endif

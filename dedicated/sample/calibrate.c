@@ -1,0 +1,223 @@
+#include "dedicated/sample/calibrate.h"
+
+#include "lib/contract/session.h"
+
+#include <math.h>
+#include <string.h>
+
+/* The run time of a running thread lags by up to a tick of the kernel. */
+#define TICK_NS (4.0 * NS_PER_MS)
+#define MAX_CARRIED_NS (200.0 * NS_PER_MS)
+
+/* For the snapshot in hand; all zero between snapshots. */
+struct cpu_contest {
+	unsigned firm_claims;
+	struct sample *winner;
+};
+
+static struct cpu_contest contests[MAX_CPUS];
+
+static double clamp(double value, double low, double high)
+{
+	return value < low ? low : value > high ? high : value;
+}
+
+static struct cpu_contest *contest_of(const struct sample *sample)
+{
+	return sample->cpu < 0 ? NULL : &contests[sample->cpu];
+}
+
+static void open_contests(const struct sample *samples, size_t count)
+{
+	for (size_t i = 0; i < count; i++) {
+		if (contest_of(&samples[i]) && samples[i].claim == CLAIM_FIRM)
+			contest_of(&samples[i])->firm_claims++;
+	}
+}
+
+static void close_contests(const struct sample *samples, size_t count)
+{
+	for (size_t i = 0; i < count; i++) {
+		if (contest_of(&samples[i]))
+			*contest_of(&samples[i]) = (struct cpu_contest){0};
+	}
+}
+
+/* The part of the CPU that the sample can claim: lesser claims get only a CPU that is spare. */
+static double share_of(const struct sample *sample)
+{
+	const struct cpu_contest *contest = contest_of(sample);
+
+	if (!contest || !contest->firm_claims)
+		return 1;
+	return sample->claim == CLAIM_FIRM ? 1.0 / contest->firm_claims : 0;
+}
+
+static void add_claims(struct sample *samples, size_t count, double duration_ns)
+{
+	open_contests(samples, count);
+	for (size_t i = 0; i < count; i++) {
+		struct cpu_account *account = &samples[i].task->account;
+		double share = share_of(&samples[i]);
+
+		account->claimed_ns[samples[i].claim] += share * duration_ns;
+		account->samples[samples[i].claim]++;
+		if (samples[i].claim == CLAIM_FIRM)
+			account->outvoted_ns += (1 - share) * duration_ns;
+	}
+	close_contests(samples, count);
+}
+
+static double ratio(double part_ns, double whole_ns)
+{
+	return whole_ns > 0 ? part_ns / whole_ns : 0;
+}
+
+/* Twice the standard error of the run time that samples show for a thread that often sleeps. */
+static double sampling_noise_ns(const struct cpu_account *account, double mean_duration_ns)
+{
+	double firm = account->samples[CLAIM_FIRM];
+	double others = account->samples[CLAIM_WEAK] + account->samples[CLAIM_ASLEEP];
+
+	return 2 * mean_duration_ns * sqrt(firm * others / (firm + others));
+}
+
+static void set_rates(struct cpu_account *account, double mean_duration_ns)
+{
+	const double *claimed_ns = account->claimed_ns;
+	double noise_ns = TICK_NS + sampling_noise_ns(account, mean_duration_ns);
+	double spare_ns = account->run_ns - claimed_ns[CLAIM_FIRM];
+
+	account->queued_ns += account->fresh_queued_ns;
+	account->rate[CLAIM_FIRM] = 1;
+	account->rate[CLAIM_WEAK] = account->rate[CLAIM_ASLEEP] = 0;
+	if (!account->is_measured)
+		return;
+	if (spare_ns < 0) {
+		/* A shortfall within the noise counts only as far as the thread was seen queueing.
+		 */
+		double queued_ns = account->queued_ns - account->outvoted_ns;
+		double denied_ns = fmax(-spare_ns - noise_ns, fmin(-spare_ns - TICK_NS, queued_ns));
+
+		account->rate[CLAIM_FIRM] =
+			clamp(1 - ratio(denied_ns, claimed_ns[CLAIM_FIRM]), 0, 1);
+		return;
+	}
+
+	double won_ns = fmin(spare_ns, account->outvoted_ns);
+	double weak_ns = fmin(spare_ns - won_ns, claimed_ns[CLAIM_WEAK]);
+
+	account->rate[CLAIM_FIRM] += ratio(won_ns, claimed_ns[CLAIM_FIRM]);
+	account->rate[CLAIM_WEAK] = ratio(weak_ns, claimed_ns[CLAIM_WEAK]);
+	account->rate[CLAIM_ASLEEP] = clamp(
+		ratio(spare_ns - won_ns - weak_ns - noise_ns, claimed_ns[CLAIM_ASLEEP]), 0, 1);
+}
+
+static double *due_ns(const struct sample *sample)
+{
+	return &sample->task->account.due_ns[sample->claim];
+}
+
+static void run_sample(struct sample *sample, double duration_ns)
+{
+	struct activity *activity = &sample->activity;
+
+	*due_ns(sample) -= duration_ns;
+	sample->task->account.run_ns -= duration_ns;
+	activity->state = activity->reason == REASON_OBJECT ? STATE_SPINNING : STATE_BUSY;
+	if (activity->state == STATE_BUSY && activity->reason != REASON_NONE) {
+		/* It stands for work between sleeps that the snapshots missed. */
+		activity->reason = REASON_NONE;
+		activity->target = -1;
+		sample->is_outdated = true;
+	}
+}
+
+static void hold_sample(struct sample *sample, double duration_ns)
+{
+	struct cpu_account *account = &sample->task->account;
+	bool is_ready = sample->claim == CLAIM_FIRM ||
+			(sample->claim == CLAIM_WEAK && account->queued_ns > duration_ns / 2);
+
+	sample->activity.state = is_ready ? STATE_READY : STATE_BLOCKED;
+	if (is_ready)
+		account->queued_ns -= duration_ns;
+}
+
+/* Each claim builds up what it is due, and a CPU goes to the one that is due the most. */
+static void award_cpus(struct sample *samples, size_t count, double duration_ns, size_t cpus)
+{
+	open_contests(samples, count);
+	for (struct sample *sample = samples; sample < samples + count; sample++) {
+		struct cpu_contest *contest = contest_of(sample);
+		double grant_ns =
+			share_of(sample) * sample->task->account.rate[sample->claim] * duration_ns;
+
+		*due_ns(sample) = fmin(*due_ns(sample) + grant_ns, 4 * duration_ns);
+		if (contest && grant_ns > 0 &&
+		    (!contest->winner || *due_ns(sample) > *due_ns(contest->winner)))
+			contest->winner = sample;
+	}
+	for (size_t i = 0; i < count; i++) {
+		struct sample *sample = &samples[i];
+		const struct cpu_contest *contest = contest_of(sample);
+		/* Among several, the winner may be due little although together they fill the CPU.
+		 */
+		double needed_ns = contest && contest->firm_claims > 1 ? 0 : duration_ns / 2;
+		bool wins = contest ? contest->winner == sample : cpus > 0;
+
+		if (wins && *due_ns(sample) > needed_ns) {
+			run_sample(sample, duration_ns);
+			cpus -= cpus > 0;
+		} else {
+			hold_sample(sample, duration_ns);
+		}
+	}
+	close_contests(samples, count);
+}
+
+static void carry_over(struct cpu_account *account)
+{
+	struct cpu_account next = {0};
+
+	if (account->is_measured) {
+		next.run_ns = clamp(account->run_ns, -MAX_CARRIED_NS, MAX_CARRIED_NS);
+		/* The kernel adds queueing only when it ends, so it can be owed; old credit goes
+		 * stale. */
+		next.queued_ns = clamp(account->queued_ns, -MAX_CARRIED_NS, 2 * TICK_NS);
+	}
+	memcpy(next.due_ns, account->due_ns, sizeof(next.due_ns));
+	*account = next;
+}
+
+void calibrate_window(struct window *window, size_t cpus)
+{
+	struct sample *samples = window->samples.items;
+	double total_ns = 0;
+
+	if (!window->samples.count)
+		return;
+	for (size_t i = 0; i < window->snapshots.count; i++) {
+		const struct window_snapshot *snapshot = &window->snapshots.items[i];
+
+		add_claims(&samples[snapshot->first_sample], snapshot->sample_count,
+			   (double)snapshot->duration_ns);
+		total_ns += (double)snapshot->duration_ns;
+	}
+	/* A task's first sample stands for the task. */
+	for (size_t i = 0; i < window->samples.count; i++) {
+		if (samples[i].previous < 0)
+			set_rates(&samples[i].task->account,
+				  total_ns / (double)window->snapshots.count);
+	}
+	for (size_t i = 0; i < window->snapshots.count; i++) {
+		const struct window_snapshot *snapshot = &window->snapshots.items[i];
+
+		award_cpus(&samples[snapshot->first_sample], snapshot->sample_count,
+			   (double)snapshot->duration_ns, cpus);
+	}
+	for (size_t i = 0; i < window->samples.count; i++) {
+		if (samples[i].previous < 0)
+			carry_over(&samples[i].task->account);
+	}
+}

@@ -1,0 +1,97 @@
+#include "dedicated/sample/facts.h"
+
+#include "dedicated/symbols/binary.h"
+#include "dedicated/symbols/unwind.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#define MAX_MODULES 0xfff0
+#define MAX_COUNTERS (1U << 19)
+
+void facts_init(struct facts *facts)
+{
+	*facts = (struct facts){
+		.modules = INTERN_WITH(struct module),
+		.nodes = INTERN_WITH(uint32_t),
+		.bodies = INTERN_WITH(uint64_t),
+		.counters = INTERN_WITH(struct counter_value),
+	};
+	intern_string(&facts->stages, "");
+}
+
+void facts_copy(struct facts *copy, const struct facts *facts)
+{
+	*copy = *facts;
+#define COPY_TABLE(name) intern_copy(&copy->name, &facts->name);
+#define COPY_VECTOR(name, type) VECTOR_COPY(&copy->name, &facts->name);
+	FACT_TABLES(COPY_TABLE)
+	FACT_VECTORS(COPY_VECTOR)
+	series_copy(&copy->series, &facts->series);
+}
+
+void facts_free(struct facts *facts)
+{
+#define FREE_TABLE(name) intern_clear(&facts->name);
+#define FREE_VECTOR(name, type) free(facts->name.items);
+	FACT_TABLES(FREE_TABLE)
+	FACT_VECTORS(FREE_VECTOR)
+	series_free(&facts->series);
+}
+
+int32_t facts_module(struct facts *facts, const char *path, const char *build_id)
+{
+	if (facts->modules.count >= MAX_MODULES)
+		path = build_id = "";
+
+	char *key = xasprintf("%s %s", build_id, path);
+	int32_t id = intern_string(&facts->modules, key);
+	struct module *module = module_at(facts, id);
+
+	free(key);
+	if (!module->binary)
+		*module = (struct module){binary_open(path, build_id),
+					  unwind_table_open(path, build_id), xstrdup(path),
+					  xstrdup(build_id)};
+	return id;
+}
+
+int32_t facts_node(struct facts *facts, int32_t parent, enum node_kind kind, code_t code)
+{
+	struct node node = {parent, kind, code};
+	int32_t id = intern_find(&facts->nodes, &node, sizeof(node));
+
+	if (id >= 0)
+		return id;
+	if (facts->nodes.count >= MAX_NODES) {
+		facts->losses[LOST_STACKS]++;
+		return parent;
+	}
+
+	uint32_t depth = node_depth(facts, parent) + 1;
+
+	id = intern_add(&facts->nodes, &node, sizeof(node), NULL);
+	*(uint32_t *)intern_value(&facts->nodes, id) = depth;
+	return id;
+}
+
+void facts_count(struct facts *facts, struct intern *counters, const struct counter_key *key,
+		 struct counter_value value)
+{
+	/* Instances give way first: their classes' totals do not depend on them. */
+	uint32_t limit = key->type == ROW_INSTANCE ? MAX_COUNTERS / 4 : MAX_COUNTERS;
+
+	if (counters->count >= limit && intern_find(counters, key, sizeof(*key)) < 0) {
+		facts->losses[LOST_COUNTERS]++;
+		return;
+	}
+
+	struct counter_value *sum = intern_entry(counters, key, sizeof(*key));
+
+	/* Unsigned, so that nonsense from a damaged region wraps around. */
+	sum->count = (int64_t)((uint64_t)sum->count + value.count);
+	if (key->type != ROW_LONGEST)
+		sum->total = (int64_t)((uint64_t)sum->total + value.total);
+	else if (value.total > sum->total)
+		sum->total = value.total;
+}

@@ -1,0 +1,269 @@
+/* Everything that the profile will say, as addresses and ids: the writer turns it into names. */
+#ifndef QPROF_SAMPLE_FACTS_H
+#define QPROF_SAMPLE_FACTS_H
+
+#include "dedicated/placement/quota.h"
+#include "dedicated/sample/series.h"
+#include "lib/common/intern.h"
+#include "lib/contract/region.h"
+
+/* An address that means the same in every process: a module's id + 1, and an address in its file.
+ */
+typedef uint64_t code_t;
+#define CODE_ADDRESS_BITS 48
+#define CODE(module, address)                                                                      \
+	(((uint64_t)(module) + 1) << CODE_ADDRESS_BITS | CODE_ADDRESS((uint64_t)(address)))
+#define CODE_MODULE(code) ((int32_t)((code) >> CODE_ADDRESS_BITS) - 1)
+#define CODE_ADDRESS(code) ((code) & ((1ULL << CODE_ADDRESS_BITS) - 1))
+
+struct module {
+	struct binary *binary;       /* only the writer uses it */
+	struct unwind_table *unwind; /* only the samplers use it */
+	const char *path;
+	const char *build_id;
+};
+
+enum node_kind {
+	NODE_FUNCTION, /* a shadow frame; the code is the function's entry */
+	NODE_NATIVE,   /* a native frame, called by its parent */
+	NODE_HOST,     /* the native frame in which the shadow frame before it runs */
+	NODE_LOOSE,    /* a native frame whose callers are unknown */
+	NODE_THREAD,   /* the code is the start function */
+	NODE_OPENMP_THREAD,
+	NODE_OVERFLOW,
+};
+
+/* A tree of these holds both shadow stacks ("paths") and the native frames after them ("tails"). */
+struct node {
+	int32_t parent;
+	uint32_t kind;
+	code_t code;
+};
+
+struct object_class {
+	uint32_t kind;
+	uint32_t object_bytes;
+	code_t variable;
+	code_t body;
+	code_t stack[CLASS_STACK_DEPTH];
+	char name[LABEL_BYTES];
+};
+
+struct held_lock {
+	code_t site;
+	int32_t object_class;
+	uint32_t depth;
+};
+
+/* Where a thread is. Each is an id or -1. */
+struct whereabouts {
+	int32_t path;
+	int32_t tail;
+	int32_t held;
+};
+
+struct activity {
+	code_t site;
+	struct whereabouts where;
+	int32_t object_class;
+	int32_t target;
+	uint16_t state;
+	uint16_t reason;
+};
+
+/* The meanings follow enum row_type, with codes and the sampler's ids in place of the process's. */
+struct counter_key {
+	uint64_t key;
+	uint64_t caller; /* of an arc; of an event, its tail + 1 */
+	int32_t stage;
+	uint16_t type;
+	uint16_t bucket;
+	int64_t id;
+};
+
+/* Signed: counts made while recording was stopped are taken away again. */
+struct counter_value {
+	int64_t count;
+	int64_t total;
+};
+
+struct thread_facts {
+	char name[THREAD_NAME_BYTES]; /* empty unless the program gave it one */
+	int32_t tid;
+	int32_t process;
+	int32_t root; /* its NODE_THREAD, or -1 */
+	int32_t nice;
+	bool is_main;
+	struct whereabouts last_work;
+	uint64_t count;
+	uint64_t start_ns;
+	uint64_t end_ns; /* 0 while it lives */
+	uint64_t stuck_ns;
+	uint64_t state_ns[STATE_COUNT];
+	uint64_t migrations;
+	struct thread_totals {
+		uint64_t user_ns;
+		uint64_t system_ns;
+		uint64_t voluntary_switches;
+		uint64_t forced_switches;
+		uint64_t wait_ns;
+		uint64_t unlock_ns;
+	} totals;
+};
+
+struct process_facts {
+	char name[THREAD_NAME_BYTES];
+	int32_t pid;
+	uint64_t count;
+	uint64_t running;
+};
+
+struct affinity_change {
+	uint64_t time_ns;
+	int32_t thread;
+	int32_t cpu_set;
+};
+
+enum cpu_time {
+	CPU_BUSY,
+	CPU_INTERRUPT,
+	CPU_STEAL,
+	CPU_IDLE,
+	CPU_TIME_COUNT,
+};
+
+struct cpu_times {
+	uint64_t ns[CPU_TIME_COUNT];
+};
+
+struct interval {
+	uint64_t end_ns;
+	uint64_t overhead_ns;
+	struct throttling throttling;
+};
+
+#define SAMPLER_LOSSES(X)                                                                          \
+	X(LOST_STACKS, "stacks", "call stacks were cut short because the tree of stacks was full") \
+	X(LOST_THREADS, "thread_rows", "threads share a row with earlier ones like them")          \
+	X(LOST_PROCESSES, "process_rows", "processes share a row with others of their name")       \
+	X(LOST_EXITS, "thread_exits", "threads ended too fast for their totals to be collected")   \
+	X(LOST_COUNTERS, "counter_rows", "counters were dropped because there were too many")      \
+	X(LOST_TRIGGERS, "triggers", "triggers were dropped because there were too many")          \
+	X(LOST_REGIONS, "regions", "processes sent a region that could not be read")
+
+enum sampler_loss {
+	SAMPLER_LOSSES(PROFILE_ENUMERATOR) LOST_COUNT
+};
+
+#define SAMPLER_WARNINGS(X)                                                                        \
+	X(WARN_HOOKS_BYPASSED, "hooks_bypassed",                                                   \
+	  "Function calls were not seen, because another library's hooks come first. Put -lqprof " \
+	  "on the program's own link line, before -lc, or use qprof record.")                      \
+	X(WARN_PTHREAD_BYPASSED, "wrappers_bypassed",                                              \
+	  "Threads and locks were not seen, because libc is loaded before libqprof. Put -lqprof "  \
+	  "on the program's own link line, before -lc, or use qprof record.")                      \
+	X(WARN_OPENMP_BYPASSED, "openmp_bypassed",                                                 \
+	  "OpenMP was not seen, so its spinning looks like work: libgomp is loaded before "        \
+	  "libqprof. Put -lqprof before -lgomp, or use qprof record.")                             \
+	X(WARN_NOT_LOADED, "not_loaded",                                                           \
+	  "A program ran without libqprof, so only its threads' states are known and spinning "    \
+	  "looks like work. It may be static, set-user-ID, or started without LD_PRELOAD.")        \
+	X(WARN_NO_PROC, "no_proc",                                                                 \
+	  "/proc did not show the program's threads, so any thread outside a known wait counts "   \
+	  "as busy, even while it sleeps or has no CPU.")                                          \
+	X(WARN_NO_PTRACE, "no_wait_stacks",                                                        \
+	  "The stacks of waiting threads could not be read, so waits show only their call site. "  \
+	  "The program may have changed its user, or ptrace may be restricted.")                   \
+	X(WARN_MODULES_OVERLAP, "modules_overlap",                                                 \
+	  "A library was loaded where another had been unloaded. Calls counted in the earlier "    \
+	  "one may be named after the later.")
+
+enum sampler_warning {
+	SAMPLER_WARNINGS(PROFILE_ENUMERATOR) WARN_COUNT
+};
+
+enum seat {
+	SEAT_SHARED,
+	SEAT_FREE,
+	SEAT_DEDICATED,
+	SEAT_COUNT,
+};
+
+#define FACT_TABLES(X)                                                                             \
+	X(modules)  /* path and build id -> struct module */                                       \
+	X(nodes)    /* struct node -> its depth, as uint32_t */                                    \
+	X(bodies)   /* code_t of an OpenMP body -> FUNCTION_REGION or FUNCTION_TASK */             \
+	X(classes)  /* struct object_class */                                                      \
+	X(held)     /* arrays of struct held_lock */                                               \
+	X(targets)  /* strings */                                                                  \
+	X(stages)   /* strings */                                                                  \
+	X(events)   /* strings */                                                                  \
+	X(cpu_sets) /* arrays of int32_t */                                                        \
+	X(counters) /* struct counter_key -> struct counter_value */
+
+#define FACT_VECTORS(X)                                                                            \
+	X(threads, struct thread_facts)                                                            \
+	X(processes, struct process_facts)                                                         \
+	X(affinities, struct affinity_change)                                                      \
+	X(allowed_cpus, int32_t)                                                                   \
+	X(sampler_cpus, int32_t)                                                                   \
+	X(intervals, struct interval)                                                              \
+	X(interval_cpus, struct cpu_times) /* timed_cpus of them for each interval */              \
+	X(triggers, uint64_t)
+
+#define FACT_TABLE_FIELD(name) struct intern name;
+#define FACT_VECTOR_FIELD(name, type) VECTOR(type) name;
+
+/* Moments are on CLOCK_MONOTONIC. */
+struct facts {
+	FACT_TABLES(FACT_TABLE_FIELD)
+	FACT_VECTORS(FACT_VECTOR_FIELD)
+	struct series series;
+	size_t timed_cpus; /* the first of allowed_cpus: those of the launch */
+	uint64_t start_ns;
+	uint64_t snapshots[SEAT_COUNT];
+	uint64_t stacks;
+	uint64_t rooted_stacks;
+	uint64_t runtime_losses[LOSS_COUNT];
+	uint64_t losses[LOST_COUNT];
+	bool warnings[WARN_COUNT];
+};
+
+void facts_init(struct facts *facts);
+
+/* A copy that the writer can read while sampling goes on. It shares the modules' files. */
+void facts_copy(struct facts *copy, const struct facts *facts);
+void facts_free(struct facts *facts);
+
+int32_t facts_module(struct facts *facts, const char *path, const char *build_id);
+
+/* The node's id; or its parent's, once the tree is full. */
+int32_t facts_node(struct facts *facts, int32_t parent, enum node_kind kind, code_t code);
+
+void facts_count(struct facts *facts, struct intern *counters, const struct counter_key *key,
+		 struct counter_value value);
+
+static inline const struct node *node_at(const struct facts *facts, int32_t id)
+{
+	return intern_key(&facts->nodes, id);
+}
+
+static inline uint32_t node_depth(const struct facts *facts, int32_t id)
+{
+	return id < 0 ? 0 : *(const uint32_t *)intern_value(&facts->nodes, id);
+}
+
+static inline struct module *module_at(const struct facts *facts, int32_t id)
+{
+	return intern_value(&facts->modules, id);
+}
+
+static inline const struct object_class *class_at(const struct facts *facts, int32_t id)
+{
+	return intern_key(&facts->classes, id);
+}
+
+#define MAX_NODES (1U << 18)
+#define PAGE_FAULT_EVENT "page_faults"
+
+#endif

@@ -1,0 +1,107 @@
+#include "dedicated/sample/intervals.h"
+
+#include <fcntl.h>
+#include <stdlib.h>
+#include <string.h>
+
+#define MAX_INTERVALS 4096
+#define MAX_INTERVAL_CPUS (1U << 16)
+
+void intervals_start(struct recording *recording)
+{
+	struct facts *facts = &recording->facts;
+
+	recording->cpu_times_fd = open("/proc/stat", O_RDONLY | O_CLOEXEC);
+	recording->cpu_times = xcalloc(facts->timed_cpus, sizeof(*recording->cpu_times));
+	procfs_read_cpu_times(recording->cpu_times_fd, facts->allowed_cpus.items, facts->timed_cpus,
+			      recording->cpu_times);
+	quota_read_throttling(&recording->quota, &recording->throttling);
+}
+
+static uint64_t increase(uint64_t before, uint64_t after)
+{
+	return after > before ? after - before : 0;
+}
+
+static void merge_into(struct facts *facts, size_t to, size_t from)
+{
+	struct interval *sum = &facts->intervals.items[to];
+	const struct interval *part = &facts->intervals.items[from];
+
+	sum->end_ns = part->end_ns;
+	sum->overhead_ns += part->overhead_ns;
+	sum->throttling.periods += part->throttling.periods;
+	sum->throttling.throttled_periods += part->throttling.throttled_periods;
+	sum->throttling.throttled_ns += part->throttling.throttled_ns;
+	for (size_t cpu = 0; cpu < facts->timed_cpus; cpu++) {
+		for (int kind = 0; kind < CPU_TIME_COUNT; kind++)
+			facts->interval_cpus.items[to * facts->timed_cpus + cpu].ns[kind] +=
+				facts->interval_cpus.items[from * facts->timed_cpus + cpu].ns[kind];
+	}
+}
+
+/* Merges neighbours from `first` on until each lasts at least `length_ns`. */
+static void coarsen(struct facts *facts, size_t first, uint64_t length_ns)
+{
+	size_t cpus = facts->timed_cpus;
+	size_t last = first;
+
+	for (size_t next = first + 1; next < facts->intervals.count; next++) {
+		uint64_t start_ns =
+			last ? facts->intervals.items[last - 1].end_ns : facts->start_ns;
+
+		if (facts->intervals.items[last].end_ns - start_ns < length_ns) {
+			merge_into(facts, last, next);
+			continue;
+		}
+		facts->intervals.items[++last] = facts->intervals.items[next];
+		memmove(&facts->interval_cpus.items[last * cpus],
+			&facts->interval_cpus.items[next * cpus], cpus * sizeof(struct cpu_times));
+	}
+	facts->intervals.count = last + 1;
+	facts->interval_cpus.count = facts->intervals.count * cpus;
+}
+
+static void add_cpu_times(struct recording *recording)
+{
+	struct facts *facts = &recording->facts;
+	struct cpu_times *now = xmemdup(recording->cpu_times, facts->timed_cpus, sizeof(*now));
+
+	procfs_read_cpu_times(recording->cpu_times_fd, facts->allowed_cpus.items, facts->timed_cpus,
+			      now);
+	for (size_t cpu = 0; cpu < facts->timed_cpus; cpu++) {
+		struct cpu_times spent;
+
+		for (int kind = 0; kind < CPU_TIME_COUNT; kind++)
+			spent.ns[kind] =
+				increase(recording->cpu_times[cpu].ns[kind], now[cpu].ns[kind]);
+		VECTOR_PUSH(&facts->interval_cpus, spent);
+	}
+	free(recording->cpu_times);
+	recording->cpu_times = now;
+}
+
+void intervals_add(struct recording *recording)
+{
+	struct facts *facts = &recording->facts;
+	struct throttling before = recording->throttling;
+	const struct throttling *after = &recording->throttling;
+
+	quota_read_throttling(&recording->quota, &recording->throttling);
+	VECTOR_PUSH(&facts->intervals,
+		    {recording->sampled_until_ns,
+		     recording->overhead_ns,
+		     {increase(before.periods, after->periods),
+		      increase(before.throttled_periods, after->throttled_periods),
+		      increase(before.throttled_ns, after->throttled_ns)}});
+	recording->overhead_ns = 0;
+	add_cpu_times(recording);
+	if (facts->intervals.count > 1)
+		coarsen(facts, facts->intervals.count - 2, recording->interval_ns);
+	if (facts->intervals.count >= MAX_INTERVALS ||
+	    facts->interval_cpus.count >= MAX_INTERVAL_CPUS) {
+		recording->interval_ns = 3 * (recording->sampled_until_ns - facts->start_ns) /
+					 facts->intervals.count / 2;
+		coarsen(facts, 0, recording->interval_ns);
+	}
+}

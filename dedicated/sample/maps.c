@@ -1,0 +1,65 @@
+#include "dedicated/sample/maps.h"
+
+#include <elfutils/libdwelf.h>
+#include <fcntl.h>
+#include <gelf.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+/* Sets the bias and build id, given that the file is mapped at `start` from `offset`. */
+static bool identify(struct file_mapping *mapping, uint64_t offset)
+{
+	int fd = open(mapping->path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+
+	if (fd < 0)
+		return false;
+	elf_version(EV_CURRENT);
+
+	Elf *elf = elf_begin(fd, ELF_C_READ, NULL);
+	const void *bits = NULL;
+	ssize_t id_bytes = elf ? dwelf_elf_gnu_build_id(elf, &bits) : 0;
+	bool found = false;
+	GElf_Phdr segment;
+
+	mapping->build_id[0] = '\0';
+	for (ssize_t i = 0; i < id_bytes && 2 * id_bytes < (ssize_t)sizeof(mapping->build_id); i++)
+		snprintf(&mapping->build_id[2 * i], 3, "%02x", ((const uint8_t *)bits)[i]);
+	for (int i = 0; elf && !found && gelf_getphdr(elf, i, &segment); i++) {
+		found = segment.p_type == PT_LOAD && (segment.p_flags & PF_X) &&
+			offset < segment.p_offset + segment.p_filesz;
+		mapping->bias = mapping->start - offset - (segment.p_vaddr - segment.p_offset);
+	}
+	elf_end(elf);
+	close(fd);
+	return found;
+}
+
+bool maps_find_file(pid_t pid, uint64_t pc, struct file_mapping *mapping)
+{
+	char path[32];
+
+	snprintf(path, sizeof(path), "/proc/%d/maps", pid);
+
+	FILE *maps = fopen(path, "re");
+	char line[PATH_MAX + 128];
+	bool found = false;
+
+	/* start-end permissions offset device inode path */
+	while (maps && !found && fgets(line, sizeof(line), maps)) {
+		char *rest;
+		const char *file = strchr(line, '/');
+
+		mapping->start = strtoull(line, &rest, 16);
+		mapping->end = strtoull(rest + 1, &rest, 16);
+		if (!file || pc < mapping->start || pc >= mapping->end || rest[3] != 'x')
+			continue;
+		snprintf(mapping->path, sizeof(mapping->path), "%.*s", (int)strcspn(file, "\n"),
+			 file);
+		found = identify(mapping, strtoull(rest + strlen(" r-xp"), NULL, 16));
+	}
+	if (maps)
+		fclose(maps);
+	return found;
+}

@@ -1,0 +1,20 @@
+/* Finds the ELF file that a process has mapped at an address. */
+#ifndef QPROF_SAMPLE_MAPS_H
+#define QPROF_SAMPLE_MAPS_H
+
+#include <limits.h>
+#include <stdbool.h>
+#include <stdint.h>
+#include <sys/types.h>
+
+struct file_mapping {
+	uint64_t start;
+	uint64_t end;
+	uint64_t bias;
+	char build_id[64];
+	char path[PATH_MAX];
+};
+
+bool maps_find_file(pid_t pid, uint64_t pc, struct file_mapping *mapping);
+
+#endif

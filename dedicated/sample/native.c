@@ -1,0 +1,248 @@
+#include "dedicated/sample/native.h"
+
+#include "dedicated/sample/paths.h"
+#include "dedicated/sample/tasks.h"
+#include "dedicated/symbols/unwind.h"
+
+#include <errno.h>
+#include <string.h>
+
+#define MAX_NATIVE_FRAMES 1024
+#define MAX_TAIL_FRAMES 192
+#define MAX_RECENT_STACKS (1U << 15)
+/* Enough of the stack above a shadow frame to step out of its function. */
+#define HOST_FRAME_BYTES 8192
+
+/* What a capture must share with a sample to stand for it. ANY matches whatever there is. */
+struct stack_key {
+	uint64_t phase;
+	code_t function;
+	int64_t held;
+};
+
+#define ANY (-2)
+
+uint64_t phase_of(struct image *image, const struct transition *transition)
+{
+	return hash_step(transition->path, image_data(image, transition->site));
+}
+
+static struct unwind_table *find_table(void *process, uint64_t pc, uint64_t *bias)
+{
+	struct image *image = process;
+	const struct mapped_module *module = image_find_module(image, pc);
+
+	if (!module)
+		return NULL;
+	*bias = module->bias;
+	return module_at(image->facts, module->module)->unwind;
+}
+
+/* The frames from the one that runs the shadow frame at `top_sp` inwards. */
+static int32_t unwind_tail(struct image *image, struct unwind_request *request, uint64_t top_sp)
+{
+	struct facts *facts = image->facts;
+	struct native_frame frames[MAX_NATIVE_FRAMES];
+	bool rooted;
+
+	request->find_table = find_table;
+	request->process = image;
+
+	size_t found = unwind_stack(request, frames, MAX_NATIVE_FRAMES, &rooted);
+	size_t count = found ? 1 : 0;
+	int32_t tail = -1;
+
+	while (count < found && frames[count].sp <= top_sp)
+		count++;
+	rooted = rooted || count < found || (count && frames[count - 1].sp == top_sp);
+	facts->stacks++;
+	facts->rooted_stacks += rooted;
+	if (count > MAX_TAIL_FRAMES) {
+		count = MAX_TAIL_FRAMES;
+		rooted = false;
+	}
+	for (size_t i = count; i-- > 0;) {
+		enum node_kind first = rooted ? NODE_HOST : NODE_LOOSE;
+
+		/* Recursion keeps two frames, as on a shadow stack. */
+		if (i > 0 && i + 2 < count && frames[i].pc == frames[i + 1].pc &&
+		    frames[i].pc == frames[i + 2].pc)
+			continue;
+		tail = facts_node(facts, tail, i + 1 < count ? NODE_NATIVE : first,
+				  image_code(image, frames[i].pc));
+	}
+	return tail;
+}
+
+static struct stack_key key_of(const struct facts *facts, uint64_t phase, struct whereabouts where)
+{
+	return (struct stack_key){phase, where.path < 0 ? 0 : node_at(facts, where.path)->code,
+				  where.held};
+}
+
+static void remember_under(struct recording *recording, struct stack_key key,
+			   struct whereabouts where)
+{
+	if (recording->recent_stacks.count >= MAX_RECENT_STACKS)
+		intern_clear(&recording->recent_stacks);
+
+	bool added;
+	struct whereabouts *known =
+		intern_value(&recording->recent_stacks,
+			     intern_add(&recording->recent_stacks, &key, sizeof(key), &added));
+
+	if (added || where.tail >= 0 || known->tail < 0)
+		*known = where;
+}
+
+void native_remember(struct recording *recording, uint64_t phase, struct whereabouts where)
+{
+	remember_under(recording, (struct stack_key){phase, 0, ANY}, where);
+	if (where.tail < 0)
+		return;
+
+	struct stack_key key = key_of(&recording->facts, phase, where);
+
+	remember_under(recording, key, where);
+	/* Within an instrumented function, any phase will do. */
+	if (where.path >= 0 && node_at(&recording->facts, where.path)->kind == NODE_FUNCTION) {
+		key.phase = 0;
+		remember_under(recording, key, where);
+	}
+}
+
+static void unwind_capture(struct recording *recording, struct task *task, const struct slot *slot,
+			   const struct capture *capture)
+{
+	struct image *image = task->image;
+	struct unwind_request request = {
+		.pc = capture->pc,
+		.sp = capture->sp,
+		.fp = capture->fp,
+		.lr = capture->lr,
+		.stack = image_at(image, capture->page, capture->stack_bytes),
+		.stack_address = capture->stack_address,
+	};
+
+	request.stack_bytes = request.stack ? capture->stack_bytes : 0;
+
+	struct stack_sample sample = {
+		.time_ns = capture->time_ns,
+		.phase = phase_of(image, &capture->transition),
+		.where.path = path_node(image, slot, capture->top.path),
+		.where.tail = unwind_tail(image, &request, capture->top.sp),
+		.where.held = held_list(image, capture->held, capture->held_count),
+		.previous = task->last_stack,
+	};
+	code_t function = function_code(image, capture->top.function);
+
+	/* The shadow stack has changed since, and this one was never seen before. */
+	if (function && key_of(&recording->facts, 0, sample.where).function != function)
+		return;
+	native_remember(recording, sample.phase, sample.where);
+	task->last_stack = (int32_t)recording->window.stacks.count;
+	VECTOR_PUSH(&recording->window.stacks, sample);
+}
+
+void native_collect_capture(struct recording *recording, struct task *task)
+{
+	struct slot *slot = task_slot(task);
+
+	/* Acquire and release: take_capture() leaves a full capture alone until it is cleared. */
+	if (!slot || !LOAD_ACQUIRE(slot->capture.full))
+		return;
+
+	struct capture capture = slot->capture;
+	bool is_working = !capture.transition.object_class ||
+			  ((capture.transition.flags & TRANSITION_LAPSES) &&
+			   LOAD(slot->polling_until_ns) < capture.time_ns);
+
+	if (is_working && capture.time_ns >= task->start_ns)
+		unwind_capture(recording, task, slot, &capture);
+	STORE_RELEASE(slot->capture.full, 0);
+}
+
+int32_t native_read_tail(struct recording *recording, const struct sighting *sighting,
+			 const struct caller *registers, bool pc_is_return)
+{
+	static uint8_t stack[MAX_CAPTURE_BYTES];
+	struct image *image = sighting->task->image;
+	const struct slot *slot = task_slot(sighting->task);
+	struct shadow_frame top = {.sp = UINT64_MAX};
+	uint64_t bytes = slot ? LOAD(slot->stack_top) - registers->sp : sizeof(stack);
+
+	if (slot && path_find_frame(image, slot, sighting->path, &top) && top.sp >= registers->sp &&
+	    top.sp - registers->sp < bytes && bytes - (top.sp - registers->sp) > HOST_FRAME_BYTES)
+		bytes = top.sp - registers->sp + HOST_FRAME_BYTES;
+
+	ssize_t copied = recording->reads_stacks
+				 ? procfs_read_memory(image->pid, registers->sp, stack,
+						      bytes < sizeof(stack) ? bytes : sizeof(stack))
+				 : 0;
+
+	if (copied < 0 && (errno == EPERM || errno == ENOSYS))
+		recording->facts.warnings[WARN_NO_PTRACE] = true;
+	if (copied <= 0)
+		return facts_node(&recording->facts, -1, NODE_LOOSE,
+				  image_code(image, registers->pc - pc_is_return));
+	return unwind_tail(image,
+			   &(struct unwind_request){.pc = registers->pc,
+						    .sp = registers->sp,
+						    .fp = registers->fp,
+						    .pc_is_return = pc_is_return,
+						    .stack = stack,
+						    .stack_address = registers->sp,
+						    .stack_bytes = copied},
+			   top.sp);
+}
+
+static const struct whereabouts *nearest_capture(const struct recording *recording,
+						 const struct task *task, struct stack_key key,
+						 uint64_t time_ns)
+{
+	const struct whereabouts *nearest = NULL;
+	uint64_t nearest_ns = UINT64_MAX;
+
+	for (int32_t i = task->last_stack; i >= 0; i = recording->window.stacks.items[i].previous) {
+		const struct stack_sample *stack = &recording->window.stacks.items[i];
+		struct stack_key own = key_of(&recording->facts, stack->phase, stack->where);
+		uint64_t distance_ns = stack->time_ns > time_ns ? stack->time_ns - time_ns
+								: time_ns - stack->time_ns;
+
+		if (own.phase == key.phase && distance_ns < nearest_ns &&
+		    (key.held == ANY || memcmp(&own, &key, sizeof(key)) == 0)) {
+			nearest = &stack->where;
+			nearest_ns = distance_ns;
+		}
+	}
+	return nearest;
+}
+
+static const struct whereabouts *recall(const struct recording *recording, struct stack_key key)
+{
+	int32_t id = intern_find(&recording->recent_stacks, &key, sizeof(key));
+
+	return id < 0 ? NULL : intern_value(&recording->recent_stacks, id);
+}
+
+void native_complete(const struct recording *recording, struct sample *sample, uint64_t time_ns)
+{
+	struct whereabouts *where = &sample->activity.where;
+	/* An outdated sample knows only its phase: the thread's stack had changed when it was read.
+	 */
+	struct stack_key key = sample->is_outdated
+				       ? (struct stack_key){sample->phase, 0, ANY}
+				       : key_of(&recording->facts, sample->phase, *where);
+	const struct whereabouts *found = nearest_capture(recording, sample->task, key, time_ns);
+
+	if (!found)
+		found = recall(recording, key);
+	if (!found && !sample->is_outdated) {
+		key.phase = 0;
+		found = recall(recording, key);
+	}
+	if (found && sample->is_outdated)
+		*where = *found;
+	else if (found)
+		where->tail = found->tail;
+}

@@ -1,0 +1,10 @@
+/* The first step of a snapshot: what every slot said at its moment. */
+#ifndef QPROF_SAMPLE_OBSERVE_H
+#define QPROF_SAMPLE_OBSERVE_H
+
+#include "dedicated/sample/recording.h"
+
+/* Adds a sighting of each thread, image by image. Each holds a reference to its task. */
+void observe_all(struct recording *recording, struct snapshot *snapshot);
+
+#endif

@@ -1,0 +1,234 @@
+#include "dedicated/sample/paths.h"
+
+#include <stdlib.h>
+
+/* Past this depth a recursive call folds back onto its earlier frame; at twice this, any call. */
+#define FOLDING_DEPTH 128
+#define MAX_KNOWN_PATHS (1U << 16)
+#define MAX_HELD_LISTS (1U << 16)
+/* Only the ends of a very deep stack are remembered, or it would push out every other. */
+#define REMEMBERED_DEPTH 256
+
+code_t function_code(struct image *image, uint64_t function)
+{
+	if (function & (FUNCTION_ORIGIN | FUNCTION_OVERFLOW))
+		return 0;
+
+	code_t code = image_code(image, function & ~FUNCTION_FLAGS);
+
+	if (code && (function & FUNCTION_FLAGS) && image->facts->bodies.count < MAX_NODES)
+		*(uint64_t *)intern_entry(&image->facts->bodies, &code, sizeof(code)) =
+			function & FUNCTION_FLAGS;
+	return code;
+}
+
+static int32_t earlier_frame(const struct facts *facts, int32_t id, code_t code, unsigned reach)
+{
+	for (; id >= 0 && reach > 0; id = node_at(facts, id)->parent, reach--) {
+		const struct node *node = node_at(facts, id);
+
+		if (node->kind != NODE_FUNCTION)
+			break;
+		if (node->code == code)
+			return id;
+	}
+	return -1;
+}
+
+static int32_t function_node(struct facts *facts, int32_t parent, code_t code)
+{
+	uint32_t depth = node_depth(facts, parent);
+	bool crowded = depth >= FOLDING_DEPTH || facts->nodes.count >= MAX_NODES / 2;
+	int32_t earlier = earlier_frame(facts, parent, code, crowded ? depth : 1);
+
+	/* A function that calls itself keeps two frames, which show the arc. */
+	if (earlier >= 0 &&
+	    (crowded || earlier_frame(facts, node_at(facts, parent)->parent, code, 1) >= 0))
+		return earlier;
+	if (depth >= 2 * FOLDING_DEPTH)
+		return node_at(facts, parent)->kind == NODE_OVERFLOW
+			       ? parent
+			       : facts_node(facts, parent, NODE_OVERFLOW, 0);
+	return facts_node(facts, parent, NODE_FUNCTION, code);
+}
+
+static int32_t known_node(const struct intern *table, const void *key, size_t key_bytes,
+			  int32_t otherwise)
+{
+	int32_t id = intern_find(table, key, key_bytes);
+
+	return id < 0 ? otherwise : *(const int32_t *)intern_value(table, id);
+}
+
+/* Origins refer only to earlier ones, which are already known. */
+static int32_t extend(struct image *image, int32_t parent, uint64_t function)
+{
+	uint32_t origin = function;
+
+	if (function & FUNCTION_ORIGIN)
+		return known_node(&image->origins, &origin, sizeof(origin), -1);
+	if (function & FUNCTION_OVERFLOW)
+		return facts_node(image->facts, parent, NODE_OVERFLOW, 0);
+	return function_node(image->facts, parent, function_code(image, function));
+}
+
+static int32_t build_origin(struct image *image, const struct origin_entry *origin)
+{
+	const uint64_t *returns = &origin->words[origin->functions];
+	int32_t node = -1;
+
+	for (unsigned i = 0; i < origin->functions; i++)
+		node = extend(image, node, origin->words[i]);
+	/* A thread that starts its own successor would otherwise grow the stack for ever. */
+	if (node_depth(image->facts, node) >= FOLDING_DEPTH)
+		node = facts_node(image->facts, -1, NODE_OVERFLOW, 0);
+	for (unsigned i = 0; i < origin->returns; i++) {
+		enum node_kind first = origin->rooted ? NODE_HOST : NODE_LOOSE;
+
+		node = facts_node(image->facts, node, i ? NODE_NATIVE : first,
+				  image_call_site(image, returns[i]));
+	}
+	if (!origin->is_thread)
+		return node;
+	return facts_node(image->facts, node, origin->is_openmp ? NODE_OPENMP_THREAD : NODE_THREAD,
+			  image_code(image, origin->start));
+}
+
+static bool read_origin(const struct image *image, uint32_t id, struct catalog_entry *entry)
+{
+	return image_entry(image, id, ENTRY_ORIGIN, entry) &&
+	       entry->origin.functions + entry->origin.returns < ORIGIN_WORDS;
+}
+
+int32_t origin_node(struct image *image, uint32_t id)
+{
+	struct catalog_entry entry;
+
+	/* Each pass builds the oldest ancestor that is missing. */
+	while (intern_find(&image->origins, &id, sizeof(id)) < 0) {
+		uint32_t oldest = id;
+
+		if (!read_origin(image, oldest, &entry))
+			return -1;
+		for (;;) {
+			uint64_t first = entry.origin.functions ? entry.origin.words[0] : 0;
+			uint32_t parent = first;
+			struct catalog_entry older;
+
+			if (!(first & FUNCTION_ORIGIN) || parent >= oldest ||
+			    intern_find(&image->origins, &parent, sizeof(parent)) >= 0 ||
+			    !read_origin(image, parent, &older))
+				break;
+			oldest = parent;
+			entry = older;
+		}
+
+		int32_t node = build_origin(image, &entry.origin);
+
+		*(int32_t *)intern_entry(&image->origins, &oldest, sizeof(oldest)) = node;
+	}
+	return known_node(&image->origins, &id, sizeof(id), -1);
+}
+
+static const struct shadow_frame *shadow_stack(const struct image *image, const struct slot *slot,
+					       uint32_t *capacity)
+{
+	*capacity = LOAD(slot->stack_frames);
+	if (*capacity > MAX_STACK_FRAMES)
+		return NULL;
+	return image_at(image, LOAD(slot->stack_page), *capacity * sizeof(struct shadow_frame));
+}
+
+bool path_find_frame(const struct image *image, const struct slot *slot, uint64_t hash,
+		     struct shadow_frame *frame)
+{
+	uint32_t capacity;
+	const struct shadow_frame *frames = shadow_stack(image, slot, &capacity);
+
+	for (uint32_t i = 0; frames && i < capacity && (i == 0 || LOAD(frames[i].path)); i++) {
+		*frame = frames[i];
+		if (frame->path == hash)
+			return true;
+	}
+	return false;
+}
+
+/* Copies the functions whose links hold, up to the one with `hash`. Quick: the thread runs on. */
+static size_t copy_chain(const struct shadow_frame *frames, uint32_t capacity, uint64_t hash,
+			 uint64_t *functions)
+{
+	uint64_t path = 0;
+	size_t count = 0;
+
+	while (path != hash && count + 1 < capacity) {
+		const struct shadow_frame *frame = &frames[count + 1];
+
+		functions[count] = LOAD(frame->function);
+		path = hash_step(path, functions[count]);
+		if (!functions[count] || LOAD(frame->path) != path)
+			break;
+		count++;
+	}
+	return count;
+}
+
+static int32_t learn_path(struct image *image, const struct slot *slot, uint64_t hash)
+{
+	uint32_t capacity;
+	const struct shadow_frame *frames = shadow_stack(image, slot, &capacity);
+
+	if (!frames)
+		return -1;
+
+	uint64_t *functions = xreallocarray(NULL, capacity, sizeof(*functions));
+	size_t count = copy_chain(frames, capacity, hash, functions);
+	uint64_t path = 0;
+	int32_t node = -1;
+
+	if (image->paths.count >= MAX_KNOWN_PATHS)
+		intern_clear(&image->paths);
+	for (size_t i = 0; i < count; i++) {
+		if (functions[i] & FUNCTION_ORIGIN)
+			origin_node(image, functions[i]);
+		/* A third call of itself in a row folds to nothing, so it needs no look-up. */
+		if (i < 2 || functions[i] != functions[i - 1] || functions[i] != functions[i - 2])
+			node = extend(image, node, functions[i]);
+		path = hash_step(path, functions[i]);
+		if (i < REMEMBERED_DEPTH || i + 1 == count)
+			*(int32_t *)intern_entry(&image->paths, &path, sizeof(path)) = node;
+	}
+	free(functions);
+	return node;
+}
+
+int32_t path_node(struct image *image, const struct slot *slot, uint64_t hash)
+{
+	const int32_t unknown = -2;
+	int32_t node = hash ? known_node(&image->paths, &hash, sizeof(hash), unknown) : -1;
+
+	return node == unknown ? learn_path(image, slot, hash) : node;
+}
+
+int32_t held_list(struct image *image, const struct held_object *held, uint32_t count)
+{
+	struct intern *lists = &image->facts->held;
+	struct held_lock locks[MAX_HELD];
+	size_t kept = 0;
+
+	for (uint32_t i = 0; i < count && i < MAX_HELD; i++) {
+		uint32_t depth = held[i].depth < FOLDING_DEPTH ? held[i].depth : FOLDING_DEPTH;
+
+		locks[kept] = (struct held_lock){image_call_site(image, held[i].site),
+						 image_class(image, held[i].object_class), depth};
+		kept += locks[kept].object_class >= 0;
+	}
+	if (!kept)
+		return -1;
+	if (lists->count < MAX_HELD_LISTS)
+		return intern_add(lists, locks, kept * sizeof(locks[0]), NULL);
+
+	int32_t id = intern_find(lists, locks, kept * sizeof(locks[0]));
+
+	image->facts->losses[LOST_STACKS] += id < 0;
+	return id;
+}

@@ -1,0 +1,25 @@
+/* Turns shadow stacks, origins and held objects into the sampler's ids. */
+#ifndef QPROF_SAMPLE_PATHS_H
+#define QPROF_SAMPLE_PATHS_H
+
+#include "dedicated/sample/image.h"
+
+/*
+ * The node for the shadow stack with this hash, or -1 for an empty one. If the thread has moved on
+ * and the hash is new, it gives a stack that the thread has had since: never a torn one.
+ */
+int32_t path_node(struct image *image, const struct slot *slot, uint64_t hash);
+
+/* The shadow frame with this hash, if it is still there. */
+bool path_find_frame(const struct image *image, const struct slot *slot, uint64_t hash,
+		     struct shadow_frame *frame);
+
+int32_t origin_node(struct image *image, uint32_t id);
+
+/* The function's code, for a shadow frame's `function`; 0 for a frame that is no function. */
+code_t function_code(struct image *image, uint64_t function);
+
+/* The id of a list of held objects, or -1 for none. `held` is a private copy. */
+int32_t held_list(struct image *image, const struct held_object *held, uint32_t count);
+
+#endif

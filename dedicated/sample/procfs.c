@@ -1,0 +1,178 @@
+#include "dedicated/sample/procfs.h"
+
+#include <fcntl.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/uio.h>
+#include <unistd.h>
+
+/* Fields of a stat file, numbered as in proc(5). */
+enum {
+	STAT_FIRST_NUMBER = 4,
+	STAT_MINOR_FAULTS = 10,
+	STAT_MAJOR_FAULTS = 12,
+	STAT_USER = 14,
+	STAT_SYSTEM = 15,
+	STAT_NICE = 19,
+	STAT_THREADS = 20,
+	STAT_START_STACK = 28,
+	STAT_CPU = 39,
+};
+
+static bool read_text(int fd, char *text, size_t capacity)
+{
+	ssize_t bytes = fd < 0 ? -1 : pread(fd, text, capacity - 1, 0);
+
+	text[bytes > 0 ? bytes : 0] = '\0';
+	return bytes > 0;
+}
+
+/* Returns how many numbers there were before the end of the line. */
+static size_t parse_numbers(const char *text, int base, uint64_t *numbers, size_t capacity)
+{
+	size_t count = 0;
+
+	for (char *end; count < capacity && *text != '\n'; text = end) {
+		numbers[count] = strtoull(text, &end, base);
+		if (end == text)
+			break;
+		count++;
+	}
+	return count;
+}
+
+int procfs_open_task(pid_t pid, pid_t tid, const char *file)
+{
+	char path[64];
+
+	snprintf(path, sizeof(path), "/proc/%d/task/%d/%s", pid, tid, file);
+	return open(path, O_RDONLY | O_CLOEXEC);
+}
+
+bool procfs_parse_stat(const char *text, struct task_stat *stat)
+{
+	/* The name may itself hold spaces and parentheses. */
+	const char *name = strchr(text, '(');
+	const char *name_end = strrchr(text, ')');
+	uint64_t field[STAT_CPU + 1];
+	size_t wanted = STAT_CPU + 1 - STAT_FIRST_NUMBER;
+
+	if (!name || !name_end || name_end < name || strlen(name_end) < 4 ||
+	    parse_numbers(name_end + 3, 10, &field[STAT_FIRST_NUMBER], wanted) != wanted)
+		return false;
+	*stat = (struct task_stat){
+		.state = name_end[2],
+		.cpu = (int)field[STAT_CPU],
+		.nice = (int)field[STAT_NICE],
+		.threads = (int)field[STAT_THREADS],
+		.faults = field[STAT_MINOR_FAULTS] + field[STAT_MAJOR_FAULTS],
+		.user_ticks = field[STAT_USER],
+		.system_ticks = field[STAT_SYSTEM],
+		.start_stack = field[STAT_START_STACK],
+	};
+
+	size_t length = name_end - name - 1;
+
+	memcpy(stat->comm, name + 1, length < COMM_BYTES ? length : COMM_BYTES - 1);
+	return true;
+}
+
+bool procfs_read_stat(int fd, struct task_stat *stat)
+{
+	char text[1024];
+
+	return read_text(fd, text, sizeof(text)) && procfs_parse_stat(text, stat);
+}
+
+bool procfs_read_schedstat(int fd, struct task_schedstat *schedstat)
+{
+	char text[96];
+	uint64_t numbers[3];
+
+	/* A kernel that does not keep these figures shows zeros. */
+	if (!read_text(fd, text, sizeof(text)) || parse_numbers(text, 10, numbers, 3) != 3 ||
+	    !numbers[2])
+		return false;
+	*schedstat = (struct task_schedstat){numbers[0], numbers[1], numbers[2]};
+	return true;
+}
+
+bool procfs_read_syscall(int fd, struct task_syscall *call)
+{
+	char text[256];
+	uint64_t numbers[9];
+	size_t count = read_text(fd, text, sizeof(text)) ? parse_numbers(text, 0, numbers, 9) : 0;
+
+	if (count != 3 && count != 9)
+		return false;
+	*call = (struct task_syscall){
+		(long)numbers[0], {0}, numbers[count - 2], numbers[count - 1]};
+	if (count == 9)
+		memcpy(call->arguments, &numbers[1], sizeof(call->arguments));
+	return true;
+}
+
+bool procfs_read_switches(pid_t pid, pid_t tid, struct thread_totals *totals)
+{
+	char text[8192];
+	int fd = procfs_open_task(pid, tid, "status");
+	bool was_read = read_text(fd, text, sizeof(text));
+	const char *voluntary = strstr(text, "\nvoluntary_ctxt_switches:");
+	const char *forced = strstr(text, "\nnonvoluntary_ctxt_switches:");
+
+	if (fd >= 0)
+		close(fd);
+	if (!was_read || !voluntary || !forced)
+		return false;
+	totals->voluntary_switches = strtoull(strchr(voluntary, ':') + 1, NULL, 10);
+	totals->forced_switches = strtoull(strchr(forced, ':') + 1, NULL, 10);
+	return true;
+}
+
+void procfs_read_cpu_times(int fd, const int32_t *cpus, size_t count, struct cpu_times *times)
+{
+	enum {
+		ID,
+		USER,
+		NICE,
+		SYSTEM,
+		IDLE,
+		IOWAIT,
+		IRQ,
+		SOFTIRQ,
+		STEAL,
+		FIELDS
+	};
+	const size_t line_bytes = 256;
+	size_t capacity = count ? (cpus[count - 1] + 2) * line_bytes : 1;
+	char *text = xreallocarray(NULL, capacity, 1);
+	uint64_t tick_ns = NS_PER_S / sysconf(_SC_CLK_TCK);
+	size_t next = 0;
+
+	read_text(fd, text, capacity);
+	for (const char *line = text; next < count && (line = strstr(line, "\ncpu")); line++) {
+		uint64_t field[FIELDS];
+
+		if (parse_numbers(line + strlen("\ncpu"), 10, field, FIELDS) != FIELDS)
+			break;
+		while (next + 1 < count && (uint64_t)cpus[next] < field[ID])
+			next++;
+		if ((uint64_t)cpus[next] == field[ID])
+			times[next++] = (struct cpu_times){{
+				[CPU_BUSY] = (field[USER] + field[NICE] + field[SYSTEM]) * tick_ns,
+				[CPU_INTERRUPT] = (field[IRQ] + field[SOFTIRQ]) * tick_ns,
+				[CPU_STEAL] = field[STEAL] * tick_ns,
+				[CPU_IDLE] = (field[IDLE] + field[IOWAIT]) * tick_ns,
+			}};
+	}
+	free(text);
+}
+
+ssize_t procfs_read_memory(pid_t pid, uint64_t address, void *buffer, size_t bytes)
+{
+	struct iovec local = {buffer, bytes};
+	struct iovec remote = {(void *)address, bytes};
+
+	return process_vm_readv(pid, &local, 1, &remote, 1, 0);
+}

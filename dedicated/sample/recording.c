@@ -1,0 +1,235 @@
+#include "dedicated/sample/recording.h"
+
+#include "dedicated/sample/harvest.h"
+#include "dedicated/sample/intervals.h"
+#include "dedicated/sample/tasks.h"
+#include "dedicated/sample/window.h"
+
+#include <stdio.h>
+#include <string.h>
+#include <unistd.h>
+
+/* Past this many rows, processes of one name share a row. */
+#define OWN_PROCESS_ROWS 1024
+#define MAX_PROCESS_ROWS 4096
+#define MAX_TRIGGERS 4096
+/* How long a new program has to register, before it is taken to be without libqprof. */
+#define REGISTRATION_NS (100 * NS_PER_MS)
+
+void recording_init(struct recording *recording, const int32_t *cpus, size_t cpu_count)
+{
+	pthread_mutex_init(&recording->lock, NULL);
+	facts_init(&recording->facts);
+	for (size_t i = 0; i < cpu_count; i++)
+		VECTOR_PUSH(&recording->facts.allowed_cpus, cpus[i]);
+	recording->facts.timed_cpus = cpu_count;
+	recording->recent_stacks = INTERN_WITH(struct whereabouts);
+	recording->wait_tails = INTERN_WITH(int32_t);
+	quota_open(&recording->quota, "");
+	intervals_start(recording);
+}
+
+struct image *recording_find_image(const struct recording *recording, pid_t pid)
+{
+	for (size_t i = 0; i < recording->images.count; i++) {
+		if (recording->images.items[i]->pid == pid)
+			return recording->images.items[i];
+	}
+	return NULL;
+}
+
+static void read_process_name(const struct image *image, char *name)
+{
+	int fd = procfs_open_task(image->pid, image->pid, "stat");
+	struct task_stat stat = {.comm = "?"};
+
+	/* The process may be gone already; its region remembers. */
+	if (image->header && LOAD(image->header->comm[0]))
+		memcpy(stat.comm, image->header->comm, COMM_BYTES - 1);
+	else
+		procfs_read_stat(fd, &stat);
+	snprintf(name, THREAD_NAME_BYTES, "%s", stat.comm);
+	close(fd);
+}
+
+static int32_t claim_process_row(struct facts *facts, const struct image *image)
+{
+	struct process_facts row = {.pid = image->pid, .count = 1, .running = 1};
+	size_t count = facts->processes.count;
+
+	read_process_name(image, row.name);
+	for (size_t i = OWN_PROCESS_ROWS; i < count; i++) {
+		struct process_facts *shared = &facts->processes.items[i];
+
+		if (strcmp(shared->name, row.name) != 0 && i + 1 < MAX_PROCESS_ROWS)
+			continue;
+		shared->pid = image->pid;
+		shared->count++;
+		shared->running++;
+		facts->losses[LOST_PROCESSES]++;
+		return (int32_t)i;
+	}
+	VECTOR_PUSH(&facts->processes, row);
+	return (int32_t)count;
+}
+
+static void collect_triggers(struct facts *facts, struct image *image)
+{
+	/* Acquire: qprof_trigger() writes the moment before it counts it. */
+	uint64_t count = LOAD_ACQUIRE(image->header->trigger_count);
+
+	if (count <= image->triggers_collected || count >> 48)
+		return;
+	if (count - image->triggers_collected > TRIGGER_RING) {
+		facts->losses[LOST_TRIGGERS] += count - TRIGGER_RING - image->triggers_collected;
+		image->triggers_collected = count - TRIGGER_RING;
+	}
+	for (; image->triggers_collected < count; image->triggers_collected++) {
+		uint64_t time_ns =
+			LOAD(image->header->trigger_ns[image->triggers_collected % TRIGGER_RING]);
+		size_t at = facts->triggers.count;
+
+		if (at == MAX_TRIGGERS) {
+			facts->losses[LOST_TRIGGERS]++;
+			continue;
+		}
+		VECTOR_PUSH(&facts->triggers, time_ns);
+		for (; at > 0 && facts->triggers.items[at - 1] > time_ns; at--)
+			facts->triggers.items[at] = facts->triggers.items[at - 1];
+		facts->triggers.items[at] = time_ns;
+	}
+}
+
+static void end_image(struct recording *recording, struct image *image, uint64_t end_ns)
+{
+	struct facts *facts = &recording->facts;
+	size_t index = 0;
+
+	image_refresh(image);
+	tasks_end_all(recording, image, end_ns);
+	if (!recording->is_stopped)
+		harvest_counters(image, &facts->counters, 1, end_ns);
+	harvest_troubles(image, facts);
+	if (image->header)
+		collect_triggers(facts, image);
+	else
+		facts->warnings[WARN_NOT_LOADED] = true;
+	facts->processes.items[image->process].running--;
+	while (recording->images.items[index] != image)
+		index++;
+	recording->images.items[index] = recording->images.items[--recording->images.count];
+	image_close(image);
+}
+
+bool recording_add_image(struct recording *recording, pid_t pid, int region_fd)
+{
+	struct facts *facts = &recording->facts;
+	struct image *replaced = recording_find_image(recording, pid);
+	struct image *image = image_open(facts, pid, region_fd);
+	bool warned = facts->warnings[WARN_NOT_LOADED];
+
+	if (!image) {
+		facts->losses[LOST_REGIONS]++;
+		return false;
+	}
+	if (replaced)
+		end_image(recording, replaced, image->start_ns);
+	/* A program that is slow to load is not one that never does. */
+	if (image->header)
+		facts->warnings[WARN_NOT_LOADED] = warned;
+	if (!facts->start_ns)
+		facts->start_ns = recording->window.start_ns = recording->sampled_until_ns =
+			recording->last_end_ns = image->start_ns;
+	image->process = claim_process_row(facts, image);
+	VECTOR_PUSH(&recording->images, image);
+	if (!image->header)
+		tasks_find_strays(recording, image);
+	return true;
+}
+
+bool recording_end_process(struct recording *recording, pid_t pid)
+{
+	struct image *image = recording_find_image(recording, pid);
+	uint64_t time_ns = now_ns();
+
+	if (!image)
+		return false;
+
+	uint64_t end_ns = image->header ? LOAD(image->header->end_ns) : 0;
+	bool exited = end_ns >= image->start_ns && end_ns <= time_ns;
+
+	end_image(recording, image, exited ? end_ns : time_ns);
+	return exited;
+}
+
+void recording_catch_up(struct recording *recording)
+{
+	for (size_t i = recording->images.count; i-- > 0;) {
+		struct image *image = recording->images.items[i];
+
+		if (!image->header)
+			continue;
+		if (image->exec_ns && now_ns() > image->exec_ns + REGISTRATION_NS) {
+			recording_add_image(recording, image->pid, -1);
+			continue;
+		}
+		image_refresh(image);
+		tasks_collect_exits(recording, image);
+		collect_triggers(&recording->facts, image);
+
+		uint64_t stage_ns = LOAD(image->header->stage_ns);
+
+		if (stage_ns && stage_ns >= recording->stage_ns) {
+			recording->stage_ns = stage_ns;
+			recording->stage = image_stage(image, LOAD(image->header->stage));
+		}
+	}
+}
+
+/* The processes go on counting, so what they count while stopped is taken away afterwards. */
+void recording_set_stopped(struct recording *recording, bool stopped)
+{
+	uint64_t time_ns = now_ns();
+
+	if (recording->is_stopped == stopped)
+		return;
+	for (size_t i = 0; i < recording->images.count; i++)
+		harvest_counters(recording->images.items[i], &recording->facts.counters,
+				 stopped ? 1 : -1, time_ns);
+	if (recording->facts.start_ns && time_ns > recording->sampled_until_ns && !stopped)
+		window_add(recording,
+			   &(struct snapshot){.time_ns = time_ns, .stage = STAGE_PAUSED});
+	recording->is_stopped = stopped;
+}
+
+static void read_all_totals(struct recording *recording, struct task *task)
+{
+	task_read_totals(recording, task, true);
+}
+
+struct facts *recording_settle(struct recording *recording, struct facts *copy)
+{
+	struct facts *facts = &recording->facts;
+	struct intern counters;
+
+	recording_catch_up(recording);
+	window_close(recording);
+	if (!copy) {
+		series_set_duration(&facts->series, recording->last_end_ns - facts->start_ns);
+		return facts;
+	}
+	intern_copy(&counters, &facts->counters);
+	for (size_t i = 0; i < recording->images.count; i++) {
+		struct image *image = recording->images.items[i];
+
+		tasks_for_each(recording, image, read_all_totals);
+		if (!recording->is_stopped)
+			harvest_counters(image, &counters, 1, now_ns());
+	}
+	facts_copy(copy, facts);
+	intern_clear(&copy->counters);
+	copy->counters = counters;
+	for (size_t i = 0; i < recording->images.count; i++)
+		harvest_troubles(recording->images.items[i], copy);
+	return copy;
+}

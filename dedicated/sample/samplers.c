@@ -1,0 +1,235 @@
+#include "dedicated/sample/samplers.h"
+
+#include "dedicated/sample/snapshot.h"
+
+#include <err.h>
+#include <errno.h>
+#include <linux/futex.h>
+#include <math.h>
+#include <stdlib.h>
+#include <sys/prctl.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#define DEFAULT_RATE_HZ 1000
+#define DEDICATED_RATE_HZ 5000
+#define LONGEST_INTERVAL_NS (500 * NS_PER_MS)
+#define STOPPED_INTERVAL_NS (20 * NS_PER_MS)
+
+/* The CPU time that sampling may take: of each CPU in use when it shares, else of its own CPU. */
+#define SHARED_BUDGET 0.008
+#define FREE_BUDGET 0.1
+#define DEDICATED_BUDGET 0.7
+/* Spent before the budget applies, so that a short run still has enough snapshots. */
+#define FIRST_ALLOWANCE_NS (10.0 * NS_PER_MS)
+
+/* The program has left a CPU free if it used less than this share of it. */
+#define FREE_CPU_USE 0.1
+/* Each moment lies this far before the timer's interrupt, which itself disturbs the program. */
+#define LEAD_NS (2 * NS_PER_US)
+/* A sampler that is further behind than this many intervals takes longer strides. */
+#define CATCH_UP_SNAPSHOTS 8
+
+/* On recent kernels a short slice lets the sampler preempt a worker at once. */
+static void ask_for_prompt_wakeups(void)
+{
+	struct {
+		uint32_t size, policy;
+		uint64_t flags;
+		int32_t nice;
+		uint32_t priority;
+		uint64_t runtime_ns, deadline_ns, period_ns;
+	} attributes;
+
+	prctl(PR_SET_TIMERSLACK, 1);
+	if (syscall(SYS_sched_getattr, 0, &attributes, sizeof(attributes), 0) == 0) {
+		attributes.runtime_ns = 100 * NS_PER_US;
+		syscall(SYS_sched_setattr, 0, &attributes, 0);
+	}
+}
+
+static void pin(struct sampler *sampler, int cpu)
+{
+	const struct placement *placement = sampler->samplers->placement;
+	struct facts *facts = &sampler->samplers->recording->facts;
+	hwloc_bitmap_t cpus = hwloc_bitmap_dup(placement->program);
+	size_t known = 0;
+
+	if (cpu >= 0)
+		hwloc_bitmap_only(cpus, cpu);
+	hwloc_set_cpubind(placement->topology, cpus, HWLOC_CPUBIND_THREAD);
+	hwloc_bitmap_free(cpus);
+	sampler->cpu = cpu;
+	while (known < facts->sampler_cpus.count && facts->sampler_cpus.items[known] != cpu)
+		known++;
+	if (cpu >= 0 && known == facts->sampler_cpus.count)
+		VECTOR_PUSH(&facts->sampler_cpus, cpu);
+}
+
+static void choose_seat(struct sampler *sampler)
+{
+	const struct recording *recording = sampler->samplers->recording;
+	double threshold_ns = FREE_CPU_USE * (double)recording->window.last_length_ns;
+	hwloc_bitmap_t used = hwloc_bitmap_alloc();
+
+	for (size_t cpu = 0; cpu < recording->cpu_use_ns.count; cpu++) {
+		if ((double)recording->cpu_use_ns.items[cpu] > threshold_ns)
+			hwloc_bitmap_set(used, cpu);
+	}
+
+	/* Under a quota no CPU is free: whatever the sampler takes, the program loses. */
+	int cpu = recording->quota.quota_ns
+			  ? -1
+			  : placement_free_cpu(sampler->samplers->placement, used, sampler->cpu);
+
+	hwloc_bitmap_free(used);
+	sampler->seat = cpu < 0 ? SEAT_SHARED : SEAT_FREE;
+	if (cpu != sampler->cpu)
+		pin(sampler, cpu);
+}
+
+static double budget(const struct sampler *sampler)
+{
+	const struct samplers *samplers = sampler->samplers;
+
+	if (sampler->seat == SEAT_DEDICATED)
+		return DEDICATED_BUDGET * (double)samplers->threads.count;
+	if (sampler->seat == SEAT_FREE)
+		return FREE_BUDGET;
+	return SHARED_BUDGET * fmax(1, samplers->recording->cpus_in_use);
+}
+
+/* Moments follow each other whatever the program does, so lateness does not bias them. */
+static uint64_t next_moment(const struct sampler *sampler)
+{
+	struct samplers *samplers = sampler->samplers;
+	double interval_ns = (double)samplers->shortest_interval_ns;
+	uint64_t time_ns = now_ns();
+
+	if (!samplers->rate_is_fixed && samplers->allowance_ns <= 0)
+		interval_ns = fmax(interval_ns,
+				   fmin(samplers->cost_ns / budget(sampler), LONGEST_INTERVAL_NS));
+	if (samplers->recording->is_stopped)
+		interval_ns = STOPPED_INTERVAL_NS;
+	if (samplers->next_ns < samplers->recording->sampled_until_ns)
+		samplers->next_ns = samplers->recording->sampled_until_ns;
+	if (time_ns > samplers->next_ns)
+		interval_ns = fmax(interval_ns,
+				   (double)(time_ns - samplers->next_ns) / CATCH_UP_SNAPSHOTS);
+	/* Jitter keeps the snapshots from falling into step with the program. */
+	samplers->next_ns += (uint64_t)(interval_ns * (0.5 + erand48(samplers->random)));
+	return samplers->next_ns;
+}
+
+/* Returns false when it is time to end. */
+static bool sleep_until(struct samplers *samplers, uint64_t time_ns)
+{
+	struct timespec deadline = {(time_t)(time_ns / NS_PER_S), (long)(time_ns % NS_PER_S)};
+
+	/* Relaxed: the flag carries no data. */
+	while (!LOAD(samplers->is_ending)) {
+		if (syscall(SYS_futex, &samplers->is_ending, FUTEX_WAIT_BITSET_PRIVATE, 0,
+			    &deadline, NULL, FUTEX_BITSET_MATCH_ANY) != 0 &&
+		    errno == ETIMEDOUT)
+			return true;
+	}
+	return false;
+}
+
+static void account(struct sampler *sampler, uint64_t cost_ns, uint64_t snapshots)
+{
+	struct samplers *samplers = sampler->samplers;
+	/* One dear stretch, such as reading a library's unwind tables, must not stall sampling. */
+	double mean_ns = (double)cost_ns / (double)snapshots;
+
+	if (samplers->cost_ns > 0)
+		mean_ns = 0.6 * samplers->cost_ns + 0.4 * fmin(mean_ns, 4 * samplers->cost_ns);
+	samplers->cost_ns = mean_ns;
+	if (sampler->seat == SEAT_SHARED) {
+		samplers->allowance_ns -= (double)cost_ns;
+		samplers->recording->overhead_ns += cost_ns;
+	} else {
+		samplers->allowance_ns -= (double)cost_ns / 8;
+	}
+}
+
+static void *run_sampler(void *argument)
+{
+	/* Reading the CPU clock is a system call, so it is done only this often. */
+	const uint64_t accounting_ns = 20 * NS_PER_MS;
+	struct sampler *sampler = argument;
+	struct recording *recording = sampler->samplers->recording;
+	struct snapshot scratch = {0};
+	uint64_t windows = 0;
+	uint64_t accounted_ns = now_ns();
+	uint64_t cpu_ns = 0;
+	uint64_t snapshots = 0;
+
+	ask_for_prompt_wakeups();
+	pthread_mutex_lock(&recording->lock);
+	if (sampler->seat == SEAT_DEDICATED)
+		pin(sampler, sampler->cpu);
+	for (;;) {
+		uint64_t moment_ns = next_moment(sampler);
+
+		pthread_mutex_unlock(&recording->lock);
+		if (!sleep_until(sampler->samplers, moment_ns + LEAD_NS))
+			break;
+		pthread_mutex_lock(&recording->lock);
+		snapshot_take(recording, &scratch, moment_ns);
+		recording->facts.snapshots[sampler->seat] += scratch.stage != STAGE_PAUSED;
+		snapshots++;
+		if (moment_ns > accounted_ns + accounting_ns) {
+			uint64_t spent_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID) - cpu_ns;
+
+			account(sampler, spent_ns, snapshots);
+			cpu_ns += spent_ns;
+			accounted_ns = moment_ns;
+			snapshots = 0;
+		}
+		if (sampler->seat != SEAT_DEDICATED && windows != recording->window.closed_count)
+			choose_seat(sampler);
+		windows = recording->window.closed_count;
+	}
+	free(scratch.sightings.items);
+	free(scratch.held_addresses.items);
+	return NULL;
+}
+
+void samplers_start(struct samplers *samplers, struct recording *recording,
+		    const struct placement *placement, const int *dedicated, size_t dedicated_count,
+		    unsigned rate_hz)
+{
+	uint64_t usual_hz = dedicated_count ? DEDICATED_RATE_HZ * dedicated_count : DEFAULT_RATE_HZ;
+	uint64_t seed = now_ns();
+
+	*samplers = (struct samplers){
+		.recording = recording,
+		.placement = placement,
+		.shortest_interval_ns = NS_PER_S / (rate_hz ? rate_hz : usual_hz),
+		.rate_is_fixed = rate_hz != 0,
+		.allowance_ns = FIRST_ALLOWANCE_NS,
+		.random = {seed, seed >> 16, seed >> 32},
+	};
+	for (size_t i = 0; i < dedicated_count; i++)
+		VECTOR_PUSH(&samplers->threads,
+			    {samplers, .cpu = dedicated[i], .seat = SEAT_DEDICATED});
+	if (!dedicated_count)
+		VECTOR_PUSH(&samplers->threads, {samplers, .cpu = -1, .seat = SEAT_SHARED});
+	for (size_t i = 0; i < samplers->threads.count; i++) {
+		struct sampler *sampler = &samplers->threads.items[i];
+
+		errno = pthread_create(&sampler->thread, NULL, run_sampler, sampler);
+		if (errno)
+			err(EXIT_FAILURE, "cannot start a sampling thread");
+	}
+}
+
+void samplers_stop(struct samplers *samplers)
+{
+	STORE(samplers->is_ending, 1);
+	syscall(SYS_futex, &samplers->is_ending, FUTEX_WAKE_PRIVATE, INT32_MAX);
+	for (size_t i = 0; i < samplers->threads.count; i++)
+		pthread_join(samplers->threads.items[i].thread, NULL);
+	samplers->threads.count = 0;
+}

@@ -1,0 +1,37 @@
+/* The threads that take snapshots: where they run, and how often. */
+#ifndef QPROF_SAMPLE_SAMPLERS_H
+#define QPROF_SAMPLE_SAMPLERS_H
+
+#include "dedicated/placement/placement.h"
+#include "dedicated/sample/recording.h"
+
+struct sampler {
+	struct samplers *samplers;
+	pthread_t thread;
+	int cpu; /* that it is pinned to, or -1 */
+	enum seat seat;
+};
+
+/* Under the recording's lock, but for `threads`. */
+struct samplers {
+	struct recording *recording;
+	const struct placement *placement;
+	VECTOR(struct sampler) threads;
+	uint32_t is_ending; /* a futex */
+	uint64_t shortest_interval_ns;
+	bool rate_is_fixed;
+	uint64_t next_ns; /* the last moment handed out */
+	double cost_ns;   /* the recent CPU time of one snapshot */
+	double allowance_ns;
+	unsigned short random[3];
+};
+
+/* One thread for each of the `dedicated` CPUs, or else one that moves. `rate_hz` 0 adapts. */
+void samplers_start(struct samplers *samplers, struct recording *recording,
+		    const struct placement *placement, const int *dedicated, size_t dedicated_count,
+		    unsigned rate_hz);
+
+/* Call it without the lock. */
+void samplers_stop(struct samplers *samplers);
+
+#endif

@@ -1,0 +1,138 @@
+#include "dedicated/sample/sleeps.h"
+
+#include <limits.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/syscall.h>
+#include <sys/xattr.h>
+#include <unistd.h>
+
+#define MAX_TARGETS 1024
+
+enum call_shape {
+	CALL_PLAIN,
+	CALL_READS,   /* the first argument is a descriptor that it reads */
+	CALL_ON_FILE, /* the first argument is a descriptor */
+	CALL_POLLS,   /* with no descriptors in its second argument it only sleeps */
+	CALL_SELECTS, /* likewise, in its first */
+};
+
+static const struct known_call {
+	long number;
+	enum wait_reason reason;
+	enum call_shape shape;
+} known_calls[] = {
+	{-1, REASON_PAGE_FAULT, CALL_PLAIN},
+	{SYS_futex, REASON_HIDDEN_LOCK, CALL_PLAIN},
+	{SYS_nanosleep, REASON_SLEEP, CALL_PLAIN},
+	{SYS_clock_nanosleep, REASON_SLEEP, CALL_PLAIN},
+	{SYS_restart_syscall, REASON_SLEEP, CALL_PLAIN},
+	{SYS_wait4, REASON_CHILD, CALL_PLAIN},
+	{SYS_waitid, REASON_CHILD, CALL_PLAIN},
+	{SYS_clone, REASON_CHILD, CALL_PLAIN},
+	{SYS_clone3, REASON_CHILD, CALL_PLAIN},
+	{SYS_mmap, REASON_PAGE_FAULT, CALL_PLAIN},
+	{SYS_munmap, REASON_PAGE_FAULT, CALL_PLAIN},
+	{SYS_mprotect, REASON_PAGE_FAULT, CALL_PLAIN},
+	{SYS_madvise, REASON_PAGE_FAULT, CALL_PLAIN},
+	{SYS_brk, REASON_PAGE_FAULT, CALL_PLAIN},
+	{SYS_rt_sigsuspend, REASON_REQUEST, CALL_PLAIN},
+	{SYS_rt_sigtimedwait, REASON_REQUEST, CALL_PLAIN},
+	{SYS_epoll_pwait, REASON_REQUEST, CALL_PLAIN},
+	{SYS_msgrcv, REASON_REQUEST, CALL_PLAIN},
+	{SYS_mq_timedreceive, REASON_REQUEST, CALL_PLAIN},
+	{SYS_ppoll, REASON_REQUEST, CALL_POLLS},
+	{SYS_pselect6, REASON_REQUEST, CALL_SELECTS},
+	{SYS_accept, REASON_REQUEST, CALL_ON_FILE},
+	{SYS_accept4, REASON_REQUEST, CALL_ON_FILE},
+	{SYS_read, REASON_IO, CALL_READS},
+	{SYS_readv, REASON_IO, CALL_READS},
+	{SYS_recvfrom, REASON_IO, CALL_READS},
+	{SYS_recvmsg, REASON_IO, CALL_READS},
+	{SYS_recvmmsg, REASON_IO, CALL_READS},
+	{SYS_pread64, REASON_IO, CALL_ON_FILE},
+	{SYS_preadv, REASON_IO, CALL_ON_FILE},
+	{SYS_write, REASON_IO, CALL_ON_FILE},
+	{SYS_writev, REASON_IO, CALL_ON_FILE},
+	{SYS_pwrite64, REASON_IO, CALL_ON_FILE},
+	{SYS_pwritev, REASON_IO, CALL_ON_FILE},
+	{SYS_sendto, REASON_IO, CALL_ON_FILE},
+	{SYS_sendmsg, REASON_IO, CALL_ON_FILE},
+	{SYS_sendfile, REASON_IO, CALL_ON_FILE},
+	{SYS_splice, REASON_IO, CALL_ON_FILE},
+	{SYS_connect, REASON_IO, CALL_ON_FILE},
+	{SYS_fsync, REASON_IO, CALL_ON_FILE},
+	{SYS_fdatasync, REASON_IO, CALL_ON_FILE},
+	{SYS_fallocate, REASON_IO, CALL_ON_FILE},
+	{SYS_ftruncate, REASON_IO, CALL_ON_FILE},
+	{SYS_flock, REASON_IO, CALL_ON_FILE},
+	{SYS_fcntl, REASON_IO, CALL_ON_FILE},
+	{SYS_ioctl, REASON_IO, CALL_ON_FILE},
+#ifdef SYS_epoll_pwait2
+	{SYS_epoll_pwait2, REASON_REQUEST, CALL_PLAIN},
+#endif
+#ifdef __x86_64__
+	{SYS_vfork, REASON_CHILD, CALL_PLAIN},
+	{SYS_pause, REASON_REQUEST, CALL_PLAIN},
+	{SYS_epoll_wait, REASON_REQUEST, CALL_PLAIN},
+	{SYS_poll, REASON_REQUEST, CALL_POLLS},
+	{SYS_select, REASON_REQUEST, CALL_SELECTS},
+#endif
+};
+
+static bool starts_with(const char *text, const char *prefix)
+{
+	return strncmp(text, prefix, strlen(prefix)) == 0;
+}
+
+/* Returns whether whoever writes to it is likely to be outside the program. */
+static bool name_descriptor(struct facts *facts, pid_t pid, int fd, int32_t *target)
+{
+	char link[64];
+	char path[PATH_MAX] = "";
+	char protocol[32] = "";
+	char name[sizeof(protocol) + sizeof(path)];
+
+	snprintf(link, sizeof(link), "/proc/%d/fd/%d", pid, fd);
+	if (readlink(link, path, sizeof(path) - 1) <= 0)
+		return false;
+
+	bool is_socket = starts_with(path, "socket:");
+
+	if (is_socket)
+		getxattr(link, "system.sockprotoname", protocol, sizeof(protocol) - 1);
+	snprintf(name, sizeof(name), "%s%s%s", protocol, *protocol ? " " : "", path);
+	*target = intern_find(&facts->targets, name, strlen(name) + 1);
+	if (*target < 0)
+		*target =
+			intern_string(&facts->targets,
+				      facts->targets.count < MAX_TARGETS ? name : "[other files]");
+	return is_socket || starts_with(path, "/dev/pts/") || starts_with(path, "/dev/tty") ||
+	       starts_with(path, "anon_inode:");
+}
+
+enum wait_reason sleep_reason(struct facts *facts, pid_t pid, const struct task_syscall *call,
+			      int32_t *target)
+{
+	const struct known_call *known = known_calls;
+
+	*target = -1;
+	while (known->number != call->number) {
+		if (++known == known_calls + ARRAY_LENGTH(known_calls))
+			return REASON_IO;
+	}
+	switch (known->shape) {
+	case CALL_POLLS:
+		return call->arguments[1] ? known->reason : REASON_SLEEP;
+	case CALL_SELECTS:
+		return (int)call->arguments[0] ? known->reason : REASON_SLEEP;
+	case CALL_READS:
+		return name_descriptor(facts, pid, (int)call->arguments[0], target) ? REASON_REQUEST
+										    : known->reason;
+	case CALL_ON_FILE:
+		name_descriptor(facts, pid, (int)call->arguments[0], target);
+		return known->reason;
+	default:
+		return known->reason;
+	}
+}

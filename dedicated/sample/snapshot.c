@@ -1,0 +1,289 @@
+#include "dedicated/sample/snapshot.h"
+
+#include "dedicated/sample/awaited.h"
+#include "dedicated/sample/native.h"
+#include "dedicated/sample/observe.h"
+#include "dedicated/sample/sleeps.h"
+#include "dedicated/sample/tasks.h"
+#include "dedicated/sample/transitions.h"
+#include "dedicated/sample/window.h"
+
+#include <stdlib.h>
+#include <sys/syscall.h>
+
+/* A thread that has slept this long is not asked about in every snapshot. */
+#define DORMANT_NS (200 * NS_PER_MS)
+#define DORMANT_STRIDE 16
+#define MAX_WAIT_TAILS (1U << 14)
+/* argv may move a little at start-up, when the loader is run as a command. */
+#define ARGUMENTS_SLACK_BYTES 256
+
+/* Chooses how to ask the kernel, while the tasks may still be read. */
+static void plan_questions(const struct recording *recording, struct snapshot *snapshot)
+{
+	for (size_t i = 0; i < snapshot->sightings.count; i++) {
+		struct sighting *sighting = &snapshot->sightings.items[i];
+		const struct task *task = sighting->task;
+		bool dormant = task->asleep_since_ns && task->known_serial == sighting->serial &&
+			       snapshot->time_ns > task->asleep_since_ns + DORMANT_NS;
+		bool its_turn = (recording->snapshot_count + i) % DORMANT_STRIDE == 0;
+
+		sighting->stat = task->stat;
+		sighting->slices = task->known_slices;
+		if (!dormant || its_turn || sighting->is_outdated)
+			sighting->question = ASK_STATE;
+		else
+			sighting->question = sighting->activity.reason == REASON_OBJECT
+						     ? ASK_NOTHING
+						     : ASK_IF_IT_RAN;
+	}
+}
+
+static void ask_kernel(struct sighting *sighting)
+{
+	const struct task *task = sighting->task;
+	struct task_schedstat schedstat = {0};
+
+	if (sighting->question == ASK_NOTHING ||
+	    (sighting->question == ASK_IF_IT_RAN &&
+	     procfs_read_schedstat(task->schedstat_fd, &schedstat) &&
+	     schedstat.slices == sighting->slices))
+		return;
+	if (!procfs_read_stat(task->stat_fd, &sighting->stat)) {
+		sighting->stat.state = 0;
+	} else if (sighting->stat.state != 'R') {
+		procfs_read_schedstat(task->schedstat_fd, &schedstat);
+		sighting->slices = schedstat.slices;
+	}
+}
+
+static bool read_syscall(struct task *task, struct task_syscall *call)
+{
+	if (task->syscall_fd < 0)
+		task->syscall_fd = procfs_open_task(task->image->pid, task->tid, "syscall");
+	return procfs_read_syscall(task->syscall_fd, call);
+}
+
+/* Waits too short to be caught in the act borrow the stack of another at the same place. */
+static int32_t tail_of_wait(struct recording *recording, const struct sighting *sighting)
+{
+	const struct slot *slot = task_slot(sighting->task);
+	uint64_t place[] = {sighting->activity.site, sighting->path,
+			    sighting->transition.stack_bytes};
+	struct caller registers = slot->waiter;
+
+	if (sighting->transition.flags & TRANSITION_CLOSING)
+		return -1;
+	if (recording->wait_tails.count >= MAX_WAIT_TAILS)
+		intern_clear(&recording->wait_tails);
+	if (!sighting->is_outdated && registers.pc == sighting->transition.site &&
+	    transition_latest(slot) == sighting->serial) {
+		int32_t tail = native_read_tail(recording, sighting, &registers, true);
+
+		if (transition_latest(slot) == sighting->serial)
+			return *(int32_t *)intern_entry(&recording->wait_tails, place,
+							sizeof(place)) = tail;
+	}
+
+	int32_t known = intern_find(&recording->wait_tails, place, sizeof(place));
+
+	if (known >= 0)
+		return *(const int32_t *)intern_value(&recording->wait_tails, known);
+	return facts_node(&recording->facts, -1, NODE_LOOSE, sighting->activity.site);
+}
+
+static bool always_spins(enum object_kind kind)
+{
+	return kind == KIND_SPINLOCK || kind == KIND_POLL || kind == KIND_OMP_DOACROSS;
+}
+
+static bool never_spins(enum object_kind kind)
+{
+	return kind <= KIND_FUTEX && kind != KIND_SPINLOCK;
+}
+
+/* A condition wait ends by taking its mutex again, inside libc. */
+static void notice_relock(struct sighting *sighting, bool has_run)
+{
+	struct task *task = sighting->task;
+	const struct slot *slot = task_slot(task);
+	struct task_syscall call;
+
+	if (has_run)
+		task->is_relocking = read_syscall(task, &call) && call.number == SYS_futex &&
+				     call.arguments[0] == LOAD(slot->relock);
+
+	int32_t mutex_class =
+		task->is_relocking ? image_class(task->image, LOAD(slot->relock_class)) : -1;
+
+	if (mutex_class >= 0) {
+		sighting->activity.object_class = mutex_class;
+		sighting->transition.address = LOAD(slot->relock);
+	}
+}
+
+static void explain_wait(struct recording *recording, struct sighting *sighting, bool asleep)
+{
+	struct task *task = sighting->task;
+	enum object_kind kind = class_at(&recording->facts, sighting->activity.object_class)->kind;
+	bool is_new = task->known_serial != sighting->serial;
+
+	if (is_new)
+		task->known_tail = tail_of_wait(recording, sighting);
+	sighting->activity.where.tail = task->known_tail;
+	if (asleep && !sighting->is_outdated) {
+		sighting->claim = CLAIM_ASLEEP;
+		if (kind == KIND_CONDITION)
+			notice_relock(sighting, is_new || task->known_slices != sighting->slices);
+	} else if (always_spins(kind) || (!never_spins(kind) && !sighting->is_outdated)) {
+		sighting->claim = CLAIM_FIRM;
+	} else {
+		sighting->claim = sighting->stat.state ? CLAIM_WEAK : CLAIM_ASLEEP;
+	}
+}
+
+static void look_into_sleep(struct recording *recording, const struct sighting *sighting)
+{
+	struct task *task = sighting->task;
+	struct activity *sleep = &task->last_sleep;
+	char state = sighting->stat.state;
+	struct task_syscall call;
+
+	if (read_syscall(task, &call)) {
+		sleep->reason =
+			sleep_reason(&recording->facts, task->image->pid, &call, &sleep->target);
+		sleep->where.tail = native_read_tail(recording, sighting,
+						     &(struct caller){call.pc, call.sp, 0}, false);
+	} else if (!sleep->reason || sleep->where.path != sighting->activity.where.path) {
+		/* Otherwise it has just woken, and its last sleep here is the best guess at this
+		 * one. */
+		*sleep = sighting->activity;
+		sleep->reason = state == 'D' ? REASON_IO : REASON_UNKNOWN;
+	}
+	sleep->where.path = sighting->activity.where.path;
+	if (state == 'T' || state == 't')
+		sleep->reason = REASON_STOPPED;
+}
+
+static void explain_work(struct recording *recording, struct sighting *sighting, bool asleep)
+{
+	struct task *task = sighting->task;
+	const struct slot *slot = task_slot(task);
+
+	/* It may be asleep in a wait that it began after the moment. */
+	if (!asleep || sighting->is_outdated ||
+	    (slot && transition_latest(slot) != sighting->serial)) {
+		sighting->claim = CLAIM_FIRM;
+		if (!sighting->is_outdated)
+			native_remember(recording, sighting->phase, sighting->activity.where);
+		return;
+	}
+	if (!task->asleep_since_ns || task->known_serial != sighting->serial ||
+	    task->known_slices != sighting->slices || !sighting->slices)
+		look_into_sleep(recording, sighting);
+	sighting->claim = CLAIM_ASLEEP;
+	sighting->activity.reason = task->last_sleep.reason;
+	sighting->activity.target = task->last_sleep.target;
+	sighting->activity.where.tail = task->last_sleep.where.tail;
+}
+
+static void notice_process(struct recording *recording, struct image *image,
+			   const struct sighting *sighting)
+{
+	uint64_t arguments = image->header ? LOAD(image->header->arguments) : 0;
+	uint64_t start_stack = sighting->stat.start_stack;
+
+	if (!sighting->stat.state) {
+		/* A thread that has just ended is no sign of a missing /proc; a first thread is. */
+		if (sighting->task->stat_fd < 0 && task_facts(recording, sighting->task)->is_main &&
+		    ++image->unseen_snapshots > 10)
+			recording->facts.warnings[WARN_NO_PROC] = true;
+		return;
+	}
+	if (sighting->question == ASK_STATE)
+		image->kernel_threads = sighting->stat.threads;
+	if (arguments && start_stack > 1 &&
+	    llabs((int64_t)(arguments - start_stack)) > ARGUMENTS_SLACK_BYTES && !image->exec_ns)
+		image->exec_ns = now_ns();
+}
+
+/* Returns false if the thread is no longer there. */
+static bool explain(struct recording *recording, struct sighting *sighting, uint64_t time_ns)
+{
+	struct task *task = sighting->task;
+	char state = sighting->stat.state;
+	bool asleep = state && state != 'R';
+
+	if (!task->image || state == 'Z' || state == 'X' || (!state && task->slot < 0)) {
+		if (task->image && task->slot < 0)
+			task_end(recording, task, time_ns);
+		return false;
+	}
+	notice_process(recording, task->image, sighting);
+	native_collect_capture(recording, task);
+	if (sighting->activity.reason == REASON_OBJECT)
+		explain_wait(recording, sighting, asleep);
+	else
+		explain_work(recording, sighting, asleep);
+
+	bool same_sleep =
+		task->known_serial == sighting->serial && task->known_slices == sighting->slices;
+
+	if (sighting->claim != CLAIM_ASLEEP)
+		task->asleep_since_ns = 0;
+	else if (!task->asleep_since_ns || !same_sleep)
+		task->asleep_since_ns = time_ns;
+	task->known_serial = sighting->serial;
+	task->known_slices = sighting->slices;
+	sighting->faults = sighting->stat.faults - task->stat.faults;
+	task->stat = sighting->stat;
+	return true;
+}
+
+/* Keeps the sightings of living threads, and finds whom each waits for within its image. */
+static void explain_all(struct recording *recording, struct snapshot *snapshot)
+{
+	struct sighting *sightings = snapshot->sightings.items;
+	size_t kept = 0;
+
+	for (size_t i = 0; i < snapshot->sightings.count; i++) {
+		if (explain(recording, &sightings[i], snapshot->time_ns))
+			sightings[kept++] = sightings[i];
+		else
+			task_release(sightings[i].task);
+	}
+	snapshot->sightings.count = kept;
+	for (size_t first = 0, end = 0; first < kept; first = end) {
+		while (end < kept && sightings[end].task->image == sightings[first].task->image)
+			end++;
+		awaited_find(recording, snapshot, &sightings[first], end - first);
+	}
+}
+
+void snapshot_take(struct recording *recording, struct snapshot *snapshot, uint64_t time_ns)
+{
+	snapshot->time_ns = time_ns;
+	snapshot->sightings.count = 0;
+	snapshot->held_addresses.count = 0;
+	recording_catch_up(recording);
+	snapshot->stage = recording->is_stopped ? STAGE_PAUSED : recording->stage;
+	recording->snapshot_count++;
+	/* All slots first: asking the kernel takes long enough for the picture to change. */
+	if (snapshot->stage != STAGE_PAUSED)
+		observe_all(recording, snapshot);
+	plan_questions(recording, snapshot);
+
+	pthread_mutex_unlock(&recording->lock);
+	for (size_t i = 0; i < snapshot->sightings.count; i++)
+		ask_kernel(&snapshot->sightings.items[i]);
+	pthread_mutex_lock(&recording->lock);
+
+	/* The program may not have started yet, or another sampler may have overtaken this one. */
+	if (recording->facts.start_ns && time_ns > recording->sampled_until_ns) {
+		explain_all(recording, snapshot);
+		window_add(recording, snapshot);
+		return;
+	}
+	for (size_t i = 0; i < snapshot->sightings.count; i++)
+		task_release(snapshot->sightings.items[i].task);
+}

@@ -1,0 +1,425 @@
+#include "dedicated/sample/tasks.h"
+
+#include "dedicated/sample/awaited.h"
+#include "dedicated/sample/paths.h"
+#include "lib/contract/session.h"
+
+#include <dirent.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+/* Past this many rows, a new thread takes over the row of one like it that has ended. */
+#define OWN_ROWS 4096
+/* Past this many, the row of any that has ended. */
+#define LIKE_ROWS 16384
+#define MAX_ROWS UINT16_MAX
+#define MAX_AFFINITY_CHANGES (1U << 16)
+
+static struct tid_row *tid_row(const struct recording *recording, pid_t tid)
+{
+	return (struct tid_row *)&recording->tids[(uint32_t)tid % TID_CACHE_ENTRIES];
+}
+
+int32_t thread_of_tid(const struct recording *recording, pid_t tid)
+{
+	return tid && tid_row(recording, tid)->tid == tid ? tid_row(recording, tid)->thread : -1;
+}
+
+static int32_t share_row(struct recording *recording, const struct thread_facts *wanted)
+{
+	struct facts *facts = &recording->facts;
+
+	for (size_t i = recording->idle_rows.count; i-- > 0;) {
+		int32_t id = recording->idle_rows.items[i];
+		struct thread_facts *row = &facts->threads.items[id];
+
+		if (facts->threads.count < LIKE_ROWS &&
+		    (row->root != wanted->root || row->process != wanted->process))
+			continue;
+		recording->idle_rows.items[i] =
+			recording->idle_rows.items[--recording->idle_rows.count];
+		row->count++;
+		row->end_ns = 0;
+		facts->losses[LOST_THREADS]++;
+		return id;
+	}
+	return -1;
+}
+
+static int32_t claim_row(struct recording *recording, struct image *image,
+			 const struct thread_identity *identity)
+{
+	struct facts *facts = &recording->facts;
+	struct thread_facts row = {
+		.tid = (int32_t)identity->tid,
+		.process = image->process,
+		.root = origin_node(image, identity->origin),
+		.is_main = !identity->origin &&
+			   (int32_t)identity->tid ==
+				   (image->header ? LOAD(image->header->pid) : image->pid),
+		.last_work = {-1, -1, -1},
+		.count = 1,
+		.start_ns = identity->start_ns,
+	};
+	int32_t id = facts->threads.count < OWN_ROWS ? -1 : share_row(recording, &row);
+
+	if (id < 0 && facts->threads.count < MAX_ROWS) {
+		id = (int32_t)facts->threads.count;
+		VECTOR_PUSH(&facts->threads, row);
+	}
+	*tid_row(recording, row.tid) = (struct tid_row){row.tid, id};
+	return id;
+}
+
+static void release_row(struct recording *recording, int32_t id, uint64_t end_ns)
+{
+	recording->facts.threads.items[id].end_ns = end_ns;
+	if (id >= OWN_ROWS)
+		VECTOR_PUSH(&recording->idle_rows, id);
+}
+
+static void set_totals(struct thread_facts *row, const struct thread_totals *earlier,
+		       const struct thread_totals *own)
+{
+	row->totals = (struct thread_totals){
+		earlier->user_ns + own->user_ns,
+		earlier->system_ns + own->system_ns,
+		earlier->voluntary_switches + own->voluntary_switches,
+		earlier->forced_switches + own->forced_switches,
+		earlier->wait_ns + own->wait_ns,
+		earlier->unlock_ns + own->unlock_ns,
+	};
+}
+
+/* A name that the thread only inherited says nothing about it. */
+static void set_name(struct thread_facts *row, const char *given, const char *comm,
+		     const char *inherited_comm)
+{
+	if (given && *given)
+		snprintf(row->name, sizeof(row->name), "%.*s", THREAD_NAME_BYTES - 1, given);
+	else if (*comm && *inherited_comm && strncmp(comm, inherited_comm, COMM_BYTES) != 0)
+		snprintf(row->name, sizeof(row->name), "%.*s", COMM_BYTES - 1, comm);
+}
+
+static void read_affinity(struct recording *recording, struct task *task, uint64_t time_ns)
+{
+	struct facts *facts = &recording->facts;
+	cpu_set_t mask[MAX_CPUS / CPU_SETSIZE];
+	int32_t cpus[MAX_CPUS];
+	size_t count = 0;
+
+	if (task->stat_fd < 0 || facts->affinities.count >= MAX_AFFINITY_CHANGES ||
+	    sched_getaffinity(task->tid, sizeof(mask), mask) != 0)
+		return;
+	for (int cpu = 0, left = CPU_COUNT_S(sizeof(mask), mask); left > 0; cpu++) {
+		if (CPU_ISSET_S(cpu, sizeof(mask), mask)) {
+			cpus[count++] = cpu;
+			left--;
+		}
+	}
+
+	int32_t cpu_set = intern_add(&facts->cpu_sets, cpus, count * sizeof(cpus[0]), NULL);
+
+	if (cpu_set != task->cpu_set)
+		VECTOR_PUSH(&facts->affinities, {time_ns, task->thread, cpu_set});
+	task->cpu_set = cpu_set;
+}
+
+static struct task *begin_task(struct recording *recording, struct image *image,
+			       const struct thread_identity *identity)
+{
+	int32_t row = claim_row(recording, image, identity);
+	pid_t tid = (pid_t)identity->tid;
+
+	if (row < 0)
+		return NULL;
+
+	struct task *task = xcalloc(1, sizeof(*task));
+
+	*task = (struct task){
+		.references = 1,
+		.image = image,
+		.tid = tid,
+		.slot = -1,
+		.thread = row,
+		.start_ns = identity->start_ns,
+		.stat_fd = procfs_open_task(image->pid, tid, "stat"),
+		.schedstat_fd = procfs_open_task(image->pid, tid, "schedstat"),
+		.syscall_fd = -1,
+		.earlier = recording->facts.threads.items[row].totals,
+		.cpu_set = -1,
+		.last_cpu = -1,
+		.last_sample = -1,
+		.last_stack = -1,
+	};
+	memcpy(task->inherited_comm, identity->inherited_comm, COMM_BYTES);
+	procfs_read_stat(task->stat_fd, &task->stat);
+	/* Only a thread that came through pthread_create was followed from its first instruction.
+	 */
+	if (!identity->origin && procfs_read_schedstat(task->schedstat_fd, &task->counted))
+		task->baseline_ns = task->counted.run_ns;
+	read_affinity(recording, task, task->start_ns);
+	return task;
+}
+
+void task_release(struct task *task)
+{
+	if (--task->references)
+		return;
+	close(task->stat_fd);
+	close(task->schedstat_fd);
+	close(task->syscall_fd);
+	free(task);
+}
+
+static void account_for(struct task *task, struct task_schedstat now)
+{
+	if (now.run_ns < task->counted.run_ns || now.queued_ns < task->counted.queued_ns)
+		return;
+	task->account.is_measured = true;
+	task->account.run_ns += (double)(now.run_ns - task->counted.run_ns);
+	task->account.fresh_queued_ns += (double)(now.queued_ns - task->counted.queued_ns);
+	task->counted = now;
+}
+
+/* The kernel's run time is exact; its split into user and system time is sampled at its ticks. */
+static void split_run_time(struct task *task, uint64_t user, uint64_t system)
+{
+	uint64_t run_ns = task->counted.run_ns - task->baseline_ns;
+	double system_share = system ? (double)system / ((double)user + (double)system) : 0;
+
+	if (!task->counted.run_ns) /* no schedstat */
+		run_ns = (user + system) * (NS_PER_S / sysconf(_SC_CLK_TCK));
+	task->totals.system_ns = (uint64_t)((double)(run_ns & INT64_MAX) * system_share);
+	task->totals.user_ns = run_ns - task->totals.system_ns;
+}
+
+void task_read_totals(struct recording *recording, struct task *task, bool thoroughly)
+{
+	struct thread_facts *row = task_facts(recording, task);
+	const struct slot *slot = task_slot(task);
+	struct task_schedstat schedstat;
+	uint64_t counted_ns = task->counted.run_ns;
+
+	if (procfs_read_schedstat(task->schedstat_fd, &schedstat))
+		account_for(task, schedstat);
+	if (slot && LOAD(slot->identity.tid) != (uint32_t)task->tid)
+		return;
+	if (task->counted.run_ns != counted_ns)
+		read_affinity(recording, task,
+			      recording->window.start_ns > task->start_ns
+				      ? recording->window.start_ns
+				      : task->start_ns);
+	if (thoroughly) {
+		procfs_read_stat(task->stat_fd, &task->stat);
+		procfs_read_switches(task->image->pid, task->tid, &task->totals);
+	}
+	if (slot) {
+		task->totals.wait_ns = LOAD(slot->identity.wait_ns);
+		task->totals.unlock_ns = LOAD(slot->identity.unlock_ns);
+	}
+	split_run_time(task, task->stat.user_ticks, task->stat.system_ticks);
+	set_totals(row, &task->earlier, &task->totals);
+	set_name(row, slot ? slot->identity.name : NULL, task->stat.comm, task->inherited_comm);
+	row->nice = task->stat.nice;
+}
+
+static void unlist(struct image *image, const struct task *task)
+{
+	if (task->slot >= 0) {
+		image->slot_tasks.items[task->slot] = NULL;
+		return;
+	}
+	for (size_t i = 0; i < image->stray_tasks.count; i++) {
+		if (image->stray_tasks.items[i] == task)
+			image->stray_tasks.items[i] =
+				image->stray_tasks.items[--image->stray_tasks.count];
+	}
+}
+
+void task_end(struct recording *recording, struct task *task, uint64_t end_ns)
+{
+	awaited_settle(recording, task);
+	unlist(task->image, task);
+	release_row(recording, task->thread, end_ns);
+	task->image = NULL;
+	task_release(task);
+}
+
+static struct task *find_task(const struct image *image, pid_t tid)
+{
+	for (size_t i = 0; i < image->slot_tasks.count; i++) {
+		if (image->slot_tasks.items[i] && image->slot_tasks.items[i]->tid == tid)
+			return image->slot_tasks.items[i];
+	}
+	for (size_t i = 0; i < image->stray_tasks.count; i++) {
+		if (image->stray_tasks.items[i]->tid == tid)
+			return image->stray_tasks.items[i];
+	}
+	return NULL;
+}
+
+static void apply_exit(struct recording *recording, struct image *image,
+		       const struct thread_exit *exit)
+{
+	struct task *task = find_task(image, (pid_t)exit->identity.tid);
+	int32_t id = task ? task->thread : claim_row(recording, image, &exit->identity);
+
+	if (id < 0)
+		return;
+
+	struct thread_facts *row = &recording->facts.threads.items[id];
+	struct thread_totals own = {
+		exit->user_ns,         exit->system_ns,        exit->voluntary_switches,
+		exit->forced_switches, exit->identity.wait_ns, exit->identity.unlock_ns};
+
+	set_name(row, exit->identity.name, exit->comm, exit->identity.inherited_comm);
+	row->stuck_ns = 0;
+	if (!task) {
+		set_totals(row, &row->totals, &own);
+		release_row(recording, id, exit->end_ns);
+		return;
+	}
+
+	struct task_schedstat final = task->counted;
+
+	final.run_ns = exit->user_ns + exit->system_ns;
+	account_for(task, final);
+	task->totals = own;
+	split_run_time(task, exit->user_ns, exit->system_ns);
+	set_totals(row, &task->earlier, &task->totals);
+	task_end(recording, task, exit->end_ns);
+}
+
+void tasks_collect_exits(struct recording *recording, struct image *image)
+{
+	if (!image->header)
+		return;
+
+	uint64_t count = LOAD(image->header->exit_count);
+	const struct thread_exit *ring =
+		image_at(image, LOAD(image->header->exit_page), EXIT_RING * sizeof(*ring));
+
+	if (!ring || count >> 48)
+		return;
+	if (count > image->exits_collected + EXIT_RING) {
+		recording->facts.losses[LOST_EXITS] += count - EXIT_RING - image->exits_collected;
+		image->exits_collected = count - EXIT_RING;
+	}
+	while (image->exits_collected < count) {
+		uint64_t serial = image->exits_collected + 1;
+		const struct thread_exit *shared = &ring[serial % EXIT_RING];
+		/* Acquire: thread_publish_exit() sets the serial last. */
+		uint64_t found = LOAD_ACQUIRE(shared->serial);
+		struct thread_exit exit = *shared;
+
+		/* Its thread is still writing it, unless many have passed it since. */
+		if (found < serial && count - serial < EXIT_RING / 2)
+			return;
+		image->exits_collected = serial;
+		if (found == serial)
+			apply_exit(recording, image, &exit);
+		else
+			recording->facts.losses[LOST_EXITS]++;
+	}
+}
+
+struct task *task_in_slot(struct recording *recording, struct image *image, uint32_t index)
+{
+	const struct slot *slot = image_slot(image, index);
+	/* Acquire: publish_identity() sets the tid last, and end_thread() clears it last. */
+	pid_t tid = slot ? (pid_t)LOAD_ACQUIRE(slot->identity.tid) : 0;
+
+	while (image->slot_tasks.count <= index)
+		VECTOR_PUSH(&image->slot_tasks, NULL);
+
+	struct task *task = image->slot_tasks.items[index];
+
+	if (task && task->tid == tid)
+		return task;
+	if (task) {
+		tasks_collect_exits(recording, image);
+		if (image->slot_tasks.items[index])
+			task_end(recording, task, now_ns());
+	}
+	if (!tid)
+		return NULL;
+
+	struct thread_identity identity = slot->identity;
+	int32_t row = thread_of_tid(recording, tid);
+
+	/* It may have left its exit record and not yet its slot. */
+	if (identity.tid != (uint32_t)tid ||
+	    (row >= 0 && recording->facts.threads.items[row].end_ns > identity.start_ns &&
+	     recording->facts.threads.items[row].process == image->process))
+		return NULL;
+	task = image->stray_tasks.count ? find_task(image, tid) : NULL;
+	if (task) {
+		unlist(image, task);
+		task_facts(recording, task)->root = origin_node(image, identity.origin);
+		memcpy(task->inherited_comm, identity.inherited_comm, COMM_BYTES);
+	} else {
+		task = begin_task(recording, image, &identity);
+	}
+	if (task)
+		task->slot = (int32_t)index;
+	image->slot_tasks.items[index] = task;
+	return task;
+}
+
+void tasks_find_strays(struct recording *recording, struct image *image)
+{
+	char path[32];
+
+	snprintf(path, sizeof(path), "/proc/%d/task", image->pid);
+
+	DIR *directory = opendir(path);
+
+	for (struct dirent *entry; directory && (entry = readdir(directory));) {
+		struct thread_identity identity = {.tid = strtoul(entry->d_name, NULL, 10),
+						   .start_ns = now_ns()};
+		int32_t row = thread_of_tid(recording, (pid_t)identity.tid);
+
+		/* A thread with a row of this process is either followed, or ending. */
+		if (!identity.tid ||
+		    (row >= 0 && recording->facts.threads.items[row].process == image->process &&
+		     (image->header || find_task(image, (pid_t)identity.tid))) ||
+		    (row < 0 && find_task(image, (pid_t)identity.tid)))
+			continue;
+
+		struct task *task = begin_task(recording, image, &identity);
+
+		if (task)
+			VECTOR_PUSH(&image->stray_tasks, task);
+	}
+	if (directory)
+		closedir(directory);
+}
+
+void tasks_for_each(struct recording *recording, struct image *image,
+		    void (*visit)(struct recording *recording, struct task *task))
+{
+	for (size_t i = 0; i < image->slot_tasks.count; i++) {
+		if (image->slot_tasks.items[i])
+			visit(recording, image->slot_tasks.items[i]);
+	}
+	for (size_t i = image->stray_tasks.count; i-- > 0;)
+		visit(recording, image->stray_tasks.items[i]);
+}
+
+static void end_with_image(struct recording *recording, struct task *task)
+{
+	task_read_totals(recording, task, true);
+	task_end(recording, task, recording->last_end_ns);
+}
+
+void tasks_end_all(struct recording *recording, struct image *image, uint64_t end_ns)
+{
+	for (uint32_t index = 0; index < image_slot_count(image); index++)
+		task_in_slot(recording, image, index);
+	tasks_collect_exits(recording, image);
+	if (end_ns > recording->last_end_ns)
+		recording->last_end_ns = end_ns;
+	tasks_for_each(recording, image, end_with_image);
+}

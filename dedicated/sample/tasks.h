@@ -1,0 +1,41 @@
+/* Follows threads from their start to their end, and keeps their rows in the facts. */
+#ifndef QPROF_SAMPLE_TASKS_H
+#define QPROF_SAMPLE_TASKS_H
+
+#include "dedicated/sample/recording.h"
+
+/* The task now in a slot, begun if new; or NULL. Ends the slot's last task if it has gone. */
+struct task *task_in_slot(struct recording *recording, struct image *image, uint32_t index);
+
+/* Begins tasks for the threads that the kernel lists and no slot has. */
+void tasks_find_strays(struct recording *recording, struct image *image);
+
+/* Reads the records that ending threads left. */
+void tasks_collect_exits(struct recording *recording, struct image *image);
+
+void tasks_end_all(struct recording *recording, struct image *image, uint64_t end_ns);
+void task_end(struct recording *recording, struct task *task, uint64_t end_ns);
+void task_release(struct task *task);
+
+/* Updates the thread's row and its CPU account from the kernel and the slot. */
+void task_read_totals(struct recording *recording, struct task *task, bool thoroughly);
+
+/* Calls `visit` for each task of the image. It may end the task. */
+void tasks_for_each(struct recording *recording, struct image *image,
+		    void (*visit)(struct recording *recording, struct task *task));
+
+/* The row of a thread that has been seen lately, or -1. */
+int32_t thread_of_tid(const struct recording *recording, pid_t tid);
+
+static inline struct slot *task_slot(const struct task *task)
+{
+	return task->image && task->slot >= 0 ? image_slot(task->image, task->slot) : NULL;
+}
+
+static inline struct thread_facts *task_facts(const struct recording *recording,
+					      const struct task *task)
+{
+	return &recording->facts.threads.items[task->thread];
+}
+
+#endif

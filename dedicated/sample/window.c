@@ -1,0 +1,208 @@
+#include "dedicated/sample/window.h"
+
+#include "dedicated/sample/calibrate.h"
+#include "dedicated/sample/intervals.h"
+#include "dedicated/sample/native.h"
+#include "dedicated/sample/tasks.h"
+#include "lib/contract/session.h"
+
+#include <stdlib.h>
+
+#define WINDOW_NS (100 * NS_PER_MS)
+/* With many threads snapshots are rare, and reading all their totals must be rarer. */
+#define MIN_WINDOW_SNAPSHOTS 16
+#define MAX_WINDOW_NS (2 * NS_PER_S)
+#define THOROUGH_STRIDE 10
+
+void window_add(struct recording *recording, const struct snapshot *snapshot)
+{
+	struct window *window = &recording->window;
+
+	VECTOR_PUSH(&window->snapshots,
+		    {snapshot->time_ns, snapshot->time_ns - recording->sampled_until_ns,
+		     snapshot->stage, window->samples.count, snapshot->sightings.count});
+	recording->sampled_until_ns = snapshot->time_ns;
+	for (size_t i = 0; i < snapshot->sightings.count; i++) {
+		const struct sighting *sighting = &snapshot->sightings.items[i];
+		struct task *task = sighting->task;
+		bool has_cpu = sighting->stat.state && (unsigned)sighting->stat.cpu < MAX_CPUS;
+		bool is_waiting = sighting->activity.reason == REASON_OBJECT;
+
+		VECTOR_PUSH(&window->samples,
+			    {
+				    .task = task,
+				    .activity = sighting->activity,
+				    .phase = sighting->phase,
+				    .awaited = sighting->awaited,
+				    .previous = task->last_sample,
+				    .faults = sighting->faults,
+				    .cpu = (int16_t)(has_cpu ? sighting->stat.cpu : -1),
+				    .claim = sighting->claim,
+				    .is_outdated = sighting->is_outdated,
+			    });
+		task->last_sample = (int32_t)window->samples.count - 1;
+		task_facts(recording, task)->stuck_ns =
+			is_waiting && !sighting->is_outdated ? sighting->transition.time_ns : 0;
+	}
+
+	uint64_t length_ns = snapshot->time_ns - window->start_ns;
+
+	if (length_ns >=
+	    (window->snapshots.count < MIN_WINDOW_SNAPSHOTS ? MAX_WINDOW_NS : WINDOW_NS))
+		window_close(recording);
+}
+
+static void read_totals(struct recording *recording, struct task *task)
+{
+	/* A thread that has not run since it was last read has nothing new. */
+	if (task->asleep_since_ns && task->known_slices &&
+	    task->counted.slices == task->known_slices)
+		return;
+
+	bool settled = task->asleep_since_ns &&
+		       task->asleep_since_ns + WINDOW_NS / 2 < recording->sampled_until_ns;
+
+	task_read_totals(
+		recording, task,
+		settled || (recording->window.closed_count + task->thread) % THOROUGH_STRIDE == 0);
+	native_collect_capture(recording, task);
+}
+
+static void count_task(struct recording *recording, struct task *task)
+{
+	(void)recording;
+	task->image->kernel_threads--;
+}
+
+static void read_image(struct recording *recording, struct image *image)
+{
+	image_refresh(image);
+	tasks_collect_exits(recording, image);
+	tasks_for_each(recording, image, read_totals);
+	tasks_for_each(recording, image, count_task);
+	/* In another pid namespace the slots' ids are not the kernel's, so all would look stray. */
+	if (!image->header || (image->kernel_threads > 0 && LOAD(image->header->pid) == image->pid))
+		tasks_find_strays(recording, image);
+	image->kernel_threads = 0;
+}
+
+static void note_cpu_use(struct recording *recording, int cpu, uint64_t duration_ns)
+{
+	struct facts *facts = &recording->facts;
+
+	while (recording->cpu_use_ns.count <= (size_t)cpu)
+		VECTOR_PUSH(&recording->cpu_use_ns, 0);
+	if (!recording->cpu_use_ns.items[cpu]) {
+		/* The program may widen the affinity that it was launched with. */
+		size_t i = 0;
+
+		while (i < facts->allowed_cpus.count && facts->allowed_cpus.items[i] != cpu)
+			i++;
+		if (i == facts->allowed_cpus.count)
+			VECTOR_PUSH(&facts->allowed_cpus, cpu);
+	}
+	recording->cpu_use_ns.items[cpu] += duration_ns;
+}
+
+static void count_faults(struct recording *recording, const struct sample *sample, int32_t stage)
+{
+	struct facts *facts = &recording->facts;
+	struct whereabouts where = task_facts(recording, sample->task)->last_work;
+	struct counter_key key = {where.path + 1,
+				  where.tail + 1,
+				  stage,
+				  ROW_EVENT,
+				  0,
+				  intern_string(&facts->events, PAGE_FAULT_EVENT)};
+
+	facts_count(facts, &facts->counters, &key,
+		    (struct counter_value){sample->faults, sample->faults});
+}
+
+static struct series_row finish_sample(struct recording *recording, struct sample *sample,
+				       const struct window_snapshot *snapshot)
+{
+	struct task *task = sample->task;
+	struct thread_facts *thread = task_facts(recording, task);
+	struct activity *activity = &sample->activity;
+
+	if (activity->reason == REASON_NONE) {
+		native_complete(recording, sample, snapshot->time_ns);
+		if (activity->where.tail >= 0 || thread->last_work.tail < 0 ||
+		    activity->where.path != thread->last_work.path)
+			thread->last_work = activity->where;
+	}
+	if (recording->counts_faults && sample->faults)
+		count_faults(recording, sample, snapshot->stage);
+	thread->state_ns[activity->state] += snapshot->duration_ns;
+	if (sample->cpu >= 0) {
+		thread->migrations += task->last_cpu >= 0 && task->last_cpu != sample->cpu;
+		task->last_cpu = sample->cpu;
+		if (activity->state <= STATE_SPINNING)
+			note_cpu_use(recording, sample->cpu, snapshot->duration_ns);
+	}
+	return (struct series_row){
+		task->thread, sample->cpu,
+		intern_add(&recording->facts.series.activities, activity, sizeof(*activity), NULL),
+		sample->awaited};
+}
+
+static void append_snapshots(struct recording *recording)
+{
+	struct window *window = &recording->window;
+	struct series_row *rows = xreallocarray(NULL, window->samples.count, sizeof(*rows));
+
+	for (size_t i = 0; i < window->snapshots.count; i++) {
+		const struct window_snapshot *snapshot = &window->snapshots.items[i];
+
+		for (uint32_t k = 0; k < snapshot->sample_count; k++)
+			rows[k] = finish_sample(recording,
+						&window->samples.items[snapshot->first_sample + k],
+						snapshot);
+		series_append(&recording->facts.series, snapshot->duration_ns, snapshot->stage,
+			      rows, snapshot->sample_count);
+	}
+	free(rows);
+}
+
+static void forget_window(struct recording *recording, struct task *task)
+{
+	/* Run time from while recording was paused is owed to no sample. */
+	if (task->last_sample < 0 || recording->window.has_pause)
+		task->account = (struct cpu_account){0};
+	task->last_sample = task->last_stack = -1;
+}
+
+void window_close(struct recording *recording)
+{
+	struct window *window = &recording->window;
+	struct facts *facts = &recording->facts;
+	uint64_t used_ns = 0;
+
+	if (!window->snapshots.count)
+		return;
+	window->has_pause = false;
+	for (size_t i = 0; i < window->snapshots.count; i++)
+		window->has_pause |= window->snapshots.items[i].stage == STAGE_PAUSED;
+	for (size_t i = 0; i < recording->images.count; i++)
+		read_image(recording, recording->images.items[i]);
+	for (size_t i = 0; window->has_pause && i < window->samples.count; i++)
+		window->samples.items[i].task->account.is_measured = false;
+	calibrate_window(window, facts->allowed_cpus.count);
+	recording->cpu_use_ns.count = 0;
+	append_snapshots(recording);
+	for (size_t cpu = 0; cpu < recording->cpu_use_ns.count; cpu++)
+		used_ns += recording->cpu_use_ns.items[cpu];
+	window->last_length_ns = recording->sampled_until_ns - window->start_ns;
+	recording->cpus_in_use = (double)used_ns / (double)window->last_length_ns;
+	intervals_add(recording);
+
+	for (size_t i = 0; i < recording->images.count; i++)
+		tasks_for_each(recording, recording->images.items[i], forget_window);
+	for (size_t i = 0; i < window->samples.count; i++)
+		task_release(window->samples.items[i].task);
+	window->snapshots.count = window->samples.count = window->stacks.count = 0;
+	window->start_ns = recording->sampled_until_ns;
+	window->closed_count++;
+	series_bound(&facts->series, facts->triggers.items, facts->triggers.count, facts->start_ns);
+}

@@ -1,0 +1,17 @@
+/* The sampler process, from its start to its end. */
+#ifndef QPROF_SERVE_SAMPLER_H
+#define QPROF_SERVE_SAMPLER_H
+
+#include <sys/types.h>
+
+struct sampler_order {
+	const char *mode; /* "record" or "linked" */
+	pid_t program;
+	char **command;
+	int scale;
+};
+
+/* Greets on GREETING_FD once it is ready, and returns when the last profiled process has ended. */
+int sampler_main(const struct sampler_order *order);
+
+#endif

@@ -1,0 +1,169 @@
+#include "dedicated/serve/saving.h"
+
+#include <err.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <stdlib.h>
+#include <sys/eventfd.h>
+#include <unistd.h>
+
+#define CHECKPOINT_NS (10 * NS_PER_S)
+
+void answer_client(int fd, enum answer answer, const char *text)
+{
+	char bytes[ANSWER_BYTES];
+	int length = snprintf(bytes, sizeof(bytes), "%c%s", answer, text);
+
+	send(fd, bytes, length < ANSWER_BYTES ? length : ANSWER_BYTES - 1, MSG_NOSIGNAL);
+	close(fd);
+}
+
+void saving_request(struct server *server, int fd, bool is_launcher)
+{
+	server->writes_wanted = server->writes_begun + 1;
+	if (fd >= 0)
+		VECTOR_PUSH(&server->waiters, {fd, server->writes_wanted, is_launcher});
+}
+
+static void *write_profile(void *argument)
+{
+	struct server *server = argument;
+	struct facts copy;
+
+	pthread_mutex_lock(&server->recording.lock);
+
+	const struct facts *facts =
+		recording_settle(&server->recording, server->is_final ? NULL : &copy);
+
+	pthread_mutex_unlock(&server->recording.lock);
+	server->write_error = output_replace(&server->output, facts, &server->launch);
+	if (facts == &copy)
+		facts_free(&copy);
+	eventfd_write(server->written_fd, 1);
+	return NULL;
+}
+
+void saving_advance(struct server *server, bool is_final)
+{
+	if (server->is_writing || server->is_final ||
+	    (!is_final && server->writes_wanted == server->writes_begun))
+		return;
+	if (is_final) {
+		samplers_stop(&server->samplers);
+		server->launch.end = server->end;
+		server->launch.status = server->status;
+	}
+	server->is_final = is_final;
+	server->is_writing = true;
+	server->writes_wanted = ++server->writes_begun;
+	errno = pthread_create(&server->writer, NULL, write_profile, server);
+	server->has_writer = !errno;
+	if (!server->has_writer)
+		write_profile(server);
+}
+
+/* A name with anything unusual in it is quoted, so that the command can be pasted. */
+static char *shell_word(const char *text)
+{
+	static const char plain[] =
+		"abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-+./";
+	char *word = NULL;
+	size_t bytes;
+
+	if (!text[strspn(text, plain)])
+		return xstrdup(text);
+
+	FILE *out = open_memstream(&word, &bytes);
+
+	fputc('\'', out);
+	for (; *text; text++) {
+		if (*text == '\'')
+			fputs("'\\''", out);
+		else
+			fputc((unsigned char)*text < ' ' ? '?' : *text, out);
+	}
+	fputc('\'', out);
+	fclose(out);
+	return word;
+}
+
+static char *describe_write(const struct server *server, const char *path)
+{
+	char *word = shell_word(path);
+	char *text = server->write_error
+			     ? xasprintf("cannot write %s: %s", word, strerror(server->write_error))
+			     : xasprintf("%s; read it with: qprof-dump %s",
+					 server->is_final ? "wrote the profile"
+							  : "wrote the profile so far",
+					 word);
+
+	free(word);
+	return text;
+}
+
+static void tell_user(struct server *server, bool run_is_over)
+{
+	bool is_news = server->write_error &&
+		       (run_is_over || server->write_error != server->reported_error);
+	bool wants_hint = run_is_over && !server->settings.quiet && !server->output.stream &&
+			  (strcmp(server->launch.mode, "record") == 0 || isatty(STDERR_FILENO));
+
+	if (is_news || wants_hint) {
+		char *text = describe_write(server, server->shown_path);
+
+		warnx("%s%s", text,
+		      run_is_over && !server->is_final && !is_news
+			      ? "\nqprof: the program left processes running; it is rewritten when "
+				"they end"
+			      : "");
+		free(text);
+	}
+	server->reported_error = server->write_error;
+}
+
+/* Whoever reads the program's standard error should not have to wait for its daemons' sampler. */
+static void let_go_of_stderr(void)
+{
+	int null = open("/dev/null", O_WRONLY | O_CLOEXEC);
+
+	dup2(null, STDERR_FILENO);
+	close(null);
+}
+
+void saving_finish(struct server *server)
+{
+	eventfd_t count;
+	size_t kept = 0;
+
+	eventfd_read(server->written_fd, &count);
+	if (server->has_writer)
+		pthread_join(server->writer, NULL);
+	server->is_writing = false;
+	server->checkpoint_ns = now_ns() + CHECKPOINT_NS;
+
+	bool run_is_over = server->is_final || server->writes_begun == server->farewell_write;
+	char *text = describe_write(server, server->output.path);
+
+	tell_user(server, run_is_over);
+	if (run_is_over)
+		let_go_of_stderr();
+	for (size_t i = 0; i < server->waiters.count; i++) {
+		struct waiter waiter = server->waiters.items[i];
+
+		if (waiter.write_number > server->writes_begun && !server->is_final)
+			server->waiters.items[kept++] = waiter;
+		else if (waiter.is_launcher)
+			answer_client(waiter.fd, server->is_final ? ANSWER_LAST : ANSWER_DONE, "");
+		else
+			answer_client(waiter.fd, server->write_error ? ANSWER_FAILED : ANSWER_DONE,
+				      text);
+	}
+	server->waiters.count = kept;
+	free(text);
+}
+
+void saving_send_heartbeats(const struct server *server)
+{
+	for (size_t i = 0; i < server->waiters.count; i++)
+		send(server->waiters.items[i].fd, &(char){ANSWER_HEARTBEAT}, 1, MSG_NOSIGNAL);
+}

@@ -1,0 +1,161 @@
+#include "dedicated/serve/server.h"
+
+#include "dedicated/serve/requests.h"
+#include "dedicated/serve/saving.h"
+#include "dedicated/serve/watch.h"
+
+#include <signal.h>
+#include <sys/epoll.h>
+#include <sys/eventfd.h>
+#include <sys/signalfd.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#define FIRST_CHECKPOINT_NS (10 * NS_PER_S)
+/* How long a program has to load libqprof, before its threads are followed without it. */
+#define ADOPTION_NS (50 * NS_PER_MS)
+/* How long a connection may stay silent and still keep the sampler from ending. */
+#define SILENCE_NS (2 * NS_PER_S)
+
+static void watch_signals(struct server *server)
+{
+	sigset_t signals;
+
+	sigemptyset(&signals);
+	sigaddset(&signals, SIGTERM);
+	sigaddset(&signals, SIGINT);
+	sigaddset(&signals, SIGHUP);
+
+	int fd = signalfd(-1, &signals, SFD_CLOEXEC | SFD_NONBLOCK);
+
+	watch_fd(server, fd, SOURCE_SIGNALS, fd);
+}
+
+static void begin(struct server *server)
+{
+	uint64_t time_ns = now_ns();
+
+	server->epoll_fd = epoll_create1(EPOLL_CLOEXEC);
+	server->written_fd = eventfd(0, EFD_CLOEXEC);
+	server->launcher = server->expects_status ? getppid() : 0;
+	server->status = -1;
+	server->adopt_ns = time_ns + ADOPTION_NS;
+	server->checkpoint_ns = time_ns + FIRST_CHECKPOINT_NS;
+	if (server->settings.delay_ns && !server->settings.paused)
+		server->start_ns = time_ns + server->settings.delay_ns;
+	if (server->settings.duration_ns && !server->recording.is_stopped)
+		server->stop_ns = time_ns + server->settings.duration_ns;
+	watch_fd(server, server->listener_fd, SOURCE_LISTENER, 0);
+	watch_fd(server, server->written_fd, SOURCE_WRITER, 0);
+	watch_signals(server);
+	watch_process(server, server->program);
+	samplers_start(&server->samplers, &server->recording, &server->placement,
+		       server->dedicated_cpus.items, server->dedicated_cpus.count,
+		       server->settings.rate_hz);
+}
+
+static void handle(struct server *server, enum source source, int number)
+{
+	struct signalfd_siginfo info;
+
+	switch (source) {
+	case SOURCE_LISTENER:
+		requests_accept(server);
+		break;
+	case SOURCE_CONNECTION:
+		server->connections -= request_serve(server, number);
+		break;
+	case SOURCE_PROCESS:
+		/* It may have registered just before it died. */
+		requests_accept(server);
+		watch_note_death(server, number);
+		break;
+	case SOURCE_SIGNALS:
+		/* A scheduler is about to kill everything; the program may outlast this warning. */
+		if (read(number, &info, sizeof(info)) > 0)
+			saving_request(server, -1, false);
+		break;
+	case SOURCE_WRITER:
+		saving_finish(server);
+		break;
+	}
+}
+
+static bool is_due(uint64_t *moment_ns, uint64_t time_ns)
+{
+	if (!*moment_ns || *moment_ns > time_ns)
+		return false;
+	*moment_ns = 0;
+	return true;
+}
+
+static void keep_appointments(struct server *server, uint64_t time_ns)
+{
+	if (is_due(&server->adopt_ns, time_ns)) {
+		pthread_mutex_lock(&server->recording.lock);
+		recording_add_image(&server->recording, server->program, -1);
+		pthread_mutex_unlock(&server->recording.lock);
+	}
+	if (is_due(&server->start_ns, time_ns))
+		request_set_stopped(server, false);
+	if (is_due(&server->stop_ns, time_ns)) {
+		request_set_stopped(server, true);
+		saving_request(server, -1, false);
+	}
+	if (is_due(&server->checkpoint_ns, time_ns))
+		saving_request(server, -1, false);
+	if (time_ns >= server->heartbeat_ns) {
+		server->heartbeat_ns = time_ns + HEARTBEAT_MS * NS_PER_MS;
+		saving_send_heartbeats(server);
+		watch_poll(server);
+		if (server->launcher && getppid() != server->launcher)
+			server->expects_status = false;
+	}
+}
+
+static int timeout_ms(const struct server *server, uint64_t time_ns)
+{
+	const uint64_t moments_ns[] = {server->adopt_ns, server->start_ns, server->stop_ns};
+	uint64_t next_ns = server->heartbeat_ns;
+
+	for (size_t i = 0; i < ARRAY_LENGTH(moments_ns); i++) {
+		if (moments_ns[i] && moments_ns[i] < next_ns)
+			next_ns = moments_ns[i];
+	}
+	return next_ns > time_ns ? (int)((next_ns - time_ns) / NS_PER_MS) + 1 : 0;
+}
+
+static bool all_have_ended(struct server *server)
+{
+	if (server->processes.count || server->expects_status)
+		return false;
+	requests_accept(server);
+	return !server->processes.count &&
+	       (!server->connections || now_ns() > server->connected_ns + SILENCE_NS);
+}
+
+void server_run(struct server *server)
+{
+	begin(server);
+	while (!server->is_final || server->is_writing) {
+		struct epoll_event events[64];
+		int count = epoll_wait(server->epoll_fd, events, ARRAY_LENGTH(events),
+				       timeout_ms(server, now_ns()));
+
+		for (int i = 0; i < count; i++)
+			handle(server, events[i].data.u64 >> 32, (int)(uint32_t)events[i].data.u64);
+		if (server->is_final) {
+			saving_send_heartbeats(server);
+			server->heartbeat_ns = now_ns() + HEARTBEAT_MS * NS_PER_MS;
+			continue;
+		}
+		keep_appointments(server, now_ns());
+		/* A linked program that died sent no word, and its daemons may run on. */
+		if (server->program_has_ended && !server->expects_status &&
+		    !server->farewell_write) {
+			saving_request(server, -1, false);
+			server->farewell_write = server->writes_wanted;
+		}
+		saving_advance(server, all_have_ended(server));
+	}
+}
