@@ -8,7 +8,8 @@ MAN_FILES = $(call find_files,$(FILES),-path 'docs/man/*.[1-8]')
 run_on = $(if $(strip $(2)),$(call show,LINT,$(firstword $(1))) $(1) $(2))
 
 lint:
-	@+$(parallel_make) --keep-going --output-sync lint-format lint-python lint-shell lint-man lint-tidy
+	@+$(parallel_make) --keep-going --output-sync lint-format lint-python lint-shell lint-man \
+		lint-page lint-tidy
 
 format:
 	$(call run_on,clang-format -i,$(CODE_FILES))
@@ -27,6 +28,12 @@ lint-shell:
 lint-man:
 	$(if $(MAN_FILES),$(call show,LINT,groff) ! groff -t -man -ww -z -Tutf8 $(MAN_FILES) 2>&1 | grep .)
 
+# Debian keeps its Node.js modules where only its own node looks.
+lint-page:
+	$(call run_on,tsc --project,$(call find_files,$(FILES),-name tsconfig.json))
+	$(call run_on,env NODE_PATH=/usr/share/nodejs node .ci/lint-css.js,\
+		$(call find_files,$(FILES),-name '*.css'))
+
 # Headers are checked through the files that include them.
 TIDY_TARGETS := $(addprefix tidy/,$(filter-out %.h %.hpp,$(CODE_FILES)))
 MPI_CFLAGS = $(call pkg_config_once,MPI_CFLAGS,--cflags mpi-c)
@@ -38,7 +45,7 @@ lint-tidy: $(TIDY_TARGETS)
 $(TIDY_TARGETS): tidy/%:
 	@clang-tidy --quiet $* -- $(TIDY_FLAGS) -fno-caret-diagnostics
 
-.PHONY: lint format lint-format lint-python lint-shell lint-man lint-tidy $(TIDY_TARGETS)
+.PHONY: lint format lint-format lint-python lint-shell lint-man lint-page lint-tidy $(TIDY_TARGETS)
 
 # Links the library, which needs only libc, and compiles the two programs against this machine's
 # copies of their libraries' headers.

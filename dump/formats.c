@@ -1,6 +1,7 @@
 #include "dump/formats.h"
 
 #include "dump/export/export.h"
+#include "dump/html/html.h"
 #include "dump/summary/summary.h"
 #include "dump/text/text.h"
 
@@ -9,6 +10,7 @@
 const struct format formats[] = {
 	{"text", "the report, for a terminal", text_write, false},
 	{"json", "the conclusions, for scripts", summary_write, false},
+	{"html", "one page to explore and share; it needs no network", html_write, true},
 	{"folded", "stacks for flamegraph.pl and speedscope", folded_write, false},
 	{"trace", "a timeline for Perfetto", trace_write, false},
 	{"pprof", "for go tool pprof", pprof_write, true},

@@ -1,0 +1,167 @@
+// Small parts of the page. Text only ever enters it as text nodes, so no name can become markup.
+
+/** @typedef {Node | string} Content */
+/** @typedef {{color: string, name: string}} Category */
+
+/** @param {string} id */
+function byId(id) {
+  return /** @type {HTMLElement} */ (document.getElementById(id));
+}
+
+/** @param {string} id */
+function inputById(id) {
+  return /** @type {HTMLInputElement} */ (byId(id));
+}
+
+/** @param {string} tag @param {string} className @param {Content[]} contents */
+function element(tag, className, ...contents) {
+  const made = document.createElement(tag);
+  if (className) made.className = className;
+  made.append(...contents);
+  return made;
+}
+
+/** @param {string} className @param {() => void} act @param {Content[]} contents */
+function button(className, act, ...contents) {
+  const made = element("button", className, ...contents);
+  made.addEventListener("click", act);
+  return made;
+}
+
+const strong = (/** @type {string} */ text) => element("strong", "", text);
+const quiet = (/** @type {string} */ text) => element("span", "quiet", text);
+
+/** @param {number} ns */
+function formatTime(ns) {
+  if (ns === 0) return "0";
+  /** @type {[number, string][]} */
+  const units = [[1e9, "s"], [1e6, "ms"], [1e3, "µs"]];
+  const [size, unit] = units.find(([each]) => ns >= each * 0.9995) ?? [1, "ns"];
+  const amount = ns / size;
+  return `${amount >= 99.95 ? Math.round(amount) : amount.toPrecision(3)} ${unit}`;
+}
+
+/**
+ * Seconds, with the digits that tell moments `resolution` apart.
+ * @param {number} ns
+ * @param {number} resolution
+ */
+function formatMoment(ns, resolution) {
+  const digits = Math.ceil(-Math.log10(resolution / NS_PER_S) - 1e-9);
+  return (ns / NS_PER_S).toFixed(Math.max(0, Math.min(9, digits)));
+}
+
+/** @param {number} share */
+function formatShare(share) {
+  if (share > 0 && share < 0.001) return "<0.1%";
+  return `${(100 * share).toFixed(share > 0 && share < 0.0995 ? 1 : 0)}%`;
+}
+
+const formatMean = (/** @type {number} */ mean) => mean.toFixed(mean < 10 ? 2 : 1);
+const formatCount = (/** @type {number} */ count) => Math.round(count).toLocaleString("en-US");
+
+/** @param {number} count @param {string} noun */
+function counted(count, noun) {
+  return `${formatCount(count)} ${noun}${count === 1 ? "" : "s"}`;
+}
+
+/** @param {string} color @param {string} className */
+function painted(color, className) {
+  const made = element("span", className);
+  made.style.background = `var(--${color})`;
+  return made;
+}
+
+/** @param {Category} category @param {string} [text] */
+function legendKey({ color, name }, text = name) {
+  return element("span", "key", painted(color, "swatch"), text);
+}
+
+/** @param {Category[]} categories @param {number[]} times */
+function breakdown(categories, times) {
+  const total = sum(times);
+  return categories.flatMap((category, index) => (times[index] > 0
+    ? [element("div", "", painted(category.color, "swatch"), category.name, " ",
+      quiet(`${formatTime(times[index])}, ${formatShare(times[index] / total)}`))]
+    : []));
+}
+
+/** @param {Category[]} categories @param {number[]} times @param {number} [whole] */
+function stackedBar(categories, times, whole = sum(times)) {
+  const bar = element("div", "bar", ...categories.map(({ color }, index) => {
+    const part = painted(color, "");
+    part.style.width = `${whole > 0 ? (100 * times[index]) / whole : 0}%`;
+    return part;
+  }));
+  return withTooltip(bar, () => breakdown(categories, times));
+}
+
+/** @param {MouseEvent} event @param {Content[]} lines */
+function showTooltip(event, lines) {
+  const tooltip = byId("tooltip");
+  tooltip.hidden = lines.length === 0;
+  tooltip.replaceChildren(...lines.map((line) => element("div", "", line)));
+  tooltip.style.left = "0";
+  const { offsetWidth: width, offsetHeight: height } = tooltip;
+  const left = Math.min(event.clientX + 14, document.documentElement.clientWidth - width - 8);
+  const fitsBelow = event.clientY + height + 24 < innerHeight;
+  tooltip.style.left = `${Math.max(0, left)}px`;
+  tooltip.style.top = `${Math.max(0, event.clientY + (fitsBelow ? 18 : -height - 10))}px`;
+}
+
+function hideTooltip() {
+  byId("tooltip").hidden = true;
+}
+
+/** @param {HTMLElement} target @param {(event: MouseEvent) => Content[]} describe */
+function withTooltip(target, describe) {
+  target.addEventListener("pointermove", (event) => showTooltip(event, describe(event)));
+  target.addEventListener("pointerleave", hideTooltip);
+  return target;
+}
+
+/**
+ * The current theme's value.
+ * @param {string} name
+ */
+function themeColor(name) {
+  return getComputedStyle(document.documentElement).getPropertyValue(`--${name}`).trim();
+}
+
+/**
+ * Sizes and clears a canvas, to be drawn on in CSS pixels.
+ * @param {string} id
+ * @param {number} height
+ */
+function prepareCanvas(id, height) {
+  const canvas = /** @type {HTMLCanvasElement} */ (byId(id));
+  canvas.style.height = `${height}px`;
+  const width = canvas.clientWidth;
+  // Browsers refuse a canvas much taller than this.
+  const scale = Math.min(devicePixelRatio, 16000 / height);
+  canvas.width = Math.round(width * scale);
+  canvas.height = Math.round(height * scale);
+  const pen = /** @type {CanvasRenderingContext2D} */ (canvas.getContext("2d"));
+  pen.scale(scale, scale);
+  pen.font = "11px system-ui, sans-serif";
+  pen.textBaseline = "middle";
+  return pen;
+}
+
+/** @param {CanvasRenderingContext2D} pen @param {string} text @param {number} width */
+function shorten(pen, text, width) {
+  if (pen.measureText(text).width <= width) return text;
+  const tooLong = firstWhere(text.length, (length) =>
+    pen.measureText(`${text.slice(0, length)}…`).width > width);
+  return tooLong > 1 ? `${text.slice(0, tooLong - 1)}…` : "";
+}
+
+/**
+ * A round step that divides a length in about `parts`.
+ * @param {number} length
+ * @param {number} parts
+ */
+function roundStep(length, parts) {
+  const power = 10 ** Math.floor(Math.log10(length / parts));
+  return power * ([1, 2, 5].find((factor) => factor * power >= length / parts) ?? 10);
+}
