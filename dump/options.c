@@ -1,5 +1,6 @@
 #include "dump/options.h"
 
+#include "dump/compare/condition.h"
 #include "dump/formats.h"
 
 #include <getopt.h>
@@ -27,6 +28,12 @@ static const char *parse_list(void *field, const char *argument)
 {
 	VECTOR_PUSH((string_list *)field, argument);
 	return NULL;
+}
+
+static const char *parse_condition(void *field, const char *argument)
+{
+	return condition_is_valid(argument) ? parse_list(field, argument)
+					    : "a condition such as 'effective_parallelism<3'";
 }
 
 static const char *parse_count(void *field, const char *argument)
@@ -141,9 +148,16 @@ static const struct option_row rows[] = {
 	OPTION("ignore", "REGEX", parse_text, selection.ignore, "no stacks with such a frame"),
 	OPTION("spin", "FUNCTION", parse_list, spin, "count this busy-wait as spinning, not work"),
 
+	HEADING("Comparing; several profiles are otherwise merged"),
+	FLAG("diff", diff, "what changed from the first profile to the second"),
+	FLAG("scaling", scaling, "the speed-up over the runs of qprof record --scale"),
+	OPTION("fail-if", "CONDITION", parse_condition, fail_if,
+	       "exit with 3 if, say, 'effective_parallelism<3'"),
+
 	HEADING("Output"),
 	LETTER('f', "format", "FORMAT", parse_format, format, "see below; the default is text"),
 	LETTER('o', "output", "FILE", parse_text, output, "write here, not to standard output"),
+	FLAG("per-stage", per_stage, "write a file for each stage, named after -o FILE"),
 	OPTION("weight", "METRIC", parse_metric, weight,
 	       "weigh stacks by normalized, cpu, wait or blame"),
 	OPTION("top", "N", parse_count, top, "show N rows in each table"),
@@ -217,7 +231,7 @@ void options_free(struct options *options)
 {
 	free(options->paths.items);
 	for (const struct option_row *row = rows; row < rows + ROW_COUNT; row++)
-		if (row->parse == parse_list)
+		if (row->parse == parse_list || row->parse == parse_condition)
 			free(((string_list *)((char *)options + row->offset))->items);
 }
 
@@ -234,7 +248,7 @@ static void print_row(FILE *out, const struct option_row *row)
 
 void options_print_help(FILE *out)
 {
-	fputs("Usage: qprof-dump [OPTION]... [PROFILE]\n"
+	fputs("Usage: qprof-dump [OPTION]... [PROFILE]...\n"
 	      "Say why a profiled program does not get faster with more cores, and what to fix.\n"
 	      "PROFILE may be gzipped, or - for standard input; the default is profile.json.\n",
 	      out);

@@ -10,11 +10,12 @@ struct options {
 	string_list paths; /* never empty */
 	const char *format, *output, *color;
 	struct selection selection;
-	string_list spin, what_if;
+	string_list spin, what_if, fail_if;
 	enum metric weight;
 	int top; /* rows of a table; 0 for each table's default */
 	/* Sections of the text report. */
 	bool all, functions, graph, objects, threads, regions, io, parallelism, trust;
+	bool diff, scaling, per_stage;
 	bool help, version;
 };
 

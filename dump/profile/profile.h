@@ -42,7 +42,7 @@ struct run {
 	string_list command;
 	const char *host, *mode;
 	int64_t started_unix_s, wall_ns;
-	int32_t rank, status; /* or none */
+	int32_t rank, scale, status; /* or none */
 	enum run_end end;
 	VECTOR(struct setting) environment;
 };

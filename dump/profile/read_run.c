@@ -33,6 +33,7 @@ static void read_launch(struct reader *reader, const json_t *json)
 	run->started_unix_s = read_amount(reader, field(json, "started_unix_s"));
 	run->wall_ns = read_amount(reader, field(json, "wall_ns"));
 	run->rank = read_optional(reader, field(json, "rank"), INT32_MAX);
+	run->scale = read_optional(reader, field(json, "scale"), INT32_MAX);
 	run->status = read_optional(reader, field(json, "status"), INT32_MAX);
 	run->end = read_end(reader, json);
 	json_object_foreach (environment, name, value)

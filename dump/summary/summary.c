@@ -216,6 +216,12 @@ json_t *summary_build(const struct analysis *analysis, const struct options *opt
 	return summary;
 }
 
+void summary_print(FILE *out, const json_t *summary)
+{
+	json_dumpf(summary, out, JSON_INDENT(1) | JSON_REAL_PRECISION(15));
+	fputc('\n', out);
+}
+
 bool summary_write(FILE *out, const struct analysis *analysis, const struct options *options,
 		   struct problem *problem)
 {
@@ -223,8 +229,7 @@ bool summary_write(FILE *out, const struct analysis *analysis, const struct opti
 
 	if (!summary)
 		return false;
-	json_dumpf(summary, out, JSON_INDENT(1) | JSON_REAL_PRECISION(15));
-	fputc('\n', out);
+	summary_print(out, summary);
 	json_decref(summary);
 	return true;
 }

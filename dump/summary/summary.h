@@ -11,6 +11,7 @@ json_t *summary_build(const struct analysis *analysis, const struct options *opt
 		      struct problem *problem);
 
 format_writer summary_write;
+void summary_print(FILE *out, const json_t *summary);
 
 /* These give null for NAN. */
 json_t *summary_number(double number);

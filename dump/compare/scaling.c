@@ -1,0 +1,161 @@
+/*
+ * --scaling: the speed-up at each thread count, and what the rest of the ideal went to.
+ *
+ * Capacity is busy plus lost time, so with P CPUs and wall time T, against a base of P0 and T0:
+ *
+ *	P / P0 - T0 / T = (P T - P0 T0) / (P0 T) = (extra busy + extra lost) / (P0 T)
+ *
+ * The causes' parts therefore add up to the gap exactly.
+ */
+#include "dump/compare/compare.h"
+#include "dump/compare/text.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+/* A function grows if by this share of its own time, and by this share of all busy time. */
+#define MIN_GROWTH 0.1
+#define MIN_GROWTH_OF_ALL 0.01
+
+/* The runs at one count. */
+struct point {
+	int32_t count;
+	struct pool pool;
+};
+
+typedef VECTOR(struct point) point_list;
+
+static void add_profile(const struct analysis *analysis, void *context)
+{
+	const struct profile *profile = analysis->profile;
+	int32_t count = profile->run.scale > 0 ? profile->run.scale
+					       : (int32_t)profile->machine.allowed.count;
+	point_list *points = context;
+	size_t index = 0;
+
+	while (index < points->count && points->items[index].count != count)
+		index++;
+	if (index == points->count)
+		VECTOR_PUSH(points, {.count = count});
+	pool_add(&points->items[index].pool, analysis);
+}
+
+static int compare_counts(const void *left, const void *right)
+{
+	return ((const struct point *)left)->count - ((const struct point *)right)->count;
+}
+
+static double mean_cpus(const struct pool *pool)
+{
+	return pool_mean(pool, MEASURE_CAPACITY) / pool_mean(pool, MEASURE_WALL);
+}
+
+static double growth(const struct pool *base, const struct pool *pool, enum measure measure,
+		     const char *name)
+{
+	return pool_spread(pool, measure, name).mean - pool_spread(base, measure, name).mean;
+}
+
+static json_t *describe_gap(const struct pool *base, const struct pool *pool)
+{
+	double unit_s = mean_cpus(base) * pool_mean(pool, MEASURE_WALL);
+	json_t *gap = json_pack("{so}", MORE_BUSY_TIME,
+				figure_json(growth(base, pool, MEASURE_BUSY, "") / unit_s));
+
+	for (enum cause cause = 0; cause < CAUSE_COUNT; cause++)
+		json_object_set_new(
+			gap, cause_name(cause),
+			figure_json(growth(base, pool, MEASURE_LOST, cause_name(cause)) / unit_s));
+	return gap;
+}
+
+static json_t *describe_point(const struct pool *base, const struct point *point)
+{
+	const struct pool *pool = &point->pool;
+	double speedup = pool_mean(base, MEASURE_WALL) / pool_mean(pool, MEASURE_WALL);
+	double ideal = mean_cpus(pool) / mean_cpus(base);
+	/* clang-format off */
+	json_t *row = json_pack("{si sI so so so so}",
+				"count", point->count,
+				"profiles", (json_int_t)pool->profiles,
+				"speedup", figure_json(speedup),
+				"ideal_speedup", figure_json(ideal),
+				"efficiency", figure_json(speedup / ideal),
+				"lost_speedup", describe_gap(base, pool));
+	/* clang-format on */
+
+	for (enum measure measure = 0; measure < RUN_MEASURES; measure++)
+		json_object_set_new(row, measure_key(measure),
+				    figure_json(pool_mean(pool, measure)));
+	return row;
+}
+
+/* NULL unless the function is busier at the highest count than at the lowest. */
+static json_t *describe_growth(const point_list *points, const struct figure *function)
+{
+	const struct pool *top = &points->items[points->count - 1].pool;
+	struct spread first =
+		pool_spread(&points->items[0].pool, MEASURE_SELF_BUSY, function->name);
+	struct spread last = pool_spread(top, MEASURE_SELF_BUSY, function->name);
+	double least =
+		fmax(MIN_GROWTH * first.mean, MIN_GROWTH_OF_ALL * pool_mean(top, MEASURE_BUSY));
+
+	if (last.mean - first.mean <= fmax(least, hypot(first.error, last.error)))
+		return NULL;
+	json_t *times = json_array();
+
+	FOR_EACH (point, points)
+		json_array_append_new(
+			times,
+			figure_json(
+				pool_spread(&point->pool, MEASURE_SELF_BUSY, function->name).mean));
+	return json_pack("{ss so so so}", "name", function->name, "self_busy_s", times, "growth_s",
+			 figure_json(last.mean - first.mean), "growth",
+			 figure_json(last.mean / first.mean));
+}
+
+static json_t *describe_scaling(const point_list *points)
+{
+	const struct pool *top = &points->items[points->count - 1].pool;
+	json_t *runs = json_array();
+	json_t *functions = json_array();
+	json_t *warnings = json_array();
+
+	FOR_EACH (point, points) {
+		json_array_append_new(runs, describe_point(&points->items[0].pool, point));
+		pool_list_warnings(&point->pool, warnings);
+	}
+	FOR_EACH (function, &top->tables[MEASURE_SELF_BUSY].figures)
+		json_array_append_new(functions, describe_growth(points, function));
+	const json_t *last = json_array_get(runs, points->count - 1);
+
+	/* clang-format off */
+	return json_pack("{sO sO so so so so}",
+			 "speedup", json_object_get(last, "speedup"),
+			 "efficiency", json_object_get(last, "efficiency"),
+			 "runs", runs,
+			 "functions", rank_rows(functions, "growth_s"),
+			 "findings", findings_describe(top),
+			 "warnings", warnings);
+	/* clang-format on */
+}
+
+static json_t *scaling_build(const struct options *options, struct problem *problem)
+{
+	point_list points = {0};
+	json_t *report = NULL;
+
+	if (profiles_visit(options, add_profile, &points, problem) && points.count < 2)
+		problem_set(problem, "--scaling needs profiles at two or more thread counts; "
+				     "record them with qprof record --scale 1,2,4");
+	if (!problem->found && points.items) {
+		qsort(points.items, points.count, sizeof(*points.items), compare_counts);
+		report = describe_scaling(&points);
+	}
+	FOR_EACH (point, &points)
+		pool_free(&point->pool);
+	free(points.items);
+	return report;
+}
+
+const struct comparison scaling_comparison = {"--scaling", scaling_build, scaling_print};
