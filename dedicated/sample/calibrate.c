@@ -7,11 +7,12 @@
 
 /* The run time of a running thread lags by up to a tick of the kernel. */
 #define TICK_NS (4.0 * NS_PER_MS)
+#define LONGEST_TICK_NS (11.0 * NS_PER_MS)
 #define MAX_CARRIED_NS (200.0 * NS_PER_MS)
 
 /* For the snapshot in hand; all zero between snapshots. */
 struct cpu_contest {
-	unsigned firm_claims;
+	double firm_claims; /* weighted by their chances */
 	struct sample *winner;
 };
 
@@ -31,7 +32,7 @@ static void open_contests(const struct sample *samples, size_t count)
 {
 	for (size_t i = 0; i < count; i++) {
 		if (contest_of(&samples[i]) && samples[i].claim == CLAIM_FIRM)
-			contest_of(&samples[i])->firm_claims++;
+			contest_of(&samples[i])->firm_claims += samples[i].chance;
 	}
 }
 
@@ -47,10 +48,51 @@ static void close_contests(const struct sample *samples, size_t count)
 static double share_of(const struct sample *sample)
 {
 	const struct cpu_contest *contest = contest_of(sample);
+	double firm_claims = contest ? contest->firm_claims : 0;
 
-	if (!contest || !contest->firm_claims)
-		return 1;
-	return sample->claim == CLAIM_FIRM ? 1.0 / contest->firm_claims : 0;
+	if (sample->claim == CLAIM_FIRM)
+		return sample->chance / fmax(1, firm_claims);
+	return sample->chance * fmax(0, 1 - firm_claims);
+}
+
+/*
+ * The kernel adds up a spell in the run queue when it ends, which was at some time between two
+ * readings. That gives the chance that the spell covered each earlier sample.
+ */
+static void weigh_chances(struct sample *samples, int32_t last)
+{
+	const struct cpu_account *account = &samples[last].task->account;
+	struct task_schedstat later = samples[last].task->counted;
+	uint64_t later_ns = now_ns();
+	uint64_t unchanged_until_ns = later_ns;
+	double spell_ns = 0;
+	double earliest_end_ns = 0;
+	double doubt_ns = 1;
+
+	for (int32_t i = last; i >= 0; i = samples[i].previous) {
+		struct sample *sample = &samples[i];
+		const struct task_schedstat *seen = &sample->schedstat;
+
+		if (later.queued_ns > seen->queued_ns && seen->slices) {
+			spell_ns = (double)(later.queued_ns - seen->queued_ns);
+			earliest_end_ns = (double)sample->asked_ns;
+			doubt_ns = fmax(1, (double)later_ns - earliest_end_ns);
+		}
+		if (later.run_ns != seen->run_ns)
+			unchanged_until_ns = sample->asked_ns;
+
+		double before_end_ns = fmax(0, earliest_end_ns - (double)sample->time_ns);
+		/* A spell that has yet to end shows as run time that stands still for over a tick.
+		 */
+		bool is_stalled = account->is_measured && sample->claim != CLAIM_ASLEEP &&
+				  (double)(unchanged_until_ns - sample->asked_ns) > LONGEST_TICK_NS;
+
+		sample->chance =
+			is_stalled ? 0
+				   : (float)clamp(1 - (spell_ns - before_end_ns) / doubt_ns, 0, 1);
+		later = *seen;
+		later_ns = sample->asked_ns;
+	}
 }
 
 static void add_claims(struct sample *samples, size_t count, double duration_ns)
@@ -163,7 +205,7 @@ static void award_cpus(struct sample *samples, size_t count, double duration_ns,
 		const struct cpu_contest *contest = contest_of(sample);
 		/* Among several, the winner may be due little although together they fill the CPU.
 		 */
-		double needed_ns = contest && contest->firm_claims > 1 ? 0 : duration_ns / 2;
+		double needed_ns = contest && contest->firm_claims > 1.001 ? 0 : duration_ns / 2;
 		bool wins = contest ? contest->winner == sample : cpus > 0;
 
 		if (wins && *due_ns(sample) > needed_ns) {
@@ -197,6 +239,10 @@ void calibrate_window(struct window *window, size_t cpus)
 
 	if (!window->samples.count)
 		return;
+	for (int32_t i = 0; i < (int32_t)window->samples.count; i++) {
+		if (samples[i].task->last_sample == i)
+			weigh_chances(samples, i);
+	}
 	for (size_t i = 0; i < window->snapshots.count; i++) {
 		const struct window_snapshot *snapshot = &window->snapshots.items[i];
 

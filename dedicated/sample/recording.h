@@ -55,7 +55,7 @@ struct task {
 	/* Its present sleep or wait, which is looked into only once. */
 	uint64_t asleep_since_ns;
 	uint64_t known_serial;
-	uint64_t known_slices;
+	struct task_schedstat seen; /* in its last snapshot */
 	int32_t known_tail;
 	bool is_relocking;
 
@@ -85,7 +85,7 @@ struct sighting {
 		ASK_NOTHING,
 	} question;
 	struct task_stat stat;
-	uint64_t slices; /* how often it has been given a CPU; read only while it sleeps */
+	struct task_schedstat schedstat;
 	enum claim claim;
 	int32_t awaited;
 	uint32_t faults;
@@ -95,6 +95,7 @@ struct sighting {
 
 struct snapshot {
 	uint64_t time_ns;
+	uint64_t asked_ns;
 	int32_t stage;
 	VECTOR(struct sighting) sightings;
 	VECTOR(uint64_t) held_addresses;
@@ -108,6 +109,10 @@ struct sample {
 	int32_t awaited;
 	int32_t previous; /* the task's last sample in the window, or -1 */
 	uint32_t faults;
+	struct task_schedstat schedstat;
+	uint64_t time_ns;
+	uint64_t asked_ns; /* when the kernel was asked, a little after time_ns */
+	float chance;      /* that it was not queueing for a CPU */
 	int16_t cpu;
 	uint8_t claim;
 	bool is_outdated;

@@ -29,7 +29,7 @@ static void plan_questions(const struct recording *recording, struct snapshot *s
 		bool its_turn = (recording->snapshot_count + i) % DORMANT_STRIDE == 0;
 
 		sighting->stat = task->stat;
-		sighting->slices = task->known_slices;
+		sighting->schedstat = task->seen;
 		if (!dormant || its_turn || sighting->is_outdated)
 			sighting->question = ASK_STATE;
 		else
@@ -42,19 +42,15 @@ static void plan_questions(const struct recording *recording, struct snapshot *s
 static void ask_kernel(struct sighting *sighting)
 {
 	const struct task *task = sighting->task;
-	struct task_schedstat schedstat = {0};
+	uint64_t slices = sighting->schedstat.slices;
 
-	if (sighting->question == ASK_NOTHING ||
-	    (sighting->question == ASK_IF_IT_RAN &&
-	     procfs_read_schedstat(task->schedstat_fd, &schedstat) &&
-	     schedstat.slices == sighting->slices))
+	if (sighting->question == ASK_NOTHING)
 		return;
-	if (!procfs_read_stat(task->stat_fd, &sighting->stat)) {
+	procfs_read_schedstat(task->schedstat_fd, &sighting->schedstat);
+	if (sighting->question == ASK_IF_IT_RAN && slices && sighting->schedstat.slices == slices)
+		return;
+	if (!procfs_read_stat(task->stat_fd, &sighting->stat))
 		sighting->stat.state = 0;
-	} else if (sighting->stat.state != 'R') {
-		procfs_read_schedstat(task->schedstat_fd, &schedstat);
-		sighting->slices = schedstat.slices;
-	}
 }
 
 static bool read_syscall(struct task *task, struct task_syscall *call)
@@ -134,7 +130,8 @@ static void explain_wait(struct recording *recording, struct sighting *sighting,
 	if (asleep && !sighting->is_outdated) {
 		sighting->claim = CLAIM_ASLEEP;
 		if (kind == KIND_CONDITION)
-			notice_relock(sighting, is_new || task->known_slices != sighting->slices);
+			notice_relock(sighting,
+				      is_new || task->seen.slices != sighting->schedstat.slices);
 	} else if (always_spins(kind) || (!never_spins(kind) && !sighting->is_outdated)) {
 		sighting->claim = CLAIM_FIRM;
 	} else {
@@ -179,7 +176,7 @@ static void explain_work(struct recording *recording, struct sighting *sighting,
 		return;
 	}
 	if (!task->asleep_since_ns || task->known_serial != sighting->serial ||
-	    task->known_slices != sighting->slices || !sighting->slices)
+	    task->seen.slices != sighting->schedstat.slices || !sighting->schedstat.slices)
 		look_into_sleep(recording, sighting);
 	sighting->claim = CLAIM_ASLEEP;
 	sighting->activity.reason = task->last_sleep.reason;
@@ -226,15 +223,15 @@ static bool explain(struct recording *recording, struct sighting *sighting, uint
 	else
 		explain_work(recording, sighting, asleep);
 
-	bool same_sleep =
-		task->known_serial == sighting->serial && task->known_slices == sighting->slices;
+	bool same_sleep = task->known_serial == sighting->serial &&
+			  task->seen.slices == sighting->schedstat.slices;
 
 	if (sighting->claim != CLAIM_ASLEEP)
 		task->asleep_since_ns = 0;
 	else if (!task->asleep_since_ns || !same_sleep)
 		task->asleep_since_ns = time_ns;
 	task->known_serial = sighting->serial;
-	task->known_slices = sighting->slices;
+	task->seen = sighting->schedstat;
 	sighting->faults = sighting->stat.faults - task->stat.faults;
 	task->stat = sighting->stat;
 	return true;
@@ -274,6 +271,7 @@ void snapshot_take(struct recording *recording, struct snapshot *snapshot, uint6
 	plan_questions(recording, snapshot);
 
 	pthread_mutex_unlock(&recording->lock);
+	snapshot->asked_ns = now_ns();
 	for (size_t i = 0; i < snapshot->sightings.count; i++)
 		ask_kernel(&snapshot->sightings.items[i]);
 	pthread_mutex_lock(&recording->lock);

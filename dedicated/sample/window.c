@@ -36,6 +36,9 @@ void window_add(struct recording *recording, const struct snapshot *snapshot)
 				    .awaited = sighting->awaited,
 				    .previous = task->last_sample,
 				    .faults = sighting->faults,
+				    .schedstat = sighting->schedstat,
+				    .time_ns = snapshot->time_ns,
+				    .asked_ns = snapshot->asked_ns,
 				    .cpu = (int16_t)(has_cpu ? sighting->stat.cpu : -1),
 				    .claim = sighting->claim,
 				    .is_outdated = sighting->is_outdated,
@@ -55,8 +58,7 @@ void window_add(struct recording *recording, const struct snapshot *snapshot)
 static void read_totals(struct recording *recording, struct task *task)
 {
 	/* A thread that has not run since it was last read has nothing new. */
-	if (task->asleep_since_ns && task->known_slices &&
-	    task->counted.slices == task->known_slices)
+	if (task->asleep_since_ns && task->seen.slices && task->counted.slices == task->seen.slices)
 		return;
 
 	bool settled = task->asleep_since_ns &&
