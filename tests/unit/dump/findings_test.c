@@ -4,7 +4,8 @@
 
 #define CPUS 64
 
-static const json_t *expect_first(const char *cause, const char *object, const char *function, double speedup)
+static const json_t *expect_first(const char *cause, const char *object, const char *function,
+				  double speedup)
 {
 	const json_t *summary = script_summary(NULL);
 
@@ -101,15 +102,21 @@ static void waiting_loses_nothing_while_all_cpus_are_busy(void)
 
 	CHECK_LENGTH(summary, "findings", 0);
 	CHECK_NUMBER(summary, "ledger.busy_s", 6.4);
-	CHECK_HAS(text_at(summary, "verdict"), "uses its 64 CPUs well, and has ready threads for about 32 more");
+	CHECK_HAS(text_at(summary, "verdict"),
+		  "uses its 64 CPUs well, and has ready threads for about 32 more");
 }
 
 static void a_serial_phase_is_not_hidden_by_idle_threads(void)
 {
 	script_begin(CPUS, CPUS + 7);
 	script_do(0, 1, busy("main;load"));
-	script_set(1, 63, waiting(STATE_SPINNING, script_object("idle", KIND_OMP_IDLE), "main;@omp"), threads(0, 1));
-	script_set(64, 6, waiting(STATE_BLOCKED, script_object("jobs", KIND_CONDITION), "main;@pool;serve"), threads(0, 1));
+	script_set(1, 63,
+		   waiting(STATE_SPINNING, script_object("idle", KIND_OMP_IDLE), "main;@omp"),
+		   threads(0, 1));
+	script_set(
+		64, 6,
+		waiting(STATE_BLOCKED, script_object("jobs", KIND_CONDITION), "main;@pool;serve"),
+		threads(0, 1));
 	script_do(70, 1, blocked(REASON_SLEEP, "main;@timer;tick"));
 	script_run(64);
 	script_do(0, CPUS, busy("main;solve"));
@@ -161,7 +168,8 @@ static void a_chain_is_charged_to_its_root(void)
 	int32_t barrier = script_object("step", KIND_BARRIER);
 
 	script_do(0, 1, busy("logger;+log;compact"));
-	script_set(1, 1, waiting(STATE_BLOCKED, script_object("log", KIND_MUTEX), "work"), threads(0, 1));
+	script_set(1, 1, waiting(STATE_BLOCKED, script_object("log", KIND_MUTEX), "work"),
+		   threads(0, 1));
 	script_set(2, 62, waiting(STATE_BLOCKED, barrier, "work"), threads(1, 1));
 	script_run(50);
 	script_do(0, 1, blocked(REASON_REQUEST, "logger"));
@@ -212,7 +220,8 @@ static void too_few_threads_are_named(void)
 	script_begin(CPUS, 16);
 	script_do(0, 16, busy("work"));
 	script_run(100);
-	CHECK_NUMBER(expect_first("too_few_threads", "null", "work", 4), "ledger.lost_s.too_few_threads", 4.8);
+	CHECK_NUMBER(expect_first("too_few_threads", "null", "work", 4),
+		     "ledger.lost_s.too_few_threads", 4.8);
 }
 
 static void a_team_bound_to_one_cpu_is_named(void)
@@ -221,10 +230,12 @@ static void a_team_bound_to_one_cpu_is_named(void)
 	script_put("cpu_sets", "[[0]]");
 	script_put("run.environment", "{\"OMP_PROC_BIND\": \"master\"}");
 	for (int thread = 0; thread < CPUS; thread++)
-		json_object_set_new(json_array_get(json_at(script.root, "threads"), (size_t)thread), "affinity", json_pack("[[ii]]", 0, 0));
+		json_object_set_new(json_array_get(json_at(script.root, "threads"), (size_t)thread),
+				    "affinity", json_pack("[[ii]]", 0, 0));
 	script_do(0, 1, busy("work"));
 	script_do(1, 31, ready("work"));
-	script_set(32, 32, waiting(STATE_BLOCKED, script_object("end", KIND_OMP_BARRIER), "work"), threads(0, 32));
+	script_set(32, 32, waiting(STATE_BLOCKED, script_object("end", KIND_OMP_BARRIER), "work"),
+		   threads(0, 32));
 	script_run(100);
 	const json_t *summary = expect_first("binding", "null", "work", 64);
 
@@ -257,7 +268,9 @@ static void a_quota_is_a_budget_for_each_period(void)
 		script_run(25);
 		script_do(0, CPUS, ready("work"));
 		script_run(75);
-		script_append("intervals", "{\"end_ns\": %lld, \"periods\": 1, \"throttled_periods\": 1}", period * 100 * MS);
+		script_append("intervals",
+			      "{\"end_ns\": %lld, \"periods\": 1, \"throttled_periods\": 1}",
+			      period * 100 * MS);
 	}
 	const json_t *summary = expect_first("no_cpu", "null", "work", 4);
 
@@ -284,7 +297,9 @@ static void steal_and_overhead_are_never_findings(void)
 	script_do(40, 8, busy("work;!hook"));
 	script_do(48, 16, ready("work"));
 	script_run(100);
-	script_append("intervals", "{\"end_ns\": %lld, \"overhead_ns\": %lld, \"cpus\": [[0, 0, 0, %lld, 0]]}", 100 * MS, 100 * MS, 1500 * MS);
+	script_append("intervals",
+		      "{\"end_ns\": %lld, \"overhead_ns\": %lld, \"cpus\": [[0, 0, 0, %lld, 0]]}",
+		      100 * MS, 100 * MS, 1500 * MS);
 	const json_t *summary = script_summary(NULL);
 
 	CHECK_LENGTH(summary, "findings", 0);
@@ -316,16 +331,23 @@ static void hints_follow_the_evidence(void)
 	script_append("stages.0.sites", "[0, 0, 64000, 60000, %lld]", 63 * 64 * MS);
 	CHECK_HAS(text_at(script_summary(NULL), "findings.0.hint"), "less often (64,000 holds");
 	script_put("objects.0.instances", "64");
-	script_append("stages.0.instances", "{\"object\": 0, \"name\": \"shard[7]\", \"wait_ns\": %lld}", 4000 * MS);
+	script_append("stages.0.instances",
+		      "{\"object\": 0, \"name\": \"shard[7]\", \"wait_ns\": %lld}", 4000 * MS);
 	CHECK_HAS(text_at(script_summary(NULL), "findings.0.hint"), "shard[7]");
 }
 
-RUN_SUITE("findings", TEST(a_convoy_loses_all_cpus_but_one), TEST(more_threads_are_not_advised_for_a_convoy),
-	  TEST(an_unfair_lock_is_charged_for_the_tail), TEST(a_locks_gain_stops_at_the_busiest_thread),
-	  TEST(sleep_under_a_lock_is_the_locks_finding), TEST(waiting_loses_nothing_while_all_cpus_are_busy),
-	  TEST(a_serial_phase_is_not_hidden_by_idle_threads), TEST(a_phase_of_many_functions_is_named_by_their_caller),
-	  TEST(a_straggler_causes_imbalance), TEST(a_chain_is_charged_to_its_root), TEST(the_next_slowest_stage_caps_a_pipeline),
-	  TEST(io_is_named_by_its_function), TEST(too_few_threads_are_named), TEST(a_team_bound_to_one_cpu_is_named),
-	  TEST(spinners_behind_a_preempted_holder_are_oversubscription), TEST(a_quota_is_a_budget_for_each_period),
-	  TEST(a_quota_limits_the_gain_of_parallelizing), TEST(steal_and_overhead_are_never_findings),
-	  TEST(a_waiting_server_is_idle), TEST(hints_follow_the_evidence))
+RUN_SUITE("findings", TEST(a_convoy_loses_all_cpus_but_one),
+	  TEST(more_threads_are_not_advised_for_a_convoy),
+	  TEST(an_unfair_lock_is_charged_for_the_tail),
+	  TEST(a_locks_gain_stops_at_the_busiest_thread),
+	  TEST(sleep_under_a_lock_is_the_locks_finding),
+	  TEST(waiting_loses_nothing_while_all_cpus_are_busy),
+	  TEST(a_serial_phase_is_not_hidden_by_idle_threads),
+	  TEST(a_phase_of_many_functions_is_named_by_their_caller),
+	  TEST(a_straggler_causes_imbalance), TEST(a_chain_is_charged_to_its_root),
+	  TEST(the_next_slowest_stage_caps_a_pipeline), TEST(io_is_named_by_its_function),
+	  TEST(too_few_threads_are_named), TEST(a_team_bound_to_one_cpu_is_named),
+	  TEST(spinners_behind_a_preempted_holder_are_oversubscription),
+	  TEST(a_quota_is_a_budget_for_each_period), TEST(a_quota_limits_the_gain_of_parallelizing),
+	  TEST(steal_and_overhead_are_never_findings), TEST(a_waiting_server_is_idle),
+	  TEST(hints_follow_the_evidence))

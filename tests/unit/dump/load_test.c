@@ -78,23 +78,27 @@ static void each_fault_is_named(void)
 
 static void a_newer_version_is_named_whatever_its_tables_hold(void)
 {
-	static const char text[] = "{\"snapshots\": \"packed\", \"format\": \"qprof\", \"version\": 7}";
+	static const char text[] =
+		"{\"snapshots\": \"packed\", \"format\": \"qprof\", \"version\": 7}";
 
 	CHECK_HAS(parse(text, strlen(text)).text, "version 7 is newer");
 }
 
 static void layout_and_number_style_mean_nothing(void)
 {
-	static const char text[] = "\xef\xbb\xbf{\r\n\t\"snapshots\" : [ [ 1e+3 , 0 ]\r\n],\"version\":1.0,\"later\":[{}],"
-				   "\"run\":{\"wall_ns\":1e3,\"end\":\"exit\"},\"format\":\"qprof\"}\r\n";
+	static const char text[] =
+		"\xef\xbb\xbf{\r\n\t\"snapshots\" : [ [ 1e+3 , 0 "
+		"]\r\n],\"version\":1.0,\"later\":[{}],"
+		"\"run\":{\"wall_ns\":1e3,\"end\":\"exit\"},\"format\":\"qprof\"}\r\n";
 
 	CU_ASSERT_STRING_EQUAL(parse(text, strlen(text)).text, "");
 }
 
 static void names_are_made_harmless(void)
 {
-	char text[] = "{\"format\":\"qprof\",\"version\":1,\"run\":{\"end\":\"exit\"},\"snapshots\":[],"
-		      "\"files\":[\"a\\u001b[2J\\u009b\\u0000\", \"caf\xe9 \xc3\xa9\"]}";
+	char text[] =
+		"{\"format\":\"qprof\",\"version\":1,\"run\":{\"end\":\"exit\"},\"snapshots\":[],"
+		"\"files\":[\"a\\u001b[2J\\u009b\\u0000\", \"caf\xe9 \xc3\xa9\"]}";
 	struct problem problem = {0};
 	struct profile *profile = profile_parse(text, strlen(text), "p.json", &problem);
 
@@ -180,6 +184,7 @@ static void the_final_profile_of_a_zombie_is_waited_for(void)
 	free(final);
 }
 
-RUN_SUITE("load", TEST(every_truncation_is_refused), TEST(each_fault_is_named), TEST(a_newer_version_is_named_whatever_its_tables_hold),
-	  TEST(layout_and_number_style_mean_nothing), TEST(names_are_made_harmless), TEST(gzip_is_read_and_checked),
-	  TEST(the_final_profile_of_a_zombie_is_waited_for))
+RUN_SUITE("load", TEST(every_truncation_is_refused), TEST(each_fault_is_named),
+	  TEST(a_newer_version_is_named_whatever_its_tables_hold),
+	  TEST(layout_and_number_style_mean_nothing), TEST(names_are_made_harmless),
+	  TEST(gzip_is_read_and_checked), TEST(the_final_profile_of_a_zombie_is_waited_for))

@@ -19,8 +19,15 @@ static int draw(int count)
 static void change_thread(int thread, int *spare_cpus)
 {
 	static const char *const stacks[] = {
-		"", "main", "main;f;f", "main;@pool", "main;@pool;g;+m0;h", "main;f;+m1;+m0;~memcpy", "main;g;!hook",
-		"main;std::vector<std::pair<std::basic_string<char>, std::map<int, long>>>::a_function_with_a_very_long_name",
+		"",
+		"main",
+		"main;f;f",
+		"main;@pool",
+		"main;@pool;g;+m0;h",
+		"main;f;+m1;+m0;~memcpy",
+		"main;g;!hook",
+		"main;std::vector<std::pair<std::basic_string<char>, std::map<int, "
+		"long>>>::a_function_with_a_very_long_name",
 	};
 	const char *stack = stacks[draw(ARRAY_LENGTH(stacks))];
 	enum object_kind kind = (enum object_kind)draw(KIND_COUNT);
@@ -33,11 +40,16 @@ static void change_thread(int thread, int *spare_cpus)
 	if (choice < 2)
 		script_do(thread, 1, busy(stack));
 	else if (choice < 5)
-		script_set(thread, 1, waiting((enum thread_state)(choice - 1), object, stack), awaited);
+		script_set(thread, 1, waiting((enum thread_state)(choice - 1), object, stack),
+			   awaited);
 	else if (choice == 5)
 		script_do(thread, 1, ready(stack));
 	else if (choice == 6)
-		script_set(thread, 1, blocked((enum wait_reason)(REASON_SLEEP + draw(REASON_COUNT - REASON_SLEEP)), stack), awaited);
+		script_set(thread, 1,
+			   blocked((enum wait_reason)(REASON_SLEEP +
+						      draw(REASON_COUNT - REASON_SLEEP)),
+				   stack),
+			   awaited);
 	else
 		script_exit(thread, 1);
 }
@@ -61,8 +73,11 @@ static void write_random_profile(unsigned from_seed)
 			change_thread(thread, &spare_cpus);
 		script.stage = draw(10) ? 0 : STAGE_PAUSED;
 		script_snapshot(draw(3 * MS));
-		script_append("intervals", "{\"end_ns\": %lld, \"overhead_ns\": %d, \"throttled_periods\": %d, \"cpus\": [[0, %d, 0, %d, 0]]}",
-			      (long long)script.now_ns, draw(MS), draw(5) == 0, draw(9 * MS), draw(MS));
+		script_append("intervals",
+			      "{\"end_ns\": %lld, \"overhead_ns\": %d, \"throttled_periods\": %d, "
+			      "\"cpus\": [[0, %d, 0, %d, 0]]}",
+			      (long long)script.now_ns, draw(MS), draw(5) == 0, draw(9 * MS),
+			      draw(MS));
 	}
 }
 
@@ -98,14 +113,18 @@ static void check_lists(const json_t *summary)
 	json_t *entry;
 
 	json_array_foreach (json_at(summary, "objects"), i, entry) {
-		double states_s = number_at(entry, "spin_s") + number_at(entry, "blocked_s") + number_at(entry, "ready_s");
+		double states_s = number_at(entry, "spin_s") + number_at(entry, "blocked_s") +
+				  number_at(entry, "ready_s");
 
 		CU_ASSERT(number_is_near(entry, "wait_s", states_s, TOLERANCE_S));
-		CU_ASSERT(number_is_near(entry, "wait_s", sum_of(json_at(entry, "blame"), "wait_s"), TOLERANCE_S));
+		CU_ASSERT(number_is_near(entry, "wait_s", sum_of(json_at(entry, "blame"), "wait_s"),
+					 TOLERANCE_S));
 	}
 	json_array_foreach (json_at(summary, "functions"), i, entry) {
-		CU_ASSERT(number_at(entry, "self_normalized_s") <= number_at(entry, "total_normalized_s"));
-		CU_ASSERT(number_at(entry, "total_normalized_s") <= number_at(summary, "wall_s") + TOLERANCE_S);
+		CU_ASSERT(number_at(entry, "self_normalized_s") <=
+			  number_at(entry, "total_normalized_s"));
+		CU_ASSERT(number_at(entry, "total_normalized_s") <=
+			  number_at(summary, "wall_s") + TOLERANCE_S);
 	}
 	json_array_foreach (json_at(summary, "findings"), i, entry) {
 		double speedup = number_at(entry, "predicted_speedup");
@@ -119,10 +138,13 @@ static void everything_adds_up(void)
 {
 	for (unsigned i = 0; i < SEEDS; i++) {
 		write_random_profile(i);
-		const json_t *summary = script_summary(&(struct options){.selection.to_ns = i % 3 ? 0 : 9 * MS});
+		const json_t *summary =
+			script_summary(&(struct options){.selection.to_ns = i % 3 ? 0 : 9 * MS});
 		double normalized_s = sum_of(json_at(summary, "functions"), "self_normalized_s");
 
-		CU_ASSERT(number_is_near(summary, "wall_s", normalized_s + number_at(summary, "none_busy_s"), TOLERANCE_S));
+		CU_ASSERT(number_is_near(summary, "wall_s",
+					 normalized_s + number_at(summary, "none_busy_s"),
+					 TOLERANCE_S));
 		check_ledger(summary);
 		check_lists(summary);
 	}

@@ -7,11 +7,14 @@
 #include <stdarg.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
+#include <unistd.h>
 
 struct script script;
 
 static const char skeleton[] =
-	"{\"format\": \"qprof\", \"version\": 1, \"run\": {\"command\": [\"app\"], \"end\": \"exit\"},"
+	"{\"format\": \"qprof\", \"version\": 1, \"run\": {\"command\": [\"app\"], \"end\": "
+	"\"exit\"},"
 	" \"machine\": {\"allowed\": []}, \"files\": [\"src/app.c\"], \"functions\": [],"
 	" \"locations\": [], \"contexts\": [], \"groups\": [], \"objects\": [], \"threads\": [],"
 	" \"thread_sets\": [], \"activities\": [], \"snapshots\": [], \"intervals\": [],"
@@ -22,8 +25,9 @@ static json_t *find_named(const json_t *array, const char *name, size_t *index)
 {
 	json_t *entry;
 
-	json_array_foreach (array, *index, entry) {
-		const json_t *label = json_object_get(entry, "name") ?: json_object_get(entry, "function");
+	json_array_foreach (array, (*index), entry) {
+		const json_t *label =
+			json_object_get(entry, "name") ?: json_object_get(entry, "function");
 
 		if (json_is_string(label) && strcmp(json_string_value(label), name) == 0)
 			return entry;
@@ -111,7 +115,9 @@ void script_begin(int cpus, int thread_count)
 		script_append("machine.allowed", "%d", cpu);
 	for (int thread = 0; thread < thread_count; thread++) {
 		script.samples[thread].activity = PROFILE_NONE;
-		script_append("threads", "{\"name\": \"t%d\", \"tid\": %d, \"state_ns\": [0, 0, 0, 0]}", thread, 100 + thread);
+		script_append("threads",
+			      "{\"name\": \"t%d\", \"tid\": %d, \"state_ns\": [0, 0, 0, 0]}",
+			      thread, 100 + thread);
 	}
 }
 
@@ -135,15 +141,17 @@ int32_t script_object(const char *name, enum object_kind kind)
 
 	if (find_named(json_object_get(script.root, "objects"), name, &index))
 		return (int32_t)index;
-	return intern_row("objects", json_pack("{ss si si}", "name", name, "kind", kind, "instances", 1));
+	return intern_row("objects",
+			  json_pack("{ss si si}", "name", name, "kind", kind, "instances", 1));
 }
 
 /* Each function has one location, with the same index, on line 10 + that index. */
 int32_t script_function(const char *name)
 {
 	enum role role = *name == '~' ? ROLE_SYSTEM : *name == '!' ? ROLE_QPROF : ROLE_PROGRAM;
-	int32_t function = intern_row("functions",
-				      json_pack("{ss ss}", "name", name + (role != ROLE_PROGRAM), "role", role_name(role)));
+	int32_t function =
+		intern_row("functions", json_pack("{ss ss}", "name", name + (role != ROLE_PROGRAM),
+						  "role", role_name(role)));
 
 	return intern_row("locations", json_pack("[iiiii]", function, 0, 10 + function, 0, 0));
 }
@@ -159,11 +167,13 @@ static int32_t add_activity(struct activity activity, const char *stack)
 		json_t *row;
 
 		if (*frame == '@') {
-			int32_t group = intern_row("groups", json_pack("{ss si}", "name", frame + 1, "creator", caller));
+			int32_t group = intern_row("groups", json_pack("{ss si}", "name", frame + 1,
+								       "creator", caller));
 
 			row = json_pack("[iiii]", context, FRAME_THREAD, group, PROFILE_NONE);
 		} else if (*frame == '+') {
-			row = json_pack("[iiii]", context, FRAME_HELD, script_object(frame + 1, KIND_MUTEX), caller);
+			row = json_pack("[iiii]", context, FRAME_HELD,
+					script_object(frame + 1, KIND_MUTEX), caller);
 		} else {
 			caller = script_function(frame);
 			row = json_pack("[iiii]", context, FRAME_CODE, caller, PROFILE_NONE);
@@ -172,8 +182,9 @@ static int32_t add_activity(struct activity activity, const char *stack)
 	}
 	free(copy);
 	return intern_row("activities",
-			  json_pack("[iiiiii]", activity.state, context, activity.reason, activity.object,
-				    activity.object < 0 ? PROFILE_NONE : caller, PROFILE_NONE));
+			  json_pack("[iiiiii]", activity.state, context, activity.reason,
+				    activity.object, activity.object < 0 ? PROFILE_NONE : caller,
+				    PROFILE_NONE));
 }
 
 int32_t busy(const char *stack)
@@ -188,7 +199,8 @@ int32_t ready(const char *stack)
 
 int32_t blocked(enum wait_reason reason, const char *stack)
 {
-	return add_activity((struct activity){STATE_BLOCKED, reason, .object = PROFILE_NONE}, stack);
+	return add_activity((struct activity){STATE_BLOCKED, reason, .object = PROFILE_NONE},
+			    stack);
 }
 
 int32_t waiting(enum thread_state state, int32_t object, const char *stack)
@@ -208,12 +220,15 @@ int32_t threads(int first, int count)
 /* A thread runs on the first CPU of its affinity, or else on the one with its own number. */
 static int cpu_of(int thread)
 {
-	const json_t *entry = json_array_get(json_object_get(script.root, "threads"), (size_t)thread);
+	const json_t *entry =
+		json_array_get(json_object_get(script.root, "threads"), (size_t)thread);
 	const json_t *set = json_at(entry, "affinity.0.1");
 
 	if (!set)
 		return thread % (int)json_array_size(json_at(script.root, "machine.allowed"));
-	return (int)number_at(json_array_get(json_at(script.root, "cpu_sets"), (size_t)json_integer_value(set)), "0");
+	return (int)number_at(
+		json_array_get(json_at(script.root, "cpu_sets"), (size_t)json_integer_value(set)),
+		"0");
 }
 
 void script_set(int first, int count, int32_t activity, int32_t awaited)
@@ -247,7 +262,8 @@ static void add_to_thread_totals(int64_t duration_ns)
 
 		if (activity < 0)
 			continue;
-		json_int_t state = json_integer_value(json_array_get(json_array_get(activities, (size_t)activity), 0));
+		json_int_t state = json_integer_value(
+			json_array_get(json_array_get(activities, (size_t)activity), 0));
 		json_t *total = json_array_get(json_object_get(entry, "state_ns"), (size_t)state);
 
 		json_integer_set(total, json_integer_value(total) + duration_ns);
@@ -263,7 +279,8 @@ void script_snapshot(int64_t duration_ns)
 	json_array_clear(script.row);
 	json_array_append_new(json_object_get(script.root, "snapshots"), row);
 	script.now_ns += duration_ns;
-	json_object_set_new(json_object_get(script.root, "run"), "wall_ns", json_integer(script.now_ns));
+	json_object_set_new(json_object_get(script.root, "run"), "wall_ns",
+			    json_integer(script.now_ns));
 	if (script.stage != STAGE_PAUSED)
 		add_to_thread_totals(duration_ns);
 }
@@ -281,22 +298,25 @@ char *script_text(void)
 
 char *script_report(const struct options *options)
 {
-	char *text = script_text();
+	int file = memfd_create("profile", 0);
+	char *path = xasprintf("/proc/self/fd/%d", file);
 	struct problem problem = {0};
-	struct profile *profile = profile_parse(text, strlen(text), "script.json", &problem);
 	struct subject subject;
 	char *report = NULL;
 	size_t bytes;
 	FILE *out = open_memstream(&report, &bytes);
 
-	if (profile && subject_adopt(&subject, profile, options, &problem)) {
-		format_find(options->format ?: "text")->write(out, subject.analysis, options, &problem);
+	json_dump_file(script.root, path, JSON_COMPACT);
+	if (subject_open(&subject, path, options, &problem)) {
+		format_find(options->format ?: "text")
+			->write(out, subject.analysis, options, &problem);
 		subject_close(&subject);
 	}
 	if (problem.found)
 		fprintf(out, "error: %s", problem.text);
 	fclose(out);
-	free(text);
+	close(file);
+	free(path);
 	return report;
 }
 

@@ -27,7 +27,8 @@ int32_t script_object(const char *name, enum object_kind kind);
 int32_t script_function(const char *name);
 
 /*
- * These give activities. A stack is written "main;@pool;work;+lock;~memcpy;!hook": @ marks a thread,
+ * These give activities. A stack is written "main;@pool;work;+lock;~memcpy;!hook": @ marks a
+ * thread,
  * + a held mutex (or an object made earlier), ~ a system function and ! one of qprof's.
  */
 int32_t busy(const char *stack);
@@ -49,8 +50,7 @@ void script_snapshot(int64_t duration_ns);
 
 /* Sets, or appends to, what a path such as "threads.0.stuck_ns" names, from JSON text. */
 void script_put(const char *path, const char *json);
-void script_append(const char *path, const char *format, ...)
-	__attribute__((format(printf, 3, 4)));
+void script_append(const char *path, const char *format, ...) __attribute__((format(printf, 2, 3)));
 
 /* The caller frees it. */
 char *script_text(void);
@@ -72,6 +72,7 @@ bool text_has(const char *text, const char *part);
 #define CHECK_NUMBER(root, path, expected) CU_ASSERT(number_is_near(root, path, expected, 1e-6))
 #define CHECK_TEXT(root, path, expected) CU_ASSERT_STRING_EQUAL(text_at(root, path), expected)
 #define CHECK_HAS(text, part) CU_ASSERT(text_has(text, part))
-#define CHECK_LENGTH(root, path, length) CU_ASSERT_EQUAL(json_array_size(json_at(root, path)), length)
+#define CHECK_LENGTH(root, path, length)                                                           \
+	CU_ASSERT_EQUAL(json_array_size(json_at(root, path)), length)
 
 #endif

@@ -14,12 +14,16 @@ static void write_two_phases(void)
 	script_do(0, 1, busy("main;load;walk;walk"));
 	script_run(20);
 	script.stage = 1;
-	script_set(0, 1, waiting(STATE_BLOCKED, script_object("join", KIND_JOIN), "main"), threads(1, 1));
+	script_set(0, 1, waiting(STATE_BLOCKED, script_object("join", KIND_JOIN), "main"),
+		   threads(1, 1));
 	script_do(1, CPUS, busy("main;@pool;solve"));
 	script_run(80);
-	script_append("stages.0.arcs", "[%d, %d, 7]", script_function("load"), script_function("walk"));
-	script_append("stages.1.arcs", "[%d, %d, 5]", script_function("solve"), script_function("walk"));
-	script_append("stages.1.arcs", "[%d, %d, 9]", script_function("solve"), script_function("tiny"));
+	script_append("stages.0.arcs", "[%d, %d, 7]", script_function("load"),
+		      script_function("walk"));
+	script_append("stages.1.arcs", "[%d, %d, 5]", script_function("solve"),
+		      script_function("walk"));
+	script_append("stages.1.arcs", "[%d, %d, 9]", script_function("solve"),
+		      script_function("tiny"));
 }
 
 static void time_is_normalized(void)
@@ -49,7 +53,8 @@ static void a_stage_keeps_its_counts_and_a_window_has_none(void)
 
 	CHECK_NUMBER(summary, "wall_s", 0.08);
 	CHECK_NUMBER(summary, "functions.=walk.calls", 5);
-	summary = script_summary(&(struct options){.selection = {.from_ns = 10 * MS + MS / 2, .to_ns = 30 * MS}});
+	summary = script_summary(
+		&(struct options){.selection = {.from_ns = 10 * MS + MS / 2, .to_ns = 30 * MS}});
 	CHECK_NUMBER(summary, "wall_s", 0.0195);
 	CHECK_NUMBER(summary, "functions.=walk.self_normalized_s", 0.0095);
 	CHECK_NUMBER(summary, "threads.=t1.busy_s", 0.01);
@@ -109,7 +114,8 @@ static void blame_is_split_among_readers_and_scaled_to_the_exact_wait(void)
 	script_exit(0, 4);
 	script_set(4, 100, writer, AWAITED_HANDOFF);
 	script_run(2);
-	script_append("stages.0.sites", "[%d, %d, 500, 100, %lld]", table, script_function("write"), 2000 * MS);
+	script_append("stages.0.sites", "[%d, %d, 500, 100, %lld]", table, script_function("write"),
+		      2000 * MS);
 	const json_t *summary = script_summary(NULL);
 	const json_t *lock = json_at(summary, "objects.=table");
 
@@ -131,7 +137,8 @@ static void write_deadlock(void)
 	int32_t left = script_object("left", KIND_MUTEX);
 	int32_t right = script_object("right", KIND_MUTEX);
 
-	script_set(0, 1, waiting(STATE_BLOCKED, script_object("join", KIND_JOIN), "main"), threads(1, 1));
+	script_set(0, 1, waiting(STATE_BLOCKED, script_object("join", KIND_JOIN), "main"),
+		   threads(1, 1));
 	script_set(1, 1, waiting(STATE_BLOCKED, right, "pay;+left;credit"), threads(2, 1));
 	script_set(2, 1, waiting(STATE_BLOCKED, left, "audit;+right;check"), threads(1, 1));
 	script_run(100);
@@ -187,6 +194,8 @@ static void costly_hooks_come_with_the_flags_that_avoid_them(void)
 }
 
 RUN_SUITE("summary", TEST(time_is_normalized), TEST(a_stage_keeps_its_counts_and_a_window_has_none),
-	  TEST(filters_keep_the_parallelism_of_all_threads), TEST(paused_time_is_left_out), TEST(a_declared_busy_wait_spins),
-	  TEST(blame_is_split_among_readers_and_scaled_to_the_exact_wait), TEST(a_cycle_is_a_deadlock_only_if_it_lasts),
-	  TEST(a_holder_that_exited_is_named), TEST(costly_hooks_come_with_the_flags_that_avoid_them))
+	  TEST(filters_keep_the_parallelism_of_all_threads), TEST(paused_time_is_left_out),
+	  TEST(a_declared_busy_wait_spins),
+	  TEST(blame_is_split_among_readers_and_scaled_to_the_exact_wait),
+	  TEST(a_cycle_is_a_deadlock_only_if_it_lasts), TEST(a_holder_that_exited_is_named),
+	  TEST(costly_hooks_come_with_the_flags_that_avoid_them))

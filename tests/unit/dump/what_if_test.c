@@ -19,7 +19,8 @@ static bool gains(const char *change, double speedup)
 static void one_of_two_equal_threads_gains_nothing(void)
 {
 	script_begin(CPUS, 3);
-	script_set(0, 1, waiting(STATE_BLOCKED, script_object("join", KIND_JOIN), "main"), threads(1, 1));
+	script_set(0, 1, waiting(STATE_BLOCKED, script_object("join", KIND_JOIN), "main"),
+		   threads(1, 1));
 	script_do(1, 1, busy("main;@a;left"));
 	script_do(2, 1, busy("main;@b;right"));
 	script_run(60);
@@ -86,7 +87,10 @@ static void a_timer_thread_does_not_hold_the_run_back(void)
 
 static void bad_requests_are_explained(void)
 {
-	const char *changes[][2] = {{"work", "expected FUNCTION=FACTOR"}, {"work=0", "expected"}, {"work=nan", "expected"}, {"rest=2", "no function named rest"}};
+	const char *changes[][2] = {{"work", "expected FUNCTION=FACTOR"},
+				    {"work=0", "expected"},
+				    {"work=nan", "expected"},
+				    {"rest=2", "no function named rest"}};
 
 	script_begin(CPUS, 1);
 	script_do(0, 1, busy("main;app::work<int>"));
@@ -101,6 +105,8 @@ static void bad_requests_are_explained(void)
 	}
 }
 
-RUN_SUITE("what_if", TEST(one_of_two_equal_threads_gains_nothing), TEST(a_straggler_gains_until_it_meets_the_others),
-	  TEST(a_critical_section_passes_its_gain_to_the_waiters), TEST(freed_cpus_go_to_ready_threads),
-	  TEST(a_timer_thread_does_not_hold_the_run_back), TEST(bad_requests_are_explained))
+RUN_SUITE("what_if", TEST(one_of_two_equal_threads_gains_nothing),
+	  TEST(a_straggler_gains_until_it_meets_the_others),
+	  TEST(a_critical_section_passes_its_gain_to_the_waiters),
+	  TEST(freed_cpus_go_to_ready_threads), TEST(a_timer_thread_does_not_hold_the_run_back),
+	  TEST(bad_requests_are_explained))
