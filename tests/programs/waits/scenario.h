@@ -1,0 +1,87 @@
+/* For programs that run the scenario named by their argument, and print its result. */
+#ifndef QPROF_TESTS_SCENARIO_H
+#define QPROF_TESTS_SCENARIO_H
+
+#include <stdio.h>
+#include <string.h>
+#include <time.h>
+
+#define DELAY_S 0.08
+#define UNSEEN static inline __attribute__((always_inline, no_instrument_function))
+
+struct scenario {
+	const char *name;
+	long (*run)(void);
+};
+
+UNSEEN double seconds_on(clockid_t clock)
+{
+	struct timespec now;
+
+	clock_gettime(clock, &now);
+	return (double)now.tv_sec + (double)now.tv_nsec * 1e-9;
+}
+
+/* By the thread's own CPU time, so that it is sampled as often on a loaded machine. */
+UNSEEN void work_for(double duration_s)
+{
+	double end_s = seconds_on(CLOCK_THREAD_CPUTIME_ID) + duration_s;
+
+	while (seconds_on(CLOCK_THREAD_CPUTIME_ID) < end_s) {
+		for (int i = 0; i < 200000; i++)
+			__asm__ volatile("");
+	}
+}
+
+/* What every scenario's wait is to be blamed on. */
+static __attribute__((noinline, unused)) void culprit(void)
+{
+	work_for(DELAY_S);
+}
+
+static int step_reached;
+
+UNSEEN void reach_step(int step)
+{
+	__atomic_store_n(&step_reached, step, __ATOMIC_RELEASE);
+}
+
+UNSEEN void await_step(int step)
+{
+	while (__atomic_load_n(&step_reached, __ATOMIC_ACQUIRE) < step)
+		continue;
+}
+
+/* Two threads call one each, so that the second is about to wait when the culprit begins. */
+UNSEEN void delay_the_other(void)
+{
+	reach_step(1);
+	await_step(2);
+	culprit();
+}
+
+UNSEEN void meet_the_culprit(void)
+{
+	await_step(1);
+	reach_step(2);
+}
+
+/* The list ends with a null name. */
+UNSEEN int run_scenario(const struct scenario *scenarios, int argc, char **argv)
+{
+	for (; argc == 2 && scenarios->name; scenarios++) {
+		if (strcmp(scenarios->name, argv[1]) == 0) {
+			printf("%ld\n", scenarios->run());
+			return 0;
+		}
+	}
+	fputs("no such scenario\n", stderr);
+	return 2;
+}
+
+#define SCENARIO(name)                                                                             \
+	{                                                                                          \
+#name, name                                                                        \
+	}
+
+#endif
