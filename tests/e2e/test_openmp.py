@@ -108,9 +108,6 @@ class Runtime:
     def test_task_data(self):
         self.check_teams("task_data", 7 + 1 + 200 + 5050, 2, 4)
 
-    def test_cancellation(self):
-        self.check_teams("cancelled", 4, 2, 4, OMP_CANCELLATION="true")
-
     def test_region_that_is_not_parallel(self):
         self.check_teams("not_parallel", 1, 1, 1)
 
@@ -187,6 +184,10 @@ class Gomp(Runtime, scenarios.Case):
 
     def test_regions_of_old_compilers(self):
         self.check_teams("old_style", 42, 1, 2)
+
+    def test_cancellation(self):
+        # libomp 14 can hang in this by itself.
+        self.check_teams("cancelled", 4, 2, 4, OMP_CANCELLATION="true")
 
     def test_fortran(self):
         for run in self.openmp_runs("fortran.f90", "", 300):

@@ -22,8 +22,8 @@ static __attribute__((noinline)) void with_malloc()
 	free(kept);
 	kept = calloc(10, 10);
 	free(kept);
-	if (posix_memalign(&aligned, 64, 64) == 0)
-		free(kept = aligned);
+	kept = posix_memalign(&aligned, 64, 64) == 0 ? aligned : nullptr;
+	free(kept);
 }
 
 // 3 calls and 364 bytes a round.
@@ -32,7 +32,10 @@ static __attribute__((noinline)) bool with_new()
 	auto *number = new long;
 	auto *letters = new (std::nothrow) char[100];
 	auto *wide = new Wide;
-	bool is_aligned = reinterpret_cast<uintptr_t>(kept = wide) % alignof(Wide) == 0;
+
+	kept = wide;
+
+	bool is_aligned = reinterpret_cast<uintptr_t>(kept) % alignof(Wide) == 0;
 
 	kept = number;
 	kept = letters;
