@@ -7,11 +7,21 @@ DECLARE_PROVIDED(fork_call, __kmpc_fork_call, LLVM_VERSION, LIBRARY_LLVM);
 DEFINE_FORWARDER(wrap_fork_call, note_fork_call);
 WRAP_VERSION(wrap_fork_call, "__kmpc_fork_call@" LLVM_VERSION);
 
-/* (source, count, body, shared variables...) */
+DECLARE_PROVIDED(fork_teams, __kmpc_fork_teams, LLVM_VERSION, LIBRARY_LLVM);
+DEFINE_FORWARDER(wrap_fork_teams, note_fork_teams);
+WRAP_VERSION(wrap_fork_teams, "__kmpc_fork_teams@" LLVM_VERSION);
+
+/* Both take (source, count, body, shared variables...) */
 void *note_fork_call(const uint64_t *arguments, const struct caller *caller)
 {
 	ompt_expect_region(arguments[2], caller);
 	return PROVIDED_ADDRESS(PROVIDER(fork_call, arguments[2]));
+}
+
+void *note_fork_teams(const uint64_t *arguments, const struct caller *caller)
+{
+	ompt_expect_region(arguments[2], caller);
+	return PROVIDED_ADDRESS(PROVIDER(fork_teams, arguments[2]));
 }
 
 LLVM_WRAPPER(void *, __kmpc_omp_task_alloc,

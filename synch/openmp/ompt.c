@@ -84,10 +84,10 @@ static void on_parallel_begin(union ompt_data *task, const void *frame, union om
 	struct openmp_thread *thread = openmp_self();
 	uint64_t body = ompt_next.region_body;
 
-	(void)task, (void)frame, (void)size;
+	(void)task, (void)frame, (void)size, (void)flags;
 	ompt_next.region_body = 0;
 	parallel->pointer = NULL;
-	if (!thread || flags & OMPT_PARALLEL_IS_LEAGUE)
+	if (!thread)
 		return;
 	/* With `if (0)` the program calls the body itself, and only the place is known. */
 	if (body)
@@ -110,8 +110,8 @@ static void on_parallel_end(union ompt_data *parallel, union ompt_data *task, in
 static void on_implicit_task(enum ompt_endpoint endpoint, union ompt_data *parallel,
 			     union ompt_data *task, unsigned size, unsigned index, int flags)
 {
-	(void)index;
-	if (endpoint != OMPT_BEGIN || flags & OMPT_TASK_IS_INITIAL)
+	(void)index, (void)flags;
+	if (endpoint != OMPT_BEGIN)
 		return;
 
 	struct openmp_thread *thread = parallel && parallel->pointer ? openmp_self() : NULL;
@@ -154,7 +154,7 @@ static bool closes_region(enum ompt_sync_kind kind)
 	struct ompt_frame *frame = NULL;
 
 	if (kind != OMPT_BARRIER_IMPLICIT)
-		return kind == OMPT_BARRIER_OF_REGION;
+		return kind == OMPT_BARRIER_OF_REGION || kind == OMPT_BARRIER_OF_TEAMS;
 	get_task_info(0, NULL, NULL, &frame, NULL, NULL);
 	return frame && !frame->exit_frame;
 }
@@ -166,7 +166,7 @@ static void on_sync_region_wait(enum ompt_sync_kind kind, enum ompt_endpoint end
 	bool for_tasks = kind == OMPT_TASKWAIT || kind == OMPT_TASKGROUP;
 
 	(void)parallel;
-	if (!thread || !task || kind == OMPT_BARRIER_OF_TEAMS)
+	if (!thread || !task)
 		return;
 	note_running(thread, task);
 	if (endpoint != OMPT_BEGIN)

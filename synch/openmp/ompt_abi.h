@@ -35,9 +35,7 @@ enum ompt_task_status {
 	OMPT_TASKWAIT_COMPLETE = 8,
 };
 
-#define OMPT_TASK_IS_INITIAL 0x1
 #define OMPT_TASK_IS_TASKWAIT 0x10
-#define OMPT_PARALLEL_IS_LEAGUE 0x40000000
 
 /* A word that the runtime keeps for the tool, with each region and task. */
 union ompt_data {
