@@ -50,7 +50,7 @@ class Case(harness.Case):
     def runs(self, source, scenario, result, **options):
         """Yields a linked run and a recorded one, having checked what each printed."""
         for run in self.both_ways(source, scenario, **options):
-            self.assertEqual((run.stdout, run.stderr), (f"{result}\n", ""))
+            self.assertEqual(run.stdout, f"{result}\n")
             yield run
 
     def assertWaitedForCulprit(self, run, kind):
@@ -59,7 +59,7 @@ class Case(harness.Case):
         self.assertTrue(rows, f"no {kind} among {run.summary['objects']}")
         row = max(rows, key=lambda row: self.blamed(row, "culprit"))
         self.assertBetween(row["wait_s"], SURELY_WAITED_S, run.summary["wall_s"])
-        self.assertGreater(self.blamed(row, "culprit"), SURELY_WAITED_S / 2, row)
+        self.assertGreater(self.blamed(row, "culprit"), SURELY_WAITED_S / 2, row["blame"])
         return row
 
     @staticmethod

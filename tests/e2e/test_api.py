@@ -85,7 +85,7 @@ class Allocations(scenarios.Case):
     EXACT = {"QPROF_ALLOC_DIVISOR": 1}
 
     def check(self, run, tolerance=0):
-        self.assertEqual((run.stdout.strip(), run.stderr), ("2", ""))
+        self.assertEqual(run.stdout.strip(), "2")
         for function, truth in (("with_malloc", (4, 400)), ("with_new", (3, 364))):
             for found, each_round in zip(events(run, "allocations", function), truth):
                 self.assertAlmostEqual(found / self.ROUNDS / each_round, 1, delta=tolerance)

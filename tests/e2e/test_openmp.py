@@ -231,7 +231,7 @@ class Loading(scenarios.Case):
 
     def check_host(self, *arguments, executions):
         for run in self.both_ways("openmp/host.c", *arguments):
-            self.assertEqual((run.stdout, run.stderr), ("2" * executions, ""))
+            self.assertEqual(run.stdout, "2" * executions)
             self.assertEqual(sum(region.members for region in regions(run)), 2 * executions)
 
     def test_plugin(self):

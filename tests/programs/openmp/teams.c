@@ -72,7 +72,7 @@ static __attribute__((noinline)) void inner(void)
 {
 #pragma omp parallel num_threads(2)
 	{
-		culprit();
+		culprit(DELAY_S);
 		add(1);
 	}
 	add(0);
@@ -116,7 +116,7 @@ static long serial_phase(void)
 	for (int round = 0; round < 3; round++) {
 #pragma omp parallel
 		add(1);
-		culprit();
+		culprit(DELAY_S);
 	}
 	return total;
 }
@@ -129,13 +129,13 @@ static long tasks_in_barriers(void)
 		for (int i = 0; i < 2; i++) {
 #pragma omp task
 			{
-				culprit();
+				culprit(DELAY_S);
 				add(1);
 			}
 		}
 #pragma omp task
 		{
-			culprit();
+			culprit(DELAY_S);
 			add(1);
 		}
 	}
@@ -162,7 +162,7 @@ static long recursive_tasks(void)
 #pragma omp parallel
 #pragma omp single
 	add(fibonacci(20));
-	culprit();
+	culprit(DELAY_S);
 	return total;
 }
 

@@ -192,7 +192,7 @@ static long failed_test(void)
 	count = omp_test_lock(&simple_lock) ? 1 : 0;
 #pragma omp parallel
 	if (omp_get_thread_num() && !omp_test_lock(&simple_lock)) {
-		culprit();
+		culprit(DELAY_S);
 		count++;
 	}
 	omp_unset_lock(&simple_lock);

@@ -52,7 +52,7 @@ static long names(void)
 	sem_init(&permits, 0, 1);
 	qprof_name(&permits, "tickets");
 	sem_wait(&permits);
-	culprit();
+	culprit(DELAY_S);
 	return count;
 }
 
@@ -174,7 +174,7 @@ static long events(void)
 	for (int i = 1; i <= 10; i++)
 		miss(i);
 	for (int i = 0; i < 3; i++) {
-		work_for(0.005);
+		culprit(0.005);
 		qprof_trigger();
 	}
 	return 2;

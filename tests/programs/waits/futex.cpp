@@ -85,7 +85,7 @@ static long polling()
 static long yields_between_work()
 {
 	for (int i = 0; i < 100; i++) {
-		work_for(DELAY_S / 100);
+		culprit(DELAY_S / 100);
 		std::this_thread::yield();
 	}
 	return 2;
@@ -95,7 +95,7 @@ static long work_after_polling()
 {
 	for (int i = 0; i < 100; i++)
 		std::this_thread::yield();
-	culprit();
+	culprit(DELAY_S);
 	return 2;
 }
 

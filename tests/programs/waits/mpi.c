@@ -17,11 +17,11 @@ long plugin_run(void)
 	value = rank + 1;
 	MPI_Barrier(MPI_COMM_WORLD);
 	if (rank == 0)
-		culprit();
+		culprit(DELAY_S);
 	MPI_Sendrecv(&value, 1, MPI_LONG, !rank, 7, &other, 1, MPI_LONG, !rank, 7, MPI_COMM_WORLD,
 		     MPI_STATUS_IGNORE);
 	if (rank == 0)
-		culprit();
+		culprit(DELAY_S);
 	other *= 10;
 	MPI_Allreduce(&other, &sum, 1, MPI_LONG, MPI_SUM, MPI_COMM_WORLD);
 	MPI_Finalize();

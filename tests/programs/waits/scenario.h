@@ -22,8 +22,8 @@ UNSEEN double seconds_on(clockid_t clock)
 	return (double)now.tv_sec + (double)now.tv_nsec * 1e-9;
 }
 
-/* By the thread's own CPU time, so that it is sampled as often on a loaded machine. */
-UNSEEN void work_for(double duration_s)
+/* Every wait is its fault. It counts CPU time, so that it is sampled as often on a loaded machine. */
+static __attribute__((noinline, unused)) void culprit(double duration_s)
 {
 	double end_s = seconds_on(CLOCK_THREAD_CPUTIME_ID) + duration_s;
 
@@ -31,12 +31,6 @@ UNSEEN void work_for(double duration_s)
 		for (int i = 0; i < 200000; i++)
 			__asm__ volatile("");
 	}
-}
-
-/* What every scenario's wait is to be blamed on. */
-static __attribute__((noinline, unused)) void culprit(void)
-{
-	work_for(DELAY_S);
 }
 
 static int step_reached;
@@ -57,7 +51,7 @@ UNSEEN void delay_the_other(void)
 {
 	reach_step(1);
 	await_step(2);
-	culprit();
+	culprit(DELAY_S);
 }
 
 UNSEEN void meet_the_culprit(void)
