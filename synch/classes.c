@@ -5,6 +5,7 @@
 #include "lib/runtime/counters.h"
 #include "lib/runtime/modules.h"
 #include "lib/runtime/region.h"
+#include "synch/wait.h"
 
 #include <string.h>
 
@@ -215,7 +216,7 @@ void class_initialize(enum object_kind kind, const volatile void *object, size_t
 {
 	struct thread *self = thread_self();
 
-	if (self)
+	if (self && !wait_is_internal(caller))
 		class_assign(kind, object, class_create(self, kind, object, bytes, caller));
 }
 

@@ -254,10 +254,12 @@ bool binary_variable(struct binary *binary, uint64_t address, size_t size,
 	*variable = (struct source_variable){.address = symbol->range.start};
 	if (starts_with(symbol->name, CRITICAL_PREFIX)) {
 		const char *name = symbol->name + strlen(CRITICAL_PREFIX);
-
 		/* clang appends .var, and has a variable for the unnamed section too. */
-		start_names(variable, xasprintf("%.*s", (int)strcspn(name, ".@"), name));
-		return *variable->name;
+		int length = (int)strcspn(name, ".@");
+
+		start_names(variable,
+			    length ? xasprintf("%.*s", length, name) : xstrdup("omp critical"));
+		return true;
 	}
 	struct descent descent = {
 		.variable = variable,

@@ -206,6 +206,30 @@ static size_t tidy_own_frames(struct writer *writer, struct stack *stack, size_t
 	return count;
 }
 
+/*
+ * clang makes two functions of a region or a task, and its runtime calls them some frames after it
+ * has reported them. Returns the kept frame that stands for the same construct, or `kept`.
+ */
+static size_t earlier_part(const struct writer *writer, const struct frame *frames, size_t kept,
+			   const struct frame *frame)
+{
+	size_t index = kept;
+
+	if (!frame_has_role(writer, frame, ROLE_OMP_REGION))
+		return kept;
+	while (index && frame_has_role(writer, &frames[index - 1], ROLE_SYSTEM))
+		index--;
+	if (!index-- || frames[index].row.kind != FRAME_CODE)
+		return kept;
+
+	const struct source_function *first = source_at(writer, frames[index].row.index);
+	const struct source_function *second = source_at(writer, frame->row.index);
+	bool is_its_task = first->role == ROLE_OMP_TASK && first->line &&
+			   first->line == second->line && first->file == second->file;
+
+	return is_its_task || strcmp(first->name, second->name) == 0 ? index : kept;
+}
+
 static void tidy(struct writer *writer, struct stack *stack)
 {
 	struct frame *frames = stack->frames.items;
@@ -217,11 +241,14 @@ static void tidy(struct writer *writer, struct stack *stack)
 			i = tidy_own_frames(writer, stack, i, &kept);
 			continue;
 		}
-		/* clang makes one region of two functions. */
-		if (kept && frame_has_role(writer, &frames[i], ROLE_OMP_REGION) &&
-		    strcmp(frame_name(writer, &frames[i]), frame_name(writer, &frames[kept - 1])) ==
-			    0)
-			kept--;
+
+		size_t earlier = earlier_part(writer, frames, kept, &frames[i]);
+
+		if (earlier < kept) {
+			if (frame_has_role(writer, &frames[earlier], ROLE_OMP_TASK))
+				frames[i] = frames[earlier];
+			kept = earlier;
+		}
 		frames[kept++] = frames[i++];
 		if (frames[kept - 1].row.kind == FRAME_THREAD)
 			stack->own_start = kept;

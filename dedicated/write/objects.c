@@ -158,9 +158,15 @@ static void print_location(const struct writer *writer, FILE *out, int32_t id)
 {
 	const struct location_row *location = location_at(writer, id);
 	const struct source_function *source = source_at(writer, id);
+	bool has_line = location->line && location->file >= 0;
+	/* A region's or a task's name ends with a place of its own. */
+	const char *own_place = has_line && source->role >= ROLE_OMP_REGION && source->line
+					? strrchr(source->name, '(')
+					: NULL;
+	size_t length = own_place ? (size_t)(own_place - 1 - source->name) : strlen(source->name);
 
-	fputs(source->name, out);
-	if (location->line && location->file >= 0)
+	fwrite(source->name, 1, length, out);
+	if (has_line)
 		fprintf(out, " (%s:%d)", basename(intern_key(&writer->files, location->file)),
 			location->line);
 	else if (location->address > source->address)

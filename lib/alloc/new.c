@@ -46,7 +46,6 @@ typedef void delete_function(void *memory, size_t second, size_t third);
 static struct {
 	NEW_OPERATORS(FIELD)
 	DELETE_OPERATORS(FIELD)
-	bool skip_malloc;
 	bool found;
 } next;
 
@@ -54,18 +53,14 @@ static struct {
 static __attribute__((constructor, cold, noinline)) void find_operators(void)
 {
 	KEEP_ERRNO;
-	Dl_info of_new;
-	Dl_info of_malloc;
 
 	if (LOAD(next.found))
 		return;
 #define FIND(name, form) next.name = dlsym(RTLD_NEXT, #name);
 	NEW_OPERATORS(FIND)
 	DELETE_OPERATORS(FIND)
-	next.skip_malloc = dladdr(next._Znwm, &of_new) &&
-			   dladdr(dlsym(RTLD_NEXT, "malloc"), &of_malloc) &&
-			   of_new.dli_fbase == of_malloc.dli_fbase;
-	dlerror();
+	/* A look-up that succeeds leaves nothing for the program's dlerror(). */
+	(void)dlsym(RTLD_NEXT, "malloc");
 	/* Release: see ensure_operators(). */
 	STORE_RELEASE(next.found, true);
 }
@@ -110,9 +105,10 @@ static void *allocate_alone(const char *name, enum form form, size_t bytes, size
 		if (!next.name)                                                                    \
 			return allocate_alone(#name, form, bytes, second);                         \
                                                                                                    \
+		uint32_t noted_before = allocations_noted;                                         \
 		void *memory = ((new_function *)next.name)(bytes, second, third);                  \
                                                                                                    \
-		if (memory && next.skip_malloc)                                                    \
+		if (memory && allocations_noted == noted_before)                                   \
 			allocation_note(bytes, CALLER);                                            \
 		return memory;                                                                     \
 	}

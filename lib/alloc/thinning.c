@@ -10,6 +10,7 @@
 /* 0 until the environment can be read. */
 static uint32_t divisor;
 static __thread uint64_t random_state;
+__thread uint32_t allocations_noted;
 
 static __attribute__((constructor)) void read_divisor(void)
 {
@@ -42,6 +43,7 @@ void allocation_note(size_t bytes, const struct caller *caller)
 {
 	uint32_t weight = LOAD(divisor);
 
+	allocations_noted++;
 	if (unlikely(!weight))
 		return;
 	if (bytes >= LARGE_BYTES)

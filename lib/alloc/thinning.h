@@ -6,6 +6,9 @@
 
 #pragma GCC visibility push(hidden)
 
+/* Tells a wrapper whether the call that it passed on has been noted by another. */
+extern __thread uint32_t allocations_noted;
+
 void allocation_note(size_t bytes, const struct caller *caller);
 
 #pragma GCC visibility pop

@@ -80,7 +80,7 @@ static COLD uint32_t create_class(const struct section *section, uint64_t site)
 ALWAYS_INLINE bool enter_begin(struct entrance *entrance, const struct section *section, int *word,
 			       uint64_t site, const struct caller *caller)
 {
-	struct openmp_thread *thread = wait_is_internal(caller) ? NULL : openmp_self();
+	struct openmp_thread *thread = openmp_self_unless_inside(caller);
 	int unlocked = 0;
 
 	entrance->thread = thread;

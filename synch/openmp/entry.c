@@ -1,7 +1,6 @@
 #include "synch/openmp/entry.h"
 
 #include "synch/openmp/ompt.h"
-#include "synch/wait.h"
 
 __thread uint64_t running_body;
 
@@ -12,15 +11,12 @@ void waiting_call_begin(struct waiting_call *call, const struct provided_functio
 
 	call->provider = provider_of(function, site);
 	call->thread = NULL;
-	if (unlikely(call->provider & PROVIDED_BY_LLVM)) {
-		if (wait_is_internal(caller))
-			return;
-		if (kind == KIND_OMP_BARRIER || kind == KIND_OMP_TASKWAIT) {
-			ompt_next.wait_site = site;
-			return;
-		}
+	if (unlikely(call->provider & PROVIDED_BY_LLVM) &&
+	    (kind == KIND_OMP_BARRIER || kind == KIND_OMP_TASKWAIT)) {
+		ompt_next.wait_site = site;
+		return;
 	}
-	call->thread = openmp_self();
+	call->thread = openmp_self_unless_inside(caller);
 	if (call->thread)
 		team_wait_begin(call->thread, &call->wait, kind, site, caller);
 }

@@ -4,6 +4,7 @@
 
 #include "lib/runtime/provider.h"
 #include "synch/openmp/team_wait.h"
+#include "synch/wait.h"
 
 #pragma GCC visibility push(hidden)
 
@@ -37,6 +38,14 @@ extern __thread uint64_t running_body;
 ALWAYS_INLINE uint64_t openmp_site(uint64_t return_address)
 {
 	return unlikely(real_is_ours((void *)return_address)) ? running_body + 1 : return_address;
+}
+
+/* LLVM's runtime calls its own entry points, sometimes by a jump that returns to a wrapper. */
+ALWAYS_INLINE struct openmp_thread *openmp_self_unless_inside(const struct caller *caller)
+{
+	struct openmp_thread *thread = wait_is_internal(caller) ? NULL : openmp_self();
+
+	return thread && !(thread->wait && real_is_ours((void *)caller->pc)) ? thread : NULL;
 }
 
 /* A wrapper's state while the runtime's function runs. */

@@ -234,10 +234,6 @@ static int initialize(ompt_look_up *look_up, int device, union ompt_data *data)
 	get_task_info = look_up("ompt_get_task_info");
 	if (!set_callback || !get_task_info)
 		return 0;
-
-	struct dynamic_module runtime = dynamic_module_at((uint64_t)set_callback);
-
-	wait_ignore_module(runtime.start, runtime.end);
 	set_callback(OMPT_PARALLEL_BEGIN, on_parallel_begin);
 	set_callback(OMPT_PARALLEL_END, on_parallel_end);
 	set_callback(OMPT_IMPLICIT_TASK, on_implicit_task);
@@ -264,10 +260,15 @@ struct ompt_tool *ompt_start_tool(unsigned version, const char *runtime)
 	struct ompt_tool *other = next ? next(version, runtime) : NULL;
 	const char *requested = getenv("OMP_TOOL_LIBRARIES");
 
-	dlerror();
+	if (!next)
+		dlerror();
 	process_start();
-	if (region && !other && !thread_sanitizer && !(requested && *requested))
+	if (region && !other && !thread_sanitizer && !(requested && *requested)) {
+		struct dynamic_module module = dynamic_module_at(CALL_SITE);
+
+		wait_ignore_module(module.start, module.end);
 		return &tool;
+	}
 	if (region)
 		__atomic_fetch_or(&region->bypassed, BYPASS_OPENMP, __ATOMIC_RELAXED);
 	return other;

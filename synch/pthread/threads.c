@@ -79,7 +79,7 @@ int threads_join(pthread_t handle, void **result, const struct deadline *deadlin
 	struct thread *self = thread_self();
 	struct wait wait;
 
-	if (!self)
+	if (!self || wait_is_internal(caller))
 		return block(handle, result, deadline);
 
 	uint32_t object_class = class_of_site(self, KIND_JOIN, caller, CLASS_STACK_DEPTH);

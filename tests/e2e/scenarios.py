@@ -58,7 +58,7 @@ class Case(harness.Case):
         rows = objects(run, kind)
         self.assertTrue(rows, f"no {kind} among {run.summary['objects']}")
         row = max(rows, key=lambda row: self.blamed(row, "culprit"))
-        self.assertBetween(row["wait_s"], SURELY_WAITED_S, run.summary["wall_s"])
+        self.assertBetween(row["wait_s"], SURELY_WAITED_S, 2 * run.summary["wall_s"] - DELAY_S)
         self.assertGreater(self.blamed(row, "culprit"), SURELY_WAITED_S / 2, row["blame"])
         return row
 

@@ -1,24 +1,33 @@
 // Tasks whose data is built by a copy constructor, and exceptions that stay inside a body.
 #include <cstdio>
-#include <stdexcept>
-#include <string>
+
+// Valid only where it was constructed.
+struct Anchored {
+	const Anchored *self = this;
+	long value = 5;
+
+	Anchored() = default;
+	Anchored(const Anchored &other) : value(other.self == &other ? other.value : 0)
+	{
+	}
+};
 
 struct Solver {
 	long letters = 0;
 
-	void solve(const std::string &word)
+	void solve()
 	{
 #pragma omp parallel
 #pragma omp single
 		for (int i = 0; i < 100; i++) {
-			std::string copy = word + std::to_string(i % 10);
+			Anchored copy;
 
 #pragma omp task firstprivate(copy)
 			try {
-				throw std::runtime_error(copy);
-			} catch (const std::exception &error) {
+				throw Anchored(copy);
+			} catch (const Anchored &thrown) {
 #pragma omp critical(letters)
-				letters += static_cast<long>(std::string(error.what()).size());
+				letters += thrown.value;
 			}
 		}
 	}
@@ -28,6 +37,6 @@ int main()
 {
 	Solver solver;
 
-	solver.solve("task");
+	solver.solve();
 	std::printf("%ld\n", solver.letters);
 }
