@@ -8,6 +8,7 @@
 /* The run time of a running thread lags by up to a tick of the kernel. */
 #define TICK_NS (4.0 * NS_PER_MS)
 #define LONGEST_TICK_NS (11.0 * NS_PER_MS)
+#define SURE_CHANCE 0.9F
 #define MAX_CARRIED_NS (200.0 * NS_PER_MS)
 
 /* For the snapshot in hand; all zero between snapshots. */
@@ -57,39 +58,41 @@ static double share_of(const struct sample *sample)
 
 /*
  * The kernel adds up a spell in the run queue when it ends, which was at some time between two
- * readings. That gives the chance that the spell covered each earlier sample.
+ * readings. If the spell was under way at the first, it goes back to the run time's last change.
  */
 static void weigh_chances(struct sample *samples, int32_t last)
 {
-	const struct cpu_account *account = &samples[last].task->account;
-	struct task_schedstat later = samples[last].task->counted;
+	const struct task *task = samples[last].task;
+	struct task_schedstat later = task->counted;
 	uint64_t later_ns = now_ns();
 	uint64_t unchanged_until_ns = later_ns;
-	double spell_ns = 0;
-	double earliest_end_ns = 0;
-	double doubt_ns = 1;
+	uint64_t earliest_start_ns = 0;
+	double queued_chance = 0;
 
 	for (int32_t i = last; i >= 0; i = samples[i].previous) {
 		struct sample *sample = &samples[i];
 		const struct task_schedstat *seen = &sample->schedstat;
 
-		if (later.queued_ns > seen->queued_ns && seen->slices) {
-			spell_ns = (double)(later.queued_ns - seen->queued_ns);
-			earliest_end_ns = (double)sample->asked_ns;
-			doubt_ns = fmax(1, (double)later_ns - earliest_end_ns);
-		}
-		if (later.run_ns != seen->run_ns)
+		if (later.run_ns != seen->run_ns || sample->claim == CLAIM_ASLEEP) {
 			unchanged_until_ns = sample->asked_ns;
+			queued_chance = 0;
+		}
+		if (later.queued_ns > seen->queued_ns && seen->slices) {
+			uint64_t spell_ns = later.queued_ns - seen->queued_ns;
 
-		double before_end_ns = fmax(0, earliest_end_ns - (double)sample->time_ns);
+			queued_chance = fmin(
+				1, (double)spell_ns / ((double)(later_ns - sample->asked_ns) + 1));
+			earliest_start_ns = sample->asked_ns - spell_ns;
+		}
 		/* A spell that has yet to end shows as run time that stands still for over a tick.
 		 */
-		bool is_stalled = account->is_measured && sample->claim != CLAIM_ASLEEP &&
-				  (double)(unchanged_until_ns - sample->asked_ns) > LONGEST_TICK_NS;
-
-		sample->chance =
-			is_stalled ? 0
-				   : (float)clamp(1 - (spell_ns - before_end_ns) / doubt_ns, 0, 1);
+		if (task->account.is_measured &&
+		    (double)(unchanged_until_ns - sample->asked_ns) > LONGEST_TICK_NS)
+			sample->chance = 0;
+		else if (sample->claim == CLAIM_ASLEEP || sample->asked_ns < earliest_start_ns)
+			sample->chance = 1;
+		else
+			sample->chance = (float)(1 - queued_chance);
 		later = *seen;
 		later_ns = sample->asked_ns;
 	}
@@ -167,6 +170,10 @@ static void run_sample(struct sample *sample, double duration_ns)
 	*due_ns(sample) -= duration_ns;
 	sample->task->account.run_ns -= duration_ns;
 	activity->state = activity->reason == REASON_OBJECT ? STATE_SPINNING : STATE_BUSY;
+	/* A preempted thread stands still, often at an unlock; only captures show where one runs.
+	 */
+	if (sample->chance < SURE_CHANCE)
+		sample->is_outdated = true;
 	if (activity->state == STATE_BUSY && activity->reason != REASON_NONE) {
 		/* It stands for work between sleeps that the snapshots missed. */
 		activity->reason = REASON_NONE;

@@ -110,8 +110,7 @@ struct sample {
 	int32_t previous; /* the task's last sample in the window, or -1 */
 	uint32_t faults;
 	struct task_schedstat schedstat;
-	uint64_t time_ns;
-	uint64_t asked_ns; /* when the kernel was asked, a little after time_ns */
+	uint64_t asked_ns; /* when that was read, a little after the snapshot's moment */
 	float chance;      /* that it was not queueing for a CPU */
 	int16_t cpu;
 	uint8_t claim;

@@ -171,7 +171,7 @@ static void explain_work(struct recording *recording, struct sighting *sighting,
 	if (!asleep || sighting->is_outdated ||
 	    (slot && transition_latest(slot) != sighting->serial)) {
 		sighting->claim = CLAIM_FIRM;
-		if (!sighting->is_outdated)
+		if (!sighting->is_outdated && sighting->schedstat.run_ns != task->seen.run_ns)
 			native_remember(recording, sighting->phase, sighting->activity.where);
 		return;
 	}

@@ -37,7 +37,6 @@ void window_add(struct recording *recording, const struct snapshot *snapshot)
 				    .previous = task->last_sample,
 				    .faults = sighting->faults,
 				    .schedstat = sighting->schedstat,
-				    .time_ns = snapshot->time_ns,
 				    .asked_ns = snapshot->asked_ns,
 				    .cpu = (int16_t)(has_cpu ? sighting->stat.cpu : -1),
 				    .claim = sighting->claim,
