@@ -29,10 +29,10 @@ lint-man:
 	$(if $(MAN_FILES),$(call show,LINT,groff) ! groff -t -man -ww -z -Tutf8 $(MAN_FILES) 2>&1 | grep .)
 
 # Debian keeps its Node.js modules where only its own node looks.
+lint-page: export NODE_PATH = /usr/share/nodejs
 lint-page:
 	$(call run_on,tsc --project,$(call find_files,$(FILES),-name tsconfig.json))
-	$(call run_on,env NODE_PATH=/usr/share/nodejs node .ci/lint-css.js,\
-		$(call find_files,$(FILES),-name '*.css'))
+	$(call run_on,node .ci/lint-css.js,$(call find_files,$(FILES),-name '*.css'))
 
 # Headers are checked through the files that include them.
 TIDY_TARGETS := $(addprefix tidy/,$(filter-out %.h %.hpp,$(CODE_FILES)))

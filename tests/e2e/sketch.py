@@ -7,6 +7,7 @@
 """
 
 import json
+import random
 from typing import NamedTuple
 
 MS = 1_000_000
@@ -61,6 +62,7 @@ class Sketch:
         self.cpus = cpus
         self.run = run
         self.executable = "/srv/app"
+        self.stuck_ns = None  # of every thread
         self.addresses = {}  # of functions
         self.roles = {}      # of functions
         self.kinds = {}      # of objects
@@ -143,7 +145,8 @@ class Sketch:
             "contexts": list(self.contexts),
             "groups": [{"name": name} for name in self.groups],
             "threads": [{"name": name, "tid": 100 + index, "process": 0, "start_ns": 0,
-                         "end_ns": wall_ns, "state_ns": self.state_ns[name]}
+                         "end_ns": wall_ns, "state_ns": self.state_ns[name],
+                         "stuck_ns": self.stuck_ns}
                         for name, index in self.threads.items()],
             "objects": [{"name": name, "kind": self.kinds.get(name, MUTEX), "instances": 1}
                         for name in self.objects],
@@ -188,4 +191,35 @@ def hostile():
     for name in HOSTILE_NAMES:
         sketch.add(20, {name: busy("main", held(name), name),
                         "waiter": waiting(name, "main", on=name)}, stage=name)
+    return sketch
+
+
+def team(threads, cpus, rounds, seed=1):
+    """An OpenMP solver: serial set-up, then rounds of uneven work, a lock and a barrier."""
+    dice = random.Random(seed)
+    region = "main", "solve", spawned("OpenMP team"), "solve: omp parallel (app.c:40)"
+    names = [f"worker-{index}" for index in range(threads)]
+    sketch = Sketch(cpus)
+    sketch.roles[region[-1]] = "omp_region"
+    sketch.kinds["barrier (app.c:52)"] = OMP_BARRIER
+    sketch.add(4 * rounds, {names[0]: busy("main", "read_mesh")}, stage="load")
+    for _ in range(rounds):
+        left = {name: dice.randint(4, 20) for name in names}
+        while working := [name for name in names if left[name] > 0]:
+            doing = dict.fromkeys(names, waiting("barrier (app.c:52)", *region, on=working))
+            holder = None
+            for name in working:
+                if left[name] > 1 or dice.random() < 0.5:
+                    doing[name] = busy(*region, "relax", dice.choice(["stencil", "boundary"]))
+                elif holder:
+                    doing[name] = waiting("sum_lock", *region, "reduce", on=holder)
+                else:
+                    holder = name
+                    doing[name] = busy(*region, "reduce", held("sum_lock"), "accumulate")
+            running = [name for name in working if doing[name].state == BUSY]
+            for name in running[:cpus]:
+                left[name] -= 1
+            for name in running[cpus:]:
+                doing[name] = ready(*doing[name].stack)
+            sketch.add(1, doing, stage="solve")
     return sketch

@@ -199,6 +199,17 @@ class Gmon(Export):
                          {})
 
 
+class PerStage(harness.Case):
+    def test_each_stage_gets_a_file_with_a_safe_name(self):
+        drawing = sketch.convoy().add(5, {"main": busy("main", "save")}, stage="../write out")
+        directory = self.new_directory()
+        run = harness.dump("--format", "folded", "--per-stage", "-o", directory / "stacks.txt",
+                           drawing.write(directory / "profile.json"))
+        names = ["stacks.1-load.txt", "stacks.2-solve.txt", "stacks.3-___write_out.txt"]
+        self.assertEqual(run.stdout.split(), [str(directory / name) for name in names])
+        self.assertEqual((directory / names[0]).read_text(), "main;setup 100000000\n")
+
+
 class Dot(Export):
     format = "dot"
 

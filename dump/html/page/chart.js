@@ -44,17 +44,16 @@ for (let step = steps.length - 1; step >= 0; step--) {
 }
 
 /**
- * Adds to `shares` how much of each column the spans spend in each look.
+ * Adds to `shares` how much of each column the spans spend in each look, in the chosen stage.
  * @param {Float32Array} shares LOOKS.length for each column
  * @param {Span[]} spans
  * @param {Scale} scale
- * @param {number} stage or -1 for all
  */
-function addShares(shares, spans, scale, stage) {
+function addShares(shares, spans, scale) {
   for (const span of spans) {
     const { look } = activities[span.activity];
     for (let step = span.first; step < span.after; step = stretchEnds[step]) {
-      if (stage >= 0 && steps[step].stage !== stage) continue;
+      if (chosen.stage >= 0 && steps[step].stage !== chosen.stage) continue;
       const left = scale.column(steps[step].start);
       const right = scale.column(steps[Math.min(span.after, stretchEnds[step]) - 1].end);
       for (let column = Math.floor(left); column < right; column++) {
@@ -105,7 +104,7 @@ function drawMarks(pen, scale) {
 function drawLevels(pen, scale, ceiling) {
   /** @param {number} level */
   const yOf = (level) => Math.round(CHART.top + CHART.height * (1 - level / ceiling));
-  const step = Math.max(1, roundStep(ceiling, 4));
+  const step = Math.max(1, roundStep(ceiling, 5));
   pen.textAlign = "right";
   pen.fillStyle = themeColor("quiet");
   for (let level = 0; level <= ceiling; level += step) {
@@ -127,7 +126,7 @@ function drawChart() {
   const scale = wholeScale();
   const pen = prepareCanvas("chart", CHART.top + CHART.height + CHART.axis);
   chartShares = new Float32Array(scale.columns * LOOKS.length);
-  for (const { spans } of chosenThreads(chosen)) addShares(chartShares, spans, scale, -1);
+  for (const { spans } of chosenThreads(chosen)) addShares(chartShares, spans, scale);
   /** @param {number} column @param {number} lastLook */
   const upTo = (column, lastLook) =>
     sum(chartShares.subarray(column * LOOKS.length, column * LOOKS.length + lastLook + 1));

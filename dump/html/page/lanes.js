@@ -1,6 +1,6 @@
 // A lane for each thread and each CPU, over the selected range.
 
-const LANE = { tallest: 24, thinnest: 2, labelled: 11, room: 520 };
+const LANE = { tallest: 24, labelled: 12, room: 520, tallestCanvas: 30000 };
 const MAX_CULPRITS = 4;
 const MAX_CALLERS = 5;
 
@@ -24,10 +24,14 @@ const laneSets = {
   "cpu-lanes": makeCpuLanes(),
 };
 
+/** Lanes shrink to fit, unless the reader would rather scroll and have every name. */
+let nameEveryLane = false;
+
 /** @param {Lane[]} lanes */
 function laneHeight(lanes) {
   const room = lanes[0]?.thread ? LANE.room : LANE.room / 2;
-  return Math.max(LANE.thinnest, Math.min(LANE.tallest, Math.floor(room / lanes.length)));
+  const least = nameEveryLane ? Math.min(LANE.labelled, LANE.tallestCanvas / lanes.length) : 1;
+  return Math.floor(Math.max(1, least, Math.min(LANE.tallest, room / lanes.length)));
 }
 
 /** @param {string} name @returns {number[]} red, green and blue */
@@ -98,8 +102,7 @@ function drawLanes(id, scale) {
 
   lanes.forEach(({ spans, thread }, index) => {
     shares.fill(0);
-    addShares(shares, thread ? spans : spans.filter((span) => isChosen(span.thread)), scale,
-      chosen.stage);
+    addShares(shares, thread ? spans : spans.filter((span) => isChosen(span.thread)), scale);
     paintShares(image, shares, !thread || isChosen(thread.index) ? palette : faded);
     sheetPen?.putImageData(image, 0, index * height);
   });
@@ -196,13 +199,20 @@ function describeLane(id, event) {
     `in ${describeCode(activity)}`,
     ...describeCause(series.causes[span.cause] ?? []),
     quiet(describeStack(activity.branch)),
-    quiet(`Seen so in ${counted(span.after - span.first, "snapshot")} ` +
+    quiet(`Seen in ${counted(span.after - span.first, "snapshot")} ` +
       `(${formatTime(end - start)}) from ${formatMoment(start, end - start)} s`),
   ];
 }
 
 function setUpLanes() {
   byId("lane-legend").append(...LOOKS.map((look) => legendKey(look)));
+  const taller = byId("taller");
+  taller.hidden = Object.values(laneSets).every((lanes) => laneHeight(lanes) >= LANE.labelled);
+  taller.addEventListener("click", () => {
+    nameEveryLane = !nameEveryLane;
+    taller.textContent = nameEveryLane ? "Fit all" : "Name every lane";
+    drawTimeline();
+  });
   for (const id of Object.keys(laneSets)) {
     withTooltip(byId(id), (event) => describeLane(id, event));
     selectByDragging(byId(id), chosenScale, (event) => {

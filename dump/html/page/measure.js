@@ -1,8 +1,8 @@
 // Adds up the selected part of the series, with the meanings of dump/analysis/weights.h.
 
 const LEVELS = [
-  { color: "waiting", name: "one thread busy" },
-  { color: "spinning", name: "up to half the CPUs" },
+  { color: "spinning", name: "one thread busy" },
+  { color: "waiting", name: "up to half the CPUs" },
   { color: "ready", name: "over half" },
   { color: "busy", name: "all" },
 ];

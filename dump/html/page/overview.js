@@ -80,12 +80,12 @@ function drawLedger() {
   const { capacity, busy, lost } = conclusions.ledger;
   if (!(capacity > 0)) return;
   const lines = lost.filter(({ time }) => time >= MIN_LEDGER_SHARE * capacity)
-    .map((line) => ({ ...line, color: CAUSE_COLORS[line.cause] ?? "idle" }))
+    .map((line) => ({ ...line, color: CAUSE_COLORS[line.cause] ?? "unused" }))
     .sort((a, b) => b.time - a.time);
   lines.unshift({ cause: "busy", meaning: "doing the program's work", time: busy, color: "busy" });
   const rest = capacity - sum(lines.map(({ time }) => time));
   if (rest >= 0.001 * capacity) {
-    lines.push({ cause: "other", meaning: "smaller causes", time: rest, color: "idle" });
+    lines.push({ cause: "other", meaning: "smaller causes", time: rest, color: "unused" });
   }
   byId("ledger").append(...lines.map(({ cause, meaning, time, color }) => element("div", "",
     element("span", "", cause.replaceAll("_", " "), element("div", "quiet", meaning)),

@@ -137,8 +137,8 @@ function prepareCanvas(id, height) {
   const canvas = /** @type {HTMLCanvasElement} */ (byId(id));
   canvas.style.height = `${height}px`;
   const width = canvas.clientWidth;
-  // Browsers refuse a canvas much taller than this.
-  const scale = Math.min(devicePixelRatio, 16000 / height);
+  // Browsers refuse a canvas over 32,000 pixels tall.
+  const scale = Math.min(devicePixelRatio, Math.max(1, 16000 / height));
   canvas.width = Math.round(width * scale);
   canvas.height = Math.round(height * scale);
   const pen = /** @type {CanvasRenderingContext2D} */ (canvas.getContext("2d"));
