@@ -81,7 +81,8 @@ class Browser:
 
     @property
     def errors(self):
-        return self.seen("Runtime.exceptionThrown") + self.seen("Log.entryAdded")
+        return self.seen("Runtime.exceptionThrown") + [
+            log for log in self.seen("Log.entryAdded") if log["entry"]["level"] == "error"]
 
     def set_scheme(self, scheme):
         self.call("Emulation.setEmulatedMedia",
@@ -126,8 +127,9 @@ class Browser:
 
     def drag(self, start, end):
         self.move(start)
-        for action, (x, y) in (("mousePressed", start), ("mouseMoved", end), ("mouseReleased", end)):
-            self.call("Input.dispatchMouseEvent", type=action, x=x, y=y, button="left", clickCount=1)
+        for action, (x, y) in (("Pressed", start), ("Moved", end), ("Released", end)):
+            self.call("Input.dispatchMouseEvent", type="mouse" + action, x=x, y=y, button="left",
+                      clickCount=1)
 
     def click(self, selector, text=""):
         box = self.box(selector, text)

@@ -63,7 +63,7 @@ class Diff(Comparison):
     def test_a_change_within_the_sampling_error_is_left_out(self):
         for scale, expected in ((1, []), (100, ["a", "b"])):
             paths = self.write(alone(a=50 * scale, b=50 * scale), alone(b=45 * scale, a=55 * scale))
-            self.assertEqual(sorted(harness.summarize("--diff", *paths).names("functions")), expected)
+            self.assertCountEqual(harness.summarize("--diff", *paths).names("functions"), expected)
 
     def test_names_match_although_lines_move(self):
         paths = self.write(alone(**{"f: omp parallel (a.c:10)": 900, "old": 100}),
@@ -180,7 +180,8 @@ class FailIf(Comparison):
             "effective_parallelism <= 1.25": True, "wall_s!=0.4": False, "complete==0": False,
             "ledger.lost_s.contention>0.1": True, "objects[cache_lock].wait_s>=0.3": False,
             "functions[].self_busy_s>0.15": True, "findings[0].predicted_speedup>1.2": True,
-            "findings[binding].predicted_speedup>1": False, "deadlocks>0": False, "findings=2": True,
+            "findings[binding].predicted_speedup>1": False, "deadlocks>0": False,
+            "findings=2": True,
         }.items():
             run = harness.dump("--fail-if", condition, self.path, status=3 if holds else 0)
             self.assertEqual(condition in run.stderr, holds)

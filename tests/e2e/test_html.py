@@ -44,7 +44,8 @@ class Page(harness.Case):
             const canvas = document.querySelector("{canvas}");
             const x = {GUTTER} + {across} * (canvas.width - {GUTTER}), y = {down} * canvas.height;
             const pixel = canvas.getContext("2d").getImageData(x, y, 1, 1).data.slice(0, 3);
-            ["busy", "waiting", "track"].find((name) => `${{themeChannels(name)}}` === `${{pixel}}`);
+            ["busy", "waiting", "track"]
+                .find((name) => `${{themeChannels(name)}}` === `${{pixel}}`);
         }}""")
 
     def frames(self):
@@ -59,7 +60,8 @@ class Page(harness.Case):
         self.assertEqual(self.browser.texts("#findings div:not(.gain) > strong"),
                          [finding["title"] for finding in findings])
         self.assertEqual(findings[0]["object"], "cache_lock")
-        self.assertRegex(self.text("#ledger > div > *"), r"busy.*\s+63%\s500 ms\scontention.*\s+25%")
+        self.assertRegex(self.text("#ledger > div > *"),
+                         r"busy.*\s+63%\s500 ms\scontention.*\s+25%")
         self.assertEqual([sent["request"]["url"]
                           for sent in self.browser.seen("Network.requestWillBeSent")],
                          [self.path.as_uri()])
@@ -69,8 +71,8 @@ class Page(harness.Case):
         for scheme in ("light", "dark"):
             self.browser.set_scheme(scheme)
             self.browser.settle()
-            self.assertEqual([self.color("#thread-lanes", across, 0.8) for across in (0.1, 0.5, 0.9)],
-                             ["track", "waiting", "busy"])
+            colors = [self.color("#thread-lanes", across, 0.8) for across in (0.1, 0.5, 0.9)]
+            self.assertEqual(colors, ["track", "waiting", "busy"])
             self.assertEqual([self.color("#cpu-lanes", across, 0.7) for across in (0.5, 0.9)],
                              ["track", "busy"])
 
@@ -165,7 +167,8 @@ class Page(harness.Case):
             self.assertLessEqual(names, set(self.column(table, title)))
         self.assertLessEqual(names, set(self.frames()))
         self.assertTrue(self.browser.evaluate("document.title").startswith("</script>"))
-        self.assertEqual(self.browser.evaluate("document.querySelectorAll('script, img').length"), 2)
+        self.assertEqual(self.browser.evaluate("document.scripts.length + document.images.length"),
+                         2)
 
     def test_a_deadlock_comes_first(self):
         drawing = Sketch(end="signal").add(50, {
@@ -185,7 +188,8 @@ class Page(harness.Case):
         self.assertLess(self.path.stat().st_size, 10_000_000)
         self.assertIn("evenly spaced", self.text("#footer"))
         summary = harness.summarize(self.profile)
-        self.assertAlmostEqual(self.frames()["read_mesh"], 100 * 0.18 / summary["wall_s"], delta=0.2)
+        self.assertAlmostEqual(self.frames()["read_mesh"], 100 * 0.18 / summary["wall_s"],
+                               delta=0.2)
         self.browser.click("#taller")
         self.browser.drag(*[self.point("#thread-lanes", 0.5, 128.5 / 256)] * 2)
         self.assertEqual(list(self.column("threads", "Busy")), ["worker-128"])
