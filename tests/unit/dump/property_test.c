@@ -26,8 +26,7 @@ static void change_thread(int thread, int *spare_cpus)
 		"main;@pool;g;+m0;h",
 		"main;f;+m1;+m0;~memcpy",
 		"main;g;!hook",
-		"main;std::vector<std::pair<std::basic_string<char>, std::map<int, "
-		"long>>>::a_function_with_a_very_long_name",
+		"main;std::map<std::string, std::vector<int>>::a_function_with_a_long_name",
 	};
 	const char *stack = stacks[draw(ARRAY_LENGTH(stacks))];
 	enum object_kind kind = (enum object_kind)draw(KIND_COUNT);
