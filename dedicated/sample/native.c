@@ -13,11 +13,14 @@
 /* Enough of the stack above a shadow frame to step out of its function. */
 #define HOST_FRAME_BYTES 8192
 
-/* What a capture must share with a sample to stand for it. ANY matches whatever there is. */
+/*
+ * What a capture must share with a sample to stand for it. A tail from under any other shadow stack
+ * could make a path that the program never took. ANY matches whatever there is.
+ */
 struct stack_key {
 	uint64_t phase;
-	code_t function;
-	int64_t held;
+	int32_t path;
+	int32_t held;
 };
 
 #define ANY (-2)
@@ -74,10 +77,9 @@ static int32_t unwind_tail(struct image *image, struct unwind_request *request, 
 	return tail;
 }
 
-static struct stack_key key_of(const struct facts *facts, uint64_t phase, struct whereabouts where)
+static struct stack_key key_of(uint64_t phase, struct whereabouts where)
 {
-	return (struct stack_key){phase, where.path < 0 ? 0 : node_at(facts, where.path)->code,
-				  where.held};
+	return (struct stack_key){phase, where.path, where.held};
 }
 
 static void remember_under(struct recording *recording, struct stack_key key,
@@ -97,11 +99,11 @@ static void remember_under(struct recording *recording, struct stack_key key,
 
 void native_remember(struct recording *recording, uint64_t phase, struct whereabouts where)
 {
-	remember_under(recording, (struct stack_key){phase, 0, ANY}, where);
+	remember_under(recording, (struct stack_key){phase, ANY, ANY}, where);
 	if (where.tail < 0)
 		return;
 
-	struct stack_key key = key_of(&recording->facts, phase, where);
+	struct stack_key key = key_of(phase, where);
 
 	remember_under(recording, key, where);
 	/* Within an instrumented function, any phase will do. */
@@ -137,7 +139,8 @@ static void unwind_capture(struct recording *recording, struct task *task, const
 	code_t function = function_code(image, capture->top.function);
 
 	/* The shadow stack has changed since, and this one was never seen before. */
-	if (function && key_of(&recording->facts, 0, sample.where).function != function)
+	if (function && (sample.where.path < 0 ||
+			 node_at(&recording->facts, sample.where.path)->code != function))
 		return;
 	native_remember(recording, sample.phase, sample.where);
 	task->last_stack = (int32_t)recording->window.stacks.count;
@@ -205,7 +208,7 @@ static const struct whereabouts *nearest_capture(const struct recording *recordi
 
 	for (int32_t i = task->last_stack; i >= 0; i = recording->window.stacks.items[i].previous) {
 		const struct stack_sample *stack = &recording->window.stacks.items[i];
-		struct stack_key own = key_of(&recording->facts, stack->phase, stack->where);
+		struct stack_key own = key_of(stack->phase, stack->where);
 		uint64_t distance_ns = stack->time_ns > time_ns ? stack->time_ns - time_ns
 								: time_ns - stack->time_ns;
 
@@ -230,9 +233,8 @@ void native_complete(const struct recording *recording, struct sample *sample, u
 	struct whereabouts *where = &sample->activity.where;
 	/* An outdated sample knows only its phase: the thread's stack had changed when it was read.
 	 */
-	struct stack_key key = sample->is_outdated
-				       ? (struct stack_key){sample->phase, 0, ANY}
-				       : key_of(&recording->facts, sample->phase, *where);
+	struct stack_key key = sample->is_outdated ? (struct stack_key){sample->phase, ANY, ANY}
+						   : key_of(sample->phase, *where);
 	const struct whereabouts *found = nearest_capture(recording, sample->task, key, time_ns);
 
 	if (!found)
