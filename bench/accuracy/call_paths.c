@@ -3,12 +3,14 @@
 
 NOT_INLINED static void left_leaf(void)
 {
-	COMPUTE(0);
+	for (volatile int i = 0; i < 4; i++)
+		KEEP();
 }
 
 NOT_INLINED static void right_leaf(void)
 {
-	COMPUTE(0);
+	for (volatile int i = 0; i < 5; i++)
+		KEEP();
 }
 
 NOT_INLINED static void relay(void (*volatile leaf)(void))

@@ -56,9 +56,9 @@ def sysbench(workspace: Workspace) -> Iterator[Row]:
     yield cpu_time(runs)
 
 
-def region_work_s(profile: Json) -> float:
-    work_ns = 5  # the column of a row of regions
-    return float(sum(row[work_ns] for stage in profile["stages"] for row in stage["regions"])) / 1e9
+def regions_wall_s(profile: Json) -> float:
+    wall_ns = 2  # the column of a row of regions
+    return float(sum(row[wall_ns] for stage in profile["stages"] for row in stage["regions"])) / 1e9
 
 
 def graphicsmagick(workspace: Workspace) -> Iterator[Row]:
@@ -68,10 +68,10 @@ def graphicsmagick(workspace: Workspace) -> Iterator[Row]:
     yield cpu_time(runs)
     yield rooted_stacks(runs)
     # Only reading and writing the image are outside the regions of the resize and the blur.
-    work_s, cpu_s = medians([(region_work_s(run.profile), kernel_times(run)["cpu_s"])
-                             for run in runs])
-    yield Row("work in the regions, and all CPU time", f"{work_s:.3f} s", f"{cpu_s:.3f} s",
-              "70% to 110% of it", 0.7 <= work_s / cpu_s <= 1.1)
+    regions_s, wall_s = medians([(regions_wall_s(run.profile), kernel_times(run)["wall_s"])
+                                 for run in runs])
+    yield Row("wall time of the regions, and of the run", f"{regions_s:.3f} s", f"{wall_s:.3f} s",
+              "50% to 100% of it", 0.5 <= regions_s / wall_s <= 1)
 
 
 def numpy(workspace: Workspace) -> Iterator[Row]:

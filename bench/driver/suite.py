@@ -30,7 +30,8 @@ Check = Callable[[Workspace], Iterable[Row]]
 
 
 def print_row(row: Row, verdict: str) -> None:
-    line = f"  {row.what:44} {row.figure:>22} {row.reference:>22}  {row.target:20} {verdict}"
+    what = row.what if len(row.what) <= 44 or not row.figure else f"{row.what}\n{'':46}"
+    line = f"  {what:44} {row.figure:>22} {row.reference:>22}  {row.target:20} {verdict}"
     print(line.rstrip(), flush=True)
 
 
