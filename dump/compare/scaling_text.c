@@ -191,7 +191,9 @@ void scaling_print(const struct page *page, const json_t *report)
 	print_curve(page, runs);
 	print_gap(page, runs);
 	print_growth(page, runs, json_object_get(report, "functions"));
-	print_pooled_findings(page, report, say("Findings at %.0f", number_at(top, "count")).text,
-			      (size_t)number_at(top, "profiles"));
+	print_pooled_findings(
+		page, report,
+		say("Findings with %s", say_amount(number_at(top, "count"), "thread").text).text,
+		(size_t)number_at(top, "profiles"));
 	print_pooled_warnings(page, report);
 }

@@ -1,6 +1,6 @@
 // The top of the page, which is always about the whole profile.
 
-const MIN_LEDGER_SHARE = 0.005;
+const MIN_LEDGER_SHARE = 0.02;
 const FIRST_FINDINGS = 3;
 
 /** @type {Record<string, string>} Each cause has the colour of the lanes that lead to it. */
@@ -76,6 +76,11 @@ function drawFindings() {
   byId("findings").after(more);
 }
 
+/** @param {string} cause */
+function describeLedgerLine(cause) {
+  return { no_cpu: "no CPU", io: "I/O" }[cause] ?? cause.replaceAll("_", " ");
+}
+
 function drawLedger() {
   const { capacity, busy, lost } = conclusions.ledger;
   if (!(capacity > 0)) return;
@@ -88,7 +93,7 @@ function drawLedger() {
     lines.push({ cause: "other", meaning: "smaller causes", time: rest, color: "unused" });
   }
   byId("ledger").append(...lines.map(({ cause, meaning, time, color }) => element("div", "",
-    element("span", "", cause.replaceAll("_", " "), element("div", "quiet", meaning)),
+    element("span", "", describeLedgerLine(cause), element("div", "quiet", meaning)),
     stackedBar([{ color, name: cause }], [time], capacity),
     element("strong", "number", formatShare(time / capacity)),
     element("span", "number quiet", formatTime(time)))));
@@ -101,6 +106,8 @@ function drawOverview() {
   drawAlerts();
   drawFindings();
   drawLedger();
+  byId("resolution").textContent = steps.length === 0 ? ""
+    : `Snapshots are ${formatTime(conclusions.wall / steps.length)} apart on average.`;
   byId("footer").textContent = [
     `qprof ${data.run.version}, from ${counted(conclusions.snapshots, "snapshot")}.`,
     series.thinned ? `The timeline, the stacks and selections use ${formatCount(steps.length)} ` +

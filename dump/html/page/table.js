@@ -1,6 +1,7 @@
 // A table that sorts by any column and shows its first rows.
 
 const FIRST_ROWS = 10;
+const MORE_ROWS = 5; // times as many
 const COLLATOR = new Intl.Collator("en", { numeric: true });
 
 /**
@@ -47,7 +48,7 @@ class Table {
     this.rows = [];
     this.table = element("table", "");
     this.more = button("", () => {
-      this.limit *= 4;
+      this.limit *= MORE_ROWS;
       this.draw();
     });
     this.section.append(element("div", "scroller", this.table), element("div", "table-foot",
@@ -110,6 +111,7 @@ class Table {
     this.table.replaceChildren(element("thead", "", element("tr", "", ...this.headings(columns))),
       body);
     this.more.hidden = rows.length <= this.limit;
-    this.more.textContent = `Show more of the ${formatCount(rows.length)}`;
+    this.more.textContent = rows.length <= MORE_ROWS * this.limit
+      ? `Show all ${formatCount(rows.length)}` : `Show more of the ${formatCount(rows.length)}`;
   }
 }

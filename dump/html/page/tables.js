@@ -11,7 +11,7 @@ const REGION_PARTS = [
 const WAIT_STATES = [...LOOKS.slice(0, WAITING), { color: "waiting", name: "blocked" }];
 
 /**
- * @template {{node: StackNode}} Row
+ * @template {{node: StackNode, instances?: number}} Row
  * @param {string} title
  * @param {(row: Row) => Weight} weight for the flame graph, where a click finds the name
  * @returns {Column<Row>}
@@ -22,8 +22,12 @@ function nameColumn(title, weight) {
     value: ({ node }) => node.name,
     show: (row) => {
       const { type, name, kind, place } = row.node;
-      const detail = `${type === "object" ? kind : ""} ${name.includes(place) ? "" : place}`;
-      return withTooltip(button("plain", () => findInFlame(name, weight(row)), name, quiet(detail)),
+      const { instances = 1 } = row;
+      const detail = [type === "object" ? kind : "", place,
+        instances > 1 ? counted(instances, "instance") : "",
+      ].filter((text) => !name.includes(text)).join(", ");
+      const find = () => findInFlame(name, weight(row));
+      return withTooltip(button("plain", find, name, " ", quiet(detail)),
         () => [strong(name), quiet(detail)]);
     },
   };
@@ -95,8 +99,6 @@ const OBJECT_COLUMNS = [
     value: ({ blame, wait }) => (wait > 0 ? blame[0]?.[0] : null), show: blameCell,
   },
   numberColumn("Held", "Summed over the holders.", formatTime, (row) => row.held || null),
-  numberColumn("Instances", "The objects that share this row.", formatCount,
-    ({ instances = 0 }) => (instances > 1 ? instances : null)),
   numberColumn("Uses", "Acquisitions, or calls that could have waited. Exact.", formatCount,
     (row) => row.acquisitions),
   numberColumn("Waited", "The share of the uses that had to wait.", formatShare,
@@ -139,7 +141,7 @@ const THREAD_COLUMNS = [
     title: "Thread", meaning: "Click a name to select the thread.", type: "name",
     value: ({ thread }) => thread.name,
     show: ({ thread }) =>
-      button("plain", () => toggleThread(thread.index), thread.name, quiet(String(thread.tid))),
+      button("plain", () => toggleThread(thread.index), thread.name, " ", quiet(`${thread.tid}`)),
   },
   barColumn("By state", "Its time in each state.", LOOKS, (row) => row.looks),
   ...["Busy", "Spinning", "Ready", "Blocked", "I/O, sleep", "Idle"].map((title, look) =>

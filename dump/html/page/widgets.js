@@ -148,12 +148,18 @@ function prepareCanvas(id, height) {
   return pen;
 }
 
-/** @param {CanvasRenderingContext2D} pen @param {string} text @param {number} width */
+/**
+ * Cuts out the middle, since threads' names often differ only at their ends.
+ * @param {CanvasRenderingContext2D} pen
+ * @param {string} text
+ * @param {number} width
+ */
 function shorten(pen, text, width) {
   if (pen.measureText(text).width <= width) return text;
-  const tooLong = firstWhere(text.length, (length) =>
-    pen.measureText(`${text.slice(0, length)}…`).width > width);
-  return tooLong > 1 ? `${text.slice(0, tooLong - 1)}…` : "";
+  /** @param {number} kept */
+  const ends = (kept) => `${text.slice(0, kept)}…${text.slice(text.length - kept)}`;
+  const tooLong = firstWhere(text.length, (kept) => pen.measureText(ends(kept)).width > width);
+  return tooLong > 1 ? ends(tooLong - 1) : "";
 }
 
 /**
