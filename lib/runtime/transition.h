@@ -5,13 +5,16 @@
 #include "lib/runtime/thread.h"
 
 /* Makes `next` the thread's state, at its present call stack. */
-static inline void transition_publish(struct thread *self, const struct transition *next)
+ALWAYS_INLINE void transition_publish(struct thread *self, const struct transition *next)
 {
-	self->current = *next;
-	self->current.path = self->top->path;
+	/* Both copies are stored from registers: reading one back would stall on its stores. */
+	struct transition shown = *next;
+
+	shown.path = self->top->path;
+	self->current = shown;
 	/* Release: a reader that sees this entry change also sees the count that made it stale. */
 	__atomic_thread_fence(__ATOMIC_RELEASE);
-	self->slot->transitions[self->transition_count % TRANSITION_RING] = self->current;
+	self->slot->transitions[self->transition_count % TRANSITION_RING] = shown;
 	/* Release: read_transitions() in the sampler reads only entries below the count. */
 	STORE_RELEASE(self->slot->transition_count, ++self->transition_count);
 }

@@ -99,17 +99,16 @@ ALWAYS_INLINE bool enter_begin(struct entrance *entrance, const struct section *
 		return true;
 	}
 	stack_repair(self, caller->sp);
-	entrance->wait.caller = *caller;
 	entrance->wait.group = WAITS_FOR_LOCKS;
-	entrance->wait.shown = (struct transition){
-		.time_ns = now_ns(),
-		.address = (uint64_t)section->lock,
-		.site = site,
-		.team = self->current.team,
-		.object_class = object_class,
-		.flags = self->current.flags & TRANSITION_IN_TASK,
-	};
-	team_wait_show(thread, &entrance->wait);
+	team_wait_show(thread, &entrance->wait, caller,
+		       (struct transition){
+			       .time_ns = now_ns(),
+			       .address = (uint64_t)section->lock,
+			       .site = site,
+			       .team = self->current.team,
+			       .object_class = object_class,
+			       .flags = self->current.flags & TRANSITION_IN_TASK,
+		       });
 	return false;
 }
 

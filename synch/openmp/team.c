@@ -186,15 +186,14 @@ void team_arrive(struct openmp_thread *thread)
 
 	level->has_arrived = true;
 	level->closing.group = WAITS_AT_BARRIERS;
-	level->closing.caller = level->caller;
-	level->closing.shown = (struct transition){
-		.time_ns = arrival_ns,
-		.site = closing_site(level->body),
-		.team = level->id,
-		.object_class = level->closing_class,
-		.flags = level->is_opener ? 0 : TRANSITION_CLOSING,
-	};
-	team_wait_show(thread, &level->closing);
+	team_wait_show(thread, &level->closing, &level->caller,
+		       (struct transition){
+			       .time_ns = arrival_ns,
+			       .site = closing_site(level->body),
+			       .team = level->id,
+			       .object_class = level->closing_class,
+			       .flags = level->is_opener ? 0 : TRANSITION_CLOSING,
+		       });
 	count_use(thread->self, level->closing_class, closing_site(level->body));
 	team_end_work(thread, arrival_ns);
 }

@@ -1,7 +1,6 @@
 #include "synch/openmp/team_wait.h"
 
 #include "lib/runtime/modules.h"
-#include "lib/runtime/transition.h"
 #include "synch/lock.h"
 
 static COLD uint32_t create_class(enum object_kind kind, uint64_t site, uint64_t body)
@@ -21,18 +20,6 @@ uint32_t team_wait_class(enum object_kind kind, uint64_t site, uint64_t body)
 	return likely(id) ? id : create_class(kind, site, body);
 }
 
-void team_wait_show(struct openmp_thread *thread, struct team_wait *wait)
-{
-	struct thread *self = thread->self;
-
-	wait->waited_ns = 0;
-	wait->outer = thread->wait;
-	wait->shown.stack_bytes = self->stack_high - wait->caller.sp;
-	thread->wait = wait;
-	self->slot->waiter = wait->caller;
-	transition_publish(self, &wait->shown);
-}
-
 void team_wait_begin(struct openmp_thread *thread, struct team_wait *wait, enum object_kind kind,
 		     uint64_t site, const struct caller *caller)
 {
@@ -41,18 +28,17 @@ void team_wait_begin(struct openmp_thread *thread, struct team_wait *wait, enum 
 
 	count_use(self, object_class, site);
 	stack_repair(self, caller->sp);
-	wait->caller = *caller;
 	wait->group = kind == KIND_OMP_BARRIER    ? WAITS_AT_BARRIERS
 		      : kind == KIND_OMP_TASKWAIT ? WAITS_FOR_TASKS
 						  : WAITS_FOR_LOCKS;
-	wait->shown = (struct transition){
-		.time_ns = now_ns(),
-		.site = site,
-		.team = self->current.team,
-		.object_class = object_class,
-		.flags = self->current.flags & TRANSITION_IN_TASK,
-	};
-	team_wait_show(thread, wait);
+	team_wait_show(thread, wait, caller,
+		       (struct transition){
+			       .time_ns = now_ns(),
+			       .site = site,
+			       .team = self->current.team,
+			       .object_class = object_class,
+			       .flags = self->current.flags & TRANSITION_IN_TASK,
+		       });
 }
 
 void team_wait_count(struct openmp_thread *thread, struct team_wait *wait, uint64_t end_ns)

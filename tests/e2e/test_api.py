@@ -109,6 +109,8 @@ class Allocations(scenarios.Case):
             self.skipTest("jemalloc is not installed")
         self.check(self.recorded(self.SOURCE, flags=["-l:libjemalloc.so.2"], options=["--events"],
                                  env=self.EXACT))
+        self.check(self.recorded(self.SOURCE, options=["--events"],
+                                 env=self.EXACT | {"LD_PRELOAD": "libjemalloc.so.2"}))
 
     def test_cpp_plugin_of_a_c_program(self):
         plugin = harness.build(self.SOURCE, flags=["-shared", "-fPIC"])
