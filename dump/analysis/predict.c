@@ -6,44 +6,35 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* A replay reads every snapshot, so only the findings that lose most get one. */
-#define MAX_REPLAYS 6
+/* Of wall time: a finding that lasts less is not worth a replay. */
 #define SMALLEST_REPLAYED_SHARE 0.005
 
 #define HIGHEST_SPEEDUP 1000
+#define WHAT_IF_LANE 1
 
 /* Threads with this share of the blame of the worst are part of the slowest stage. */
 #define STAGE_SHARE 0.5
 
-struct predictor {
-	const struct analysis *analysis;
-	double unchanged_ns; /* the length of a replay with no change, or 0 until needed */
-	int replays;
-};
+/* Of a lock's lost time. */
+#define PEER_SHARE 0.33
 
-static double *unit_factors(const struct profile *profile)
+static struct scenarios scenarios_new(const struct profile *profile)
 {
-	double *factors = xcalloc(profile->activities.count, sizeof(*factors));
+	struct scenarios scenarios = {
+		.count = 1,
+		.factors = xcalloc(profile->activities.count, sizeof(*scenarios.factors)),
+		.spread = xcalloc(profile->threads.count, sizeof(*scenarios.spread)),
+	};
 
 	for (size_t i = 0; i < profile->activities.count; i++)
-		factors[i] = 1;
-	return factors;
+		scenarios.factors[i] = lanes_all(1);
+	return scenarios;
 }
 
-static double replayed_wall_ns(struct predictor *predictor, const struct scenario *scenario)
+static void scenarios_free(struct scenarios *scenarios)
 {
-	const struct analysis *analysis = predictor->analysis;
-	const struct weights *weights = &analysis->weights;
-
-	if (predictor->unchanged_ns == 0)
-		predictor->unchanged_ns = replay_length_ns(
-			analysis->view, weights, &analysis->objects, &(struct scenario){0});
-	if (predictor->unchanged_ns == 0)
-		return weights->wall_ns;
-	predictor->replays++;
-	return weights->wall_ns *
-	       replay_length_ns(analysis->view, weights, &analysis->objects, scenario) /
-	       predictor->unchanged_ns;
+	free(scenarios->factors);
+	free(scenarios->spread);
 }
 
 static bool is_part_of(const struct profile *profile, const struct activity *activity,
@@ -55,34 +46,42 @@ static bool is_part_of(const struct profile *profile, const struct activity *act
 	       location_function(profile, activity_culprit(profile, activity)) == fault->detail;
 }
 
-static double wall_without_waits_ns(struct predictor *predictor, const struct fault *fault)
+static bool needs_replay(const struct analysis *analysis, const struct finding *finding)
 {
-	const struct analysis *analysis = predictor->analysis;
-	const struct profile *profile = analysis->profile;
-	double *factors = unit_factors(profile);
+	const double *reason_ns = finding->reason_ns;
+	enum cause cause = finding->fault.cause;
 
-	for (size_t i = 0; i < profile->activities.count; i++)
-		if (analysis->view->activities[i] &&
-		    is_part_of(profile, &profile->activities.items[i], fault))
-			factors[i] = 0;
-	double wall_ns = replayed_wall_ns(predictor, &(struct scenario){.factors = factors});
-
-	free(factors);
-	return wall_ns;
+	if (finding->sum.wall_ns < SMALLEST_REPLAYED_SHARE * analysis->weights.wall_ns)
+		return false;
+	if (cause == CAUSE_STARVATION)
+		return reason_ns[REASON_NONE] + reason_ns[REASON_SLEEP] + reason_ns[REASON_IO] >
+		       finding->evidence_ns / 2;
+	return cause == CAUSE_CONTENTION || cause == CAUSE_IO || cause == CAUSE_SLEEP;
 }
 
-static double wall_with_stage_spread_ns(struct predictor *predictor, const struct finding *finding)
+/* Returns the lane in which the finding is fixed, or 0. */
+static int add_scenario(struct scenarios *scenarios, const struct analysis *analysis,
+			const struct finding *finding)
 {
-	bool *spread = xcalloc(predictor->analysis->profile->threads.count, sizeof(*spread));
-	struct scenario scenario = {NULL, spread, finding->sum.first_ns, finding->sum.last_ns};
+	const struct profile *profile = analysis->profile;
 
-	FOR_EACH (charge, &finding->threads)
-		spread[charge->thread] =
-			charge->time_ns >= STAGE_SHARE * finding->threads.items[0].time_ns;
-	double wall_ns = replayed_wall_ns(predictor, &scenario);
+	if (scenarios->count == LANE_COUNT || !needs_replay(analysis, finding))
+		return 0;
+	int lane = scenarios->count++;
 
-	free(spread);
-	return wall_ns;
+	if (finding->fault.cause == CAUSE_STARVATION) {
+		scenarios->spread_from_ns[lane] = finding->sum.first_ns;
+		scenarios->spread_to_ns[lane] = finding->sum.last_ns;
+		FOR_EACH (charge, &finding->threads)
+			if (charge->time_ns >= STAGE_SHARE * finding->threads.items[0].time_ns)
+				scenarios->spread[charge->thread] |= 1U << lane;
+		return lane;
+	}
+	for (size_t i = 0; i < profile->activities.count; i++)
+		if (analysis->view->activities[i] &&
+		    is_part_of(profile, &profile->activities.items[i], &finding->fault))
+			scenarios->factors[i].of[lane] = 0;
+	return lane;
 }
 
 /* Waking waiters looks like work, and snapshots misjudge very short waits; the clocks do not. */
@@ -108,39 +107,24 @@ static double tightest_lock_ns(const struct analysis *analysis)
 	return 0;
 }
 
-static double wall_if_fixed_ns(struct predictor *predictor, const struct finding *finding)
+/* `replayed_ns` is NAN if there was no replay. */
+static double wall_if_fixed_ns(const struct analysis *analysis, const struct finding *finding,
+			       double replayed_ns)
 {
-	const struct analysis *analysis = predictor->analysis;
 	double shared_ns = analysis->weights.wall_ns - finding->sum.saved_ns;
-	bool replayable =
-		predictor->replays < MAX_REPLAYS &&
-		finding->sum.wall_ns > SMALLEST_REPLAYED_SHARE * analysis->weights.wall_ns;
+	double wall_ns = isnan(replayed_ns) ? shared_ns : replayed_ns;
 
-	switch (finding->fault.cause) {
-	case CAUSE_CONTENTION:
-		if (!replayable)
-			return shared_ns;
-		double replayed_ns = wall_without_waits_ns(predictor, &finding->fault);
-
-		/* Peers may take their work from a common pool, which the replay cannot know. */
-		if (finding->sum.peer_ns > (finding->sum.lost_ns - finding->sum.peer_ns) / 2)
-			return fmin(shared_ns, replayed_ns);
-		return replayed_ns;
-	case CAUSE_IO:
-	case CAUSE_SLEEP:
-		return replayable ? wall_without_waits_ns(predictor, &finding->fault) : shared_ns;
-	case CAUSE_STARVATION:
-		if (!replayable || finding->reason_ns[REASON_NONE] +
-						   finding->reason_ns[REASON_SLEEP] +
-						   finding->reason_ns[REASON_IO] <
-					   finding->evidence_ns / 2)
-			return shared_ns;
-		return wall_with_stage_spread_ns(predictor, finding);
-	case CAUSE_TOO_FEW_THREADS:
-		return fmax(shared_ns, tightest_lock_ns(analysis));
-	default:
-		return shared_ns;
-	}
+	/* Peers may take their work from a common pool, which the replay cannot know. */
+	if (finding->sum.peer_ns > PEER_SHARE * finding->sum.lost_ns)
+		wall_ns = fmin(wall_ns, shared_ns);
+	if (finding->fault.cause == CAUSE_TOO_FEW_THREADS)
+		wall_ns = fmax(wall_ns, tightest_lock_ns(analysis));
+	if (!finding_is_quota(finding))
+		wall_ns = fmax(wall_ns, (analysis->ledger.busy_ns + analysis->ledger.hooks_ns) /
+						analysis->cpus);
+	if (finding->fault.cause == CAUSE_CONTENTION && finding->fault.object >= 0)
+		wall_ns = fmax(wall_ns / 2, wall_ns - unsampled_lock_cost_ns(analysis, finding));
+	return wall_ns;
 }
 
 static double speedup_to(const struct analysis *analysis, double new_wall_ns)
@@ -152,23 +136,27 @@ static double speedup_to(const struct analysis *analysis, double new_wall_ns)
 
 void predict_findings(const struct analysis *analysis, finding_list *findings)
 {
-	struct predictor predictor = {.analysis = analysis};
-	double work_ns = analysis->ledger.busy_ns + analysis->ledger.hooks_ns;
+	struct scenarios scenarios = scenarios_new(analysis->profile);
+	int *lanes = xcalloc(findings->count, sizeof(*lanes));
+	struct lanes replayed_ns = {0};
 
-	FOR_EACH (finding, findings) {
-		double wall_ns = wall_if_fixed_ns(&predictor, finding);
+	for (size_t i = 0; i < findings->count; i++)
+		lanes[i] = add_scenario(&scenarios, analysis, &findings->items[i]);
+	if (scenarios.count > 1)
+		replayed_ns = replay_wall_ns(analysis, &scenarios);
+	replayed_ns.of[0] = NAN;
+	for (size_t i = 0; i < findings->count; i++) {
+		struct finding *finding = &findings->items[i];
 
-		if (!finding_is_quota(finding))
-			wall_ns = fmax(wall_ns, work_ns / analysis->cpus);
-		if (finding->fault.cause == CAUSE_CONTENTION && finding->fault.object >= 0)
-			wall_ns = fmax(wall_ns / 2,
-				       wall_ns - unsampled_lock_cost_ns(analysis, finding));
-		finding->speedup = speedup_to(analysis, wall_ns);
+		finding->speedup = speedup_to(
+			analysis, wall_if_fixed_ns(analysis, finding, replayed_ns.of[lanes[i]]));
 	}
+	free(lanes);
+	scenarios_free(&scenarios);
 }
 
 /* A function's work, sleeps and I/O get faster; its waits for other threads follow from theirs. */
-static bool apply_change(double *factors, const struct profile *profile, const char *change,
+static bool apply_change(struct lanes *factors, const struct profile *profile, const char *change,
 			 struct problem *problem)
 {
 	const char *equals = strrchr(change, '=');
@@ -191,7 +179,7 @@ static bool apply_change(double *factors, const struct profile *profile, const c
 
 		if (activity->context >= 0 && within[activity->context] && activity->object < 0 &&
 		    activity->reason != REASON_CHILD && activity->reason != REASON_REQUEST)
-			factors[i] /= factor;
+			factors[i].of[WHAT_IF_LANE] /= factor;
 	}
 	free(within);
 	free(named);
@@ -199,7 +187,7 @@ static bool apply_change(double *factors, const struct profile *profile, const c
 }
 
 /* A lock that was seldom waited for may be the limit once the code around it is faster. */
-static double tightest_lock_after_ns(const struct analysis *analysis, const double *factors)
+static double tightest_lock_after_ns(const struct analysis *analysis, const struct lanes *factors)
 {
 	const struct profile *profile = analysis->profile;
 	double *held_ns = xcalloc(profile->objects.count, sizeof(*held_ns));
@@ -212,8 +200,8 @@ static double tightest_lock_after_ns(const struct analysis *analysis, const doub
 			int32_t lock = profile->contexts.items[held].index;
 
 			if (activity->state == STATE_BUSY)
-				held_ns[lock] +=
-					analysis->weights.activities[i].during.time_ns * factors[i];
+				held_ns[lock] += analysis->weights.activities[i].during.time_ns *
+						 factors[i].of[WHAT_IF_LANE];
 			tightest_ns =
 				fmax(tightest_ns, object_serial_ns(profile, lock, held_ns[lock]));
 		}
@@ -225,20 +213,18 @@ static double tightest_lock_after_ns(const struct analysis *analysis, const doub
 double predict_what_if(const struct analysis *analysis, const string_list *changes,
 		       struct problem *problem)
 {
-	struct predictor predictor = {.analysis = analysis};
-	double *factors = unit_factors(analysis->profile);
+	struct scenarios scenarios = scenarios_new(analysis->profile);
 	double speedup = NAN;
 
 	FOR_EACH (change, changes)
-		apply_change(factors, analysis->profile, *change, problem);
+		apply_change(scenarios.factors, analysis->profile, *change, problem);
 	if (!problem->found) {
-		double replayed_ns =
-			replayed_wall_ns(&predictor, &(struct scenario){.factors = factors});
-		double locked_ns =
-			fmin(analysis->weights.wall_ns, tightest_lock_after_ns(analysis, factors));
+		double replayed_ns = replay_wall_ns(analysis, &scenarios).of[WHAT_IF_LANE];
+		double locked_ns = fmin(analysis->weights.wall_ns,
+					tightest_lock_after_ns(analysis, scenarios.factors));
 
 		speedup = speedup_to(analysis, fmax(replayed_ns, locked_ns));
 	}
-	free(factors);
+	scenarios_free(&scenarios);
 	return speedup;
 }

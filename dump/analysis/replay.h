@@ -5,18 +5,19 @@
 #ifndef QPROF_DUMP_REPLAY_H
 #define QPROF_DUMP_REPLAY_H
 
-#include "dump/analysis/objects.h"
+#include "dump/analysis/analysis.h"
+#include "dump/analysis/lanes.h"
 
-/* All zeros changes nothing. */
-struct scenario {
-	const double
-		*factors;   /* for each activity, what its time is multiplied by; 0 ends a wait */
-	const bool *spread; /* for each thread: is its work shared among all CPUs? */
-	int64_t spread_from_ns, spread_to_ns;
+/* A scenario in each lane. Lane 0 stays unchanged, to cancel the replay's own error. */
+struct scenarios {
+	int count;
+	struct lanes
+		*factors; /* for each activity, what its time is multiplied by; 0 ends a wait */
+	uint8_t *spread;  /* for each thread, a bit for each lane where all CPUs share its work */
+	int64_t spread_from_ns[LANE_COUNT], spread_to_ns[LANE_COUNT];
 };
 
-/* The length of the replayed run. Compare it with that of the empty scenario, not with the wall. */
-double replay_length_ns(const struct view *view, const struct weights *weights,
-			const struct object_table *objects, const struct scenario *scenario);
+/* The wall time in each scenario. */
+struct lanes replay_wall_ns(const struct analysis *analysis, const struct scenarios *scenarios);
 
 #endif
