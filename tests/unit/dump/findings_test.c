@@ -86,7 +86,7 @@ static void sleep_under_a_lock_is_the_locks_finding(void)
 	take_turns(CPUS, blocked(REASON_SLEEP, "work;+lock;call"), 1);
 	const json_t *summary = expect_first("contention", "lock", "call", 128.0 / 65);
 
-	CHECK_HAS(text_at(summary, "findings.0.hint"), "before the sleep in call");
+	CHECK_HAS(text_in(summary, "findings.0.hint"), "before the sleep in call");
 	CHECK_LENGTH(summary, "findings", 1);
 }
 
@@ -102,7 +102,7 @@ static void waiting_loses_nothing_while_all_cpus_are_busy(void)
 
 	CHECK_LENGTH(summary, "findings", 0);
 	CHECK_NUMBER(summary, "ledger.busy_s", 6.4);
-	CHECK_HAS(text_at(summary, "verdict"),
+	CHECK_HAS(text_in(summary, "verdict"),
 		  "uses its 64 CPUs well, and has ready threads for about 32 more");
 }
 
@@ -159,7 +159,7 @@ static void a_straggler_causes_imbalance(void)
 	}
 	const json_t *summary = expect_first("imbalance", "step", "refine", 31 / 15.25);
 
-	CHECK_HAS(text_at(summary, "findings.0.evidence"), "Thread t0 is last");
+	CHECK_HAS(text_in(summary, "findings.0.evidence"), "Thread t0 is last");
 }
 
 static void a_chain_is_charged_to_its_root(void)
@@ -240,7 +240,7 @@ static void a_team_bound_to_one_cpu_is_named(void)
 	const json_t *summary = expect_first("binding", "null", "work", 64);
 
 	CHECK_NUMBER(summary, "ledger.lost_s.binding", 6.3);
-	CHECK_HAS(text_at(summary, "findings.0.evidence"), "OMP_PROC_BIND=master");
+	CHECK_HAS(text_in(summary, "findings.0.evidence"), "OMP_PROC_BIND=master");
 }
 
 static void spinners_behind_a_preempted_holder_are_oversubscription(void)
@@ -256,7 +256,7 @@ static void spinners_behind_a_preempted_holder_are_oversubscription(void)
 	const json_t *summary = expect_first("oversubscription", "null", "work", 4);
 
 	CHECK_NUMBER(summary, "ledger.lost_s.oversubscription", 4.8);
-	CHECK_HAS(text_at(summary, "findings.0.evidence"), "OMP_NUM_THREADS=128");
+	CHECK_HAS(text_in(summary, "findings.0.evidence"), "OMP_NUM_THREADS=128");
 }
 
 static void a_quota_is_a_budget_for_each_period(void)
@@ -320,8 +320,8 @@ static void a_waiting_server_is_idle(void)
 	const json_t *summary = script_summary(NULL);
 
 	CHECK_LENGTH(summary, "findings", 0);
-	CHECK_HAS(text_at(summary, "verdict"), "idle");
-	CU_ASSERT(number_at(summary, "ledger.lost_s.idle") >= 64 * 0.14);
+	CHECK_HAS(text_in(summary, "verdict"), "idle");
+	CU_ASSERT(number_in(summary, "ledger.lost_s.idle") >= 64 * 0.14);
 }
 
 static void hints_follow_the_evidence(void)
@@ -329,11 +329,11 @@ static void hints_follow_the_evidence(void)
 	script_begin(CPUS, CPUS);
 	take_turns(CPUS, busy("work;+lock;update"), 1);
 	script_append("stages.0.sites", "[0, 0, 64000, 60000, %lld]", 63 * 64 * MS);
-	CHECK_HAS(text_at(script_summary(NULL), "findings.0.hint"), "less often (64,000 holds");
+	CHECK_HAS(text_in(script_summary(NULL), "findings.0.hint"), "less often (64,000 holds");
 	script_put("objects.0.instances", "64");
 	script_append("stages.0.instances",
 		      "{\"object\": 0, \"name\": \"shard[7]\", \"wait_ns\": %lld}", 4000 * MS);
-	CHECK_HAS(text_at(script_summary(NULL), "findings.0.hint"), "shard[7]");
+	CHECK_HAS(text_in(script_summary(NULL), "findings.0.hint"), "shard[7]");
 }
 
 RUN_SUITE("findings", TEST(a_convoy_loses_all_cpus_but_one),

@@ -85,14 +85,14 @@ static double sum_of(const json_t *array, const char *key)
 	double sum = 0;
 
 	for (size_t i = 0; i < json_array_size(array); i++)
-		sum += number_at(json_array_get(array, i), key);
+		sum += number_in(json_array_get(array, i), key);
 	return sum;
 }
 
 static void check_ledger(const json_t *summary)
 {
-	double sum_s = number_at(summary, "ledger.busy_s");
-	double allowed_s = number_at(summary, "cpus") * number_at(summary, "wall_s");
+	double sum_s = number_in(summary, "ledger.busy_s");
+	double allowed_s = number_in(summary, "cpus") * number_in(summary, "wall_s");
 	const char *cause;
 	json_t *lost;
 
@@ -112,21 +112,21 @@ static void check_lists(const json_t *summary)
 	json_t *entry;
 
 	json_array_foreach (json_at(summary, "objects"), i, entry) {
-		double states_s = number_at(entry, "spin_s") + number_at(entry, "blocked_s") +
-				  number_at(entry, "ready_s");
+		double states_s = number_in(entry, "spin_s") + number_in(entry, "blocked_s") +
+				  number_in(entry, "ready_s");
 
 		CU_ASSERT(number_is_near(entry, "wait_s", states_s, TOLERANCE_S));
 		CU_ASSERT(number_is_near(entry, "wait_s", sum_of(json_at(entry, "blame"), "wait_s"),
 					 TOLERANCE_S));
 	}
 	json_array_foreach (json_at(summary, "functions"), i, entry) {
-		CU_ASSERT(number_at(entry, "self_normalized_s") <=
-			  number_at(entry, "total_normalized_s"));
-		CU_ASSERT(number_at(entry, "total_normalized_s") <=
-			  number_at(summary, "wall_s") + TOLERANCE_S);
+		CU_ASSERT(number_in(entry, "self_normalized_s") <=
+			  number_in(entry, "total_normalized_s"));
+		CU_ASSERT(number_in(entry, "total_normalized_s") <=
+			  number_in(summary, "wall_s") + TOLERANCE_S);
 	}
 	json_array_foreach (json_at(summary, "findings"), i, entry) {
-		double speedup = number_at(entry, "predicted_speedup");
+		double speedup = number_in(entry, "predicted_speedup");
 
 		CU_ASSERT(speedup > 1 && speedup <= last_speedup);
 		last_speedup = speedup;
@@ -142,7 +142,7 @@ static void everything_adds_up(void)
 		double normalized_s = sum_of(json_at(summary, "functions"), "self_normalized_s");
 
 		CU_ASSERT(number_is_near(summary, "wall_s",
-					 normalized_s + number_at(summary, "none_busy_s"),
+					 normalized_s + number_in(summary, "none_busy_s"),
 					 TOLERANCE_S));
 		check_ledger(summary);
 		check_lists(summary);

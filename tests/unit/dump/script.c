@@ -53,21 +53,21 @@ json_t *json_at(const json_t *root, const char *path)
 	return (json_t *)root;
 }
 
-double number_at(const json_t *root, const char *path)
+double number_in(const json_t *root, const char *path)
 {
 	return json_is_number(json_at(root, path)) ? json_number_value(json_at(root, path)) : NAN;
 }
 
-const char *text_at(const json_t *root, const char *path)
+const char *text_in(const json_t *root, const char *path)
 {
 	return json_string_value(json_at(root, path)) ?: "null";
 }
 
 bool number_is_near(const json_t *root, const char *path, double expected, double tolerance)
 {
-	if (fabs(number_at(root, path) - expected) <= tolerance)
+	if (fabs(number_in(root, path) - expected) <= tolerance)
 		return true;
-	printf("%s is %.9g, not %.9g\n", path, number_at(root, path), expected);
+	printf("%s is %.9g, not %.9g\n", path, number_in(root, path), expected);
 	return false;
 }
 
@@ -226,7 +226,7 @@ static int cpu_of(int thread)
 
 	if (!set)
 		return thread % (int)json_array_size(json_at(script.root, "machine.allowed"));
-	return (int)number_at(
+	return (int)number_in(
 		json_array_get(json_at(script.root, "cpu_sets"), (size_t)json_integer_value(set)),
 		"0");
 }

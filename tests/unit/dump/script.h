@@ -63,14 +63,14 @@ const json_t *script_summary(const struct options *options);
 
 /* A step of a path is a key, an index, or "=name" for the entry with that name or function. */
 json_t *json_at(const json_t *root, const char *path);
-double number_at(const json_t *root, const char *path);    /* NAN if there is none */
-const char *text_at(const json_t *root, const char *path); /* "null" likewise */
+double number_in(const json_t *root, const char *path);    /* NAN if there is none */
+const char *text_in(const json_t *root, const char *path); /* "null" likewise */
 
 bool number_is_near(const json_t *root, const char *path, double expected, double tolerance);
 bool text_has(const char *text, const char *part);
 
 #define CHECK_NUMBER(root, path, expected) CU_ASSERT(number_is_near(root, path, expected, 1e-6))
-#define CHECK_TEXT(root, path, expected) CU_ASSERT_STRING_EQUAL(text_at(root, path), expected)
+#define CHECK_TEXT(root, path, expected) CU_ASSERT_STRING_EQUAL(text_in(root, path), expected)
 #define CHECK_HAS(text, part) CU_ASSERT(text_has(text, part))
 #define CHECK_LENGTH(root, path, length)                                                           \
 	CU_ASSERT_EQUAL(json_array_size(json_at(root, path)), length)

@@ -128,7 +128,7 @@ static void blame_is_split_among_readers_and_scaled_to_the_exact_wait(void)
 	CHECK_NUMBER(lock, "blame.=[handoff].wait_s", 0.4);
 	CHECK_NUMBER(lock, "queue_lengths.0.up_to", 128);
 	CHECK_NUMBER(summary, "functions.=write.blocked_s", 1);
-	CU_ASSERT(isnan(number_at(summary, "functions.=main.total_wait_s")));
+	CU_ASSERT(isnan(number_in(summary, "functions.=main.total_wait_s")));
 }
 
 static void write_deadlock(void)
@@ -187,7 +187,7 @@ static void costly_hooks_come_with_the_flags_that_avoid_them(void)
 	script_do(0, 1, busy("main"));
 	script_run(60);
 	script_append("stages.0.arcs", "[0, 1, 5000000]");
-	const char *message = text_at(script_summary(NULL), "warnings.0.message");
+	const char *message = text_in(script_summary(NULL), "warnings.0.message");
 
 	CHECK_HAS(message, "40%");
 	CHECK_HAS(message, "-finstrument-functions-exclude-function-list=tiny ");
