@@ -65,6 +65,8 @@ def seconds_form(samples: Samples) -> tuple[float, str]:
     smallest = min(statistics.median(values) for values in samples.values())
     if smallest < 1e-5:
         return 1e9, "{:,.1f} ns"
+    if smallest < 1e-3:
+        return 1e6, "{:,.1f} us"
     return (1e3, "{:,.2f} ms") if smallest < 0.1 else (1.0, "{:.3f} s")
 
 
