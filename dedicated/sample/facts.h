@@ -164,7 +164,8 @@ enum sampler_loss {
 	  "on the program's own link line, before -lc, or use qprof record.")                      \
 	X(WARN_OPENMP_BYPASSED, "openmp_bypassed",                                                 \
 	  "OpenMP was not seen, so its spinning looks like work: libgomp is loaded before "        \
-	  "libqprof. Put -lqprof before -lgomp, or use qprof record.")                             \
+	  "libqprof (put -lqprof before -lgomp, or use qprof record), or LLVM's runtime has "      \
+	  "another tool.")                                                                         \
 	X(WARN_NOT_LOADED, "not_loaded",                                                           \
 	  "A program ran without libqprof, so only its threads' states are known and spinning "    \
 	  "looks like work. It may be static, set-user-ID, or started without LD_PRELOAD.")        \

@@ -257,14 +257,14 @@ class Loading(scenarios.Case):
                                 flags=["-fopenmp", "-lgomp", *harness.LINK_FLAGS])
         run = self.linked(program)
         self.assertEqual(run.stdout, "2\n")
-        self.assertTrue(any("OpenMP" in warning["message"] for warning in run.summary["warnings"]))
+        self.assertIn("openmp_bypassed", run.summary.warning_codes)
 
     def test_the_programs_own_tool_goes_first(self):
         tool = harness.build("openmp/other_tool.c", flags=["-shared", "-fPIC"])
         run = self.recorded("openmp/only_wrapped.c", compiler="clang", flags=["-fopenmp"],
                             env={"OMP_TOOL_LIBRARIES": tool})
         self.assertEqual(run.stdout, "tool\n2\n")
-        self.assertTrue(any("OpenMP" in warning["message"] for warning in run.summary["warnings"]))
+        self.assertIn("openmp_bypassed", run.summary.warning_codes)
 
     def test_gcc_program_on_the_llvm_runtime(self):
         runtime = library_path("clang", "libomp.so.5")

@@ -22,7 +22,7 @@ UNSEEN double seconds_on(clockid_t clock)
 	return (double)now.tv_sec + (double)now.tv_nsec * 1e-9;
 }
 
-/* Every wait is its fault. It counts CPU time, so that it is sampled as often on a loaded machine. */
+/* Every wait is its fault. It counts CPU time, so load does not thin its samples. */
 static __attribute__((noinline, unused)) void culprit(double duration_s)
 {
 	double end_s = seconds_on(CLOCK_THREAD_CPUTIME_ID) + duration_s;
