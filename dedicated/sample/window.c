@@ -7,6 +7,7 @@
 #include "lib/contract/session.h"
 
 #include <stdlib.h>
+#include <sys/param.h>
 
 #define WINDOW_NS (100 * NS_PER_MS)
 /* With many threads snapshots are rare, and reading all their totals must be rarer. */
@@ -139,7 +140,7 @@ static struct series_row finish_sample(struct recording *recording, struct sampl
 	if (sample->cpu >= 0) {
 		thread->migrations += task->last_cpu >= 0 && task->last_cpu != sample->cpu;
 		task->last_cpu = sample->cpu;
-		if (activity->state <= STATE_SPINNING)
+		if (activity->state != STATE_BLOCKED)
 			note_cpu_use(recording, sample->cpu, snapshot->duration_ns);
 	}
 	return (struct series_row){
@@ -192,9 +193,9 @@ void window_close(struct recording *recording)
 	calibrate_window(window, facts->allowed_cpus.count);
 	recording->cpu_use_ns.count = 0;
 	append_snapshots(recording);
-	for (size_t cpu = 0; cpu < recording->cpu_use_ns.count; cpu++)
-		used_ns += recording->cpu_use_ns.items[cpu];
 	window->last_length_ns = recording->sampled_until_ns - window->start_ns;
+	for (size_t cpu = 0; cpu < recording->cpu_use_ns.count; cpu++)
+		used_ns += MIN(recording->cpu_use_ns.items[cpu], window->last_length_ns);
 	recording->cpus_in_use = (double)used_ns / (double)window->last_length_ns;
 	intervals_add(recording);
 

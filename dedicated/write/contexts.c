@@ -62,13 +62,29 @@ static bool merge_with_shadow(const struct writer *writer, struct stack *stack, 
 	return false;
 }
 
+static bool starts_the_thread(const struct writer *writer, const struct stack *stack,
+			      struct chain chain)
+{
+	int32_t function = chain_function(writer, chain, 0);
+
+	if (stack->frames.count != stack->own_start)
+		return false;
+	if (!stack->own_start)
+		return strcmp(source_of(writer, function)->name, "main") == 0;
+
+	const struct group_row *group =
+		intern_key(&writer->groups, stack->frames.items[stack->own_start - 1].row.index);
+
+	return group->start == function;
+}
+
 static void push_native(struct writer *writer, struct stack *stack, const struct node *node)
 {
 	struct chain chain = chain_at(writer, node->code);
 
 	if (!chain.count || (node->kind != NODE_NATIVE && merge_with_shadow(writer, stack, chain)))
 		return;
-	if (node->kind == NODE_LOOSE)
+	if (node->kind == NODE_LOOSE && !starts_the_thread(writer, stack, chain))
 		push_location(stack, invented_location(writer, &unknown_frames), 0);
 
 	/* The shadow stack has an instrumented function's host under another name, or has left it.
@@ -310,6 +326,13 @@ static struct stack build_stack(struct writer *writer, struct whereabouts where)
 
 	push_nodes(writer, &stack, where.path);
 	push_nodes(writer, &stack, where.tail);
+	/* With no stack of its own, a holder is at least known to have passed its last lock call. */
+	if (where.held >= 0 && where.tail < 0 && !stack.ends_in_shadow) {
+		const struct held_lock *locks = intern_key(&writer->facts->held, where.held);
+		size_t count = intern_key_bytes(&writer->facts->held, where.held) / sizeof(*locks);
+
+		push_native(writer, &stack, &(struct node){-1, NODE_LOOSE, locks[count - 1].site});
+	}
 	tidy(writer, &stack);
 	return stack;
 }

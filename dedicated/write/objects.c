@@ -164,7 +164,14 @@ static void print_location(const struct writer *writer, FILE *out, int32_t id)
 					? strrchr(source->name, '(')
 					: NULL;
 	size_t length = own_place ? (size_t)(own_place - 1 - source->name) : strlen(source->name);
+	const char *offset = source->role == ROLE_PROGRAM ? strstr(source->name, "+0x") : NULL;
 
+	/* A function with no symbol is named by its own offset, which the call's replaces. */
+	if (offset && !has_line) {
+		fprintf(out, "%.*s+0x%" PRIx64, (int)(offset - source->name), source->name,
+			location->address);
+		return;
+	}
 	fwrite(source->name, 1, length, out);
 	if (has_line)
 		fprintf(out, " (%s:%d)", basename(intern_key(&writer->files, location->file)),

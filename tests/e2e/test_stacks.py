@@ -1,0 +1,60 @@
+"""Native stacks, in programs that were not rebuilt and in those that were."""
+
+import os
+import re
+
+import harness
+
+
+def folded(run, weight="cpu"):
+    lines = run.dump("--format", "folded", "--weight", weight).splitlines()
+    return {line.rsplit(" ", 1)[0]: int(line.rsplit(" ", 1)[1]) * 1e-9 for line in lines}
+
+
+class Stacks(harness.Case):
+    def assert_time_under(self, stacks, pattern, seconds):
+        matching = [time for stack, time in stacks.items() if re.search(pattern, stack)]
+        self.assertGreater(sum(matching), seconds, f"{pattern} among {stacks}")
+
+    def check_stacks(self, run):
+        busy, waiting = folded(run), folded(run, "wait")
+        self.assert_time_under(busy, r"^main;host;inlined_work", 0.05)
+        self.assert_time_under(busy, r"^main;sort_pair;(.*;)?compare_slowly", 0.05)
+        self.assert_time_under(waiting, r"use_table;take_table;\[wait .*table_lock", 0.05)
+        self.assert_time_under(waiting, r"use_table;(.*;)?nap;(.*;)?usleep", 0.1)
+        self.assertEqual(run.summary.object("table_lock")["blame"][0]["function"], "nap")
+
+    def test_optimized_program_without_frame_pointers(self):
+        for compiler in "gcc", "clang":
+            run = self.recorded("basics/stacks.c", compiler=compiler,
+                                flags=["-fomit-frame-pointer"])
+            self.check_stacks(run)
+            self.assertIsNone(run.summary.function("host")["calls"])
+            self.assertGreater(run.summary["trust"]["rooted_stacks"],
+                               0.9 * run.summary["trust"]["stacks"])
+
+    def test_unoptimized_program(self):
+        self.check_stacks(self.recorded("basics/stacks.c", flags=["-O0"]))
+
+    def test_instrumented_program(self):
+        self.check_stacks(self.linked("basics/stacks.c"))
+
+    def test_without_stacks_waits_keep_their_call_site(self):
+        run = self.recorded("basics/stacks.c", options=["--no-stacks"])
+        self.assertEqual(run.summary["trust"]["stacks"], 0)
+        self.assert_time_under(folded(run, "wait"), r"take_table;\[wait .*table_lock", 0.05)
+
+    def test_library_unloaded_before_exit(self):
+        plugin = harness.build("basics/plugin.c", flags=["-shared", "-fPIC"])
+        self.assert_time_under(folded(self.recorded("basics/stacks.c", plugin)),
+                               r"^main;use_plugin;plugin_run;plugin_work", 0.05)
+
+    def test_generated_code(self):
+        run = self.recorded("basics/stacks.c", "generated")
+        os.unlink(run.stdout.strip())
+        self.assert_time_under(folded(run), r"generated_countdown$", 0.03)
+
+    def test_stripped_program(self):
+        run = self.recorded("basics/stacks.c", flags=["-s"])
+        self.assertRegex(run.summary["functions"][0]["name"], r"^stacks\+0x[0-9a-f]+$")
+        self.assertRegex(run.dump(), r"(?i)symbols")

@@ -1,0 +1,70 @@
+/* What these programs share. Work is measured in CPU time, so that it is the same under load. */
+#ifndef QPROF_TESTS_BASICS_H
+#define QPROF_TESTS_BASICS_H
+
+#include <pthread.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <time.h>
+#include <unistd.h>
+
+#define HELPER static inline __attribute__((no_instrument_function))
+#define REAL_CALL static __attribute__((noinline))
+#define NO_TAIL_CALL() __asm__ volatile("" ::: "memory")
+
+#define CHECK(condition)                                                                           \
+	do {                                                                                       \
+		if (!(condition)) {                                                                \
+			fprintf(stderr, "line %d: %s\n", __LINE__, #condition);                    \
+			exit(EXIT_FAILURE);                                                        \
+		}                                                                                  \
+	} while (0)
+
+HELPER double seconds_on(clockid_t clock)
+{
+	struct timespec now;
+
+	clock_gettime(clock, &now);
+	return (double)now.tv_sec + (double)now.tv_nsec * 1e-9;
+}
+
+/* A macro, so that the time is the caller's own. */
+#define WORK(milliseconds)                                                                         \
+	do {                                                                                       \
+		double end_s_ = seconds_on(CLOCK_THREAD_CPUTIME_ID) + (milliseconds)*1e-3;         \
+		while (seconds_on(CLOCK_THREAD_CPUTIME_ID) < end_s_)                               \
+			for (int i_ = 0; i_ < 100000; i_++)                                        \
+				__asm__ volatile("" : : "r"(i_ + __LINE__));                       \
+	} while (0)
+
+HELPER struct timespec after_ms(clockid_t clock, long milliseconds)
+{
+	struct timespec time;
+
+	clock_gettime(clock, &time);
+	time.tv_nsec += milliseconds * 1000000;
+	time.tv_sec += time.tv_nsec / 1000000000;
+	time.tv_nsec %= 1000000000;
+	return time;
+}
+
+HELPER pthread_t start(void *(*run)(void *))
+{
+	pthread_t thread;
+
+	CHECK(pthread_create(&thread, NULL, run, NULL) == 0);
+	return thread;
+}
+
+HELPER void run_together(int count, void *(*run)(void *))
+{
+	pthread_t threads[64];
+
+	for (int i = 0; i < count; i++)
+		threads[i] = start(run);
+	for (int i = 0; i < count; i++)
+		pthread_join(threads[i], NULL);
+}
+
+#endif
