@@ -8,8 +8,10 @@
 #include "lib/contract/region.h"
 #include "lib/contract/session.h"
 
+#include <ctype.h>
 #include <err.h>
 #include <stdlib.h>
+#include <unistd.h>
 
 #define MAX_RUNS 64
 
@@ -52,8 +54,27 @@ static char *numbered(const char *pattern, const char *number)
 	return xasprintf("%.*s.%s%s", (int)stem, pattern, number, pattern + stem);
 }
 
-/* One CPU of each core comes before any sibling, since a sibling adds less. */
-static void keep_to_cpus(const struct placement *placement, int count)
+char *output_wildcard(const char *pattern)
+{
+	char *word = xcalloc(2 * strlen(pattern) + 1, 1);
+	char *to = word;
+
+	for (const char *at = pattern; *at; at++) {
+		unsigned char letter = *at;
+
+		if (letter == '%' && at[1] && strchr("phr%", at[1]))
+			letter = *++at == '%' ? '%' : '*';
+		else if (letter < ' ')
+			letter = '?';
+		else if (letter < 128 && !isalnum(letter) && !strchr("%+,-./:=@_", letter))
+			*to++ = '\\';
+		*to++ = (char)letter;
+	}
+	return word;
+}
+
+/* One CPU of each core comes before any sibling, since a sibling adds less. Returns how many. */
+static int keep_to_cpus(const struct placement *placement, int count)
 {
 	hwloc_bitmap_t chosen = hwloc_bitmap_alloc();
 
@@ -66,18 +87,19 @@ static void keep_to_cpus(const struct placement *placement, int count)
 		if (cpu >= 0)
 			hwloc_bitmap_set(chosen, cpu);
 	}
-	if (hwloc_bitmap_weight(chosen) < count)
-		warnx("only %d CPUs are available, so these %d threads will share them",
-		      hwloc_bitmap_weight(chosen), count);
-	hwloc_set_cpubind(placement->topology, chosen, HWLOC_CPUBIND_THREAD);
+	if (hwloc_set_cpubind(placement->topology, chosen, HWLOC_CPUBIND_THREAD) != 0)
+		err(EXIT_QPROF_FAILED, "--scale cannot set the CPU affinity");
+
+	int cpus = hwloc_bitmap_weight(chosen);
+
 	hwloc_bitmap_free(chosen);
+	return cpus;
 }
 
-static int run_once(char **command, const char *pattern, int count)
+static int run_once(char **command, const char *output, int count)
 {
 	VECTOR(char *) arguments = {0};
 	char *number = xasprintf("%d", count);
-	char *output = numbered(pattern, number);
 
 	for (; *command; command++)
 		VECTOR_PUSH(&arguments, substitute(*command, count));
@@ -90,15 +112,48 @@ static int run_once(char **command, const char *pattern, int count)
 	for (size_t i = 0; i < arguments.count; i++)
 		free(arguments.items[i]);
 	free(arguments.items);
-	free(output);
 	free(number);
 	return status;
+}
+
+/* profile.4.json, then profile.4-2.json for a count that is given again. */
+static char *output_of_run(const char *pattern, const int *counts, size_t run)
+{
+	int repeat = 1;
+	char number[32];
+
+	for (size_t i = 0; i < run; i++)
+		repeat += counts[i] == counts[run];
+	snprintf(number, sizeof(number), repeat > 1 ? "%d-%d" : "%d", counts[run], repeat);
+	return numbered(pattern, number);
+}
+
+static void announce_run(size_t run, size_t runs, int count, int cpus)
+{
+	warnx("run %zu of %zu: %d thread%s on %s%d CPU%s", run + 1, runs, count,
+	      count > 1 ? "s" : "", cpus < count ? "only " : "", cpus, cpus > 1 ? "s" : "");
+}
+
+/* By name, since a wildcard would also match what earlier commands left. */
+static void suggest_comparison(const char *pattern, const int *counts, size_t runs)
+{
+	fputs("qprof: compare the runs with: qprof-dump --scaling", stderr);
+	for (size_t run = 0; run < runs; run++) {
+		char *output = output_of_run(pattern, counts, run);
+		char *word = output_wildcard(output);
+
+		fprintf(stderr, " %s", word);
+		free(word);
+		free(output);
+	}
+	fputc('\n', stderr);
 }
 
 int scale_run(const char *counts_text, char **command)
 {
 	int counts[MAX_RUNS];
 	size_t runs = parse_counts(counts_text, counts);
+	off_t input_start = lseek(STDIN_FILENO, 0, SEEK_CUR);
 	struct placement placement;
 	struct settings settings;
 	int status = 0;
@@ -109,21 +164,22 @@ int scale_run(const char *counts_text, char **command)
 	char *pattern = xstrdup(settings.output);
 
 	setenv("QPROF_QUIET", "1", 1);
-	for (size_t i = 0; i < runs && status == 0; i++) {
+	for (size_t run = 0; run < runs && status == 0; run++) {
+		char *output = output_of_run(pattern, counts, run);
+		int cpus = keep_to_cpus(&placement, counts[run]);
+
 		if (!settings.quiet)
-			warnx("run %zu of %zu: %d CPU%s", i + 1, runs, counts[i],
-			      counts[i] > 1 ? "s" : "");
-		keep_to_cpus(&placement, counts[i]);
-		status = run_once(command, pattern, counts[i]);
+			announce_run(run, runs, counts[run], cpus);
+		/* Each run gets the same input, if it is a file. */
+		if (input_start >= 0)
+			lseek(STDIN_FILENO, input_start, SEEK_SET);
+		status = run_once(command, output, counts[run]);
+		free(output);
 	}
-
-	char *all = numbered(pattern, "*");
-
 	if (status != 0)
 		warnx("the program failed, so no more runs were made");
 	else if (!settings.quiet)
-		warnx("compare the runs with: qprof-dump --scaling %s", all);
-	free(all);
+		suggest_comparison(pattern, counts, runs);
 	free(pattern);
 	placement_destroy(&placement);
 	return status;
