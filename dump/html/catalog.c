@@ -49,12 +49,16 @@ static int32_t use_frame(struct catalog *catalog, enum frame_kind kind, int32_t 
 			frame_id(catalog->profile, (struct frame){kind, index, PROFILE_NONE}));
 }
 
+/* A function that calls itself is one frame, or a sort would bury the rest of the graph. */
 static int32_t add_branch(struct catalog *catalog, int32_t activity)
 {
 	int32_t parent = PROFILE_NONE;
 
 	nodes_visit(&catalog->nodes, activity);
 	FOR_EACH (node, &catalog->nodes.path) {
+		if (node > catalog->nodes.path.items && *node == node[-1] &&
+		    *node < frame_id(catalog->profile, (struct frame){FRAME_HELD, 0, PROFILE_NONE}))
+			continue;
 		struct branch branch = {parent, use_node(catalog, *node)};
 
 		parent = intern_add(&catalog->tree, &branch, sizeof(branch), NULL);
@@ -133,6 +137,7 @@ json_t *frame_describe(const struct profile *profile, struct frame frame)
 	const char *kind = "";
 	int32_t file = PROFILE_NONE;
 	int32_t line = 0;
+	int32_t module = PROFILE_NONE;
 
 	if (frame.kind == FRAME_HELD) {
 		const struct object *object = &profile->objects.items[frame.index];
@@ -146,10 +151,13 @@ json_t *frame_describe(const struct profile *profile, struct frame frame)
 		kind = role_name(function->role);
 		file = function->file;
 		line = function->line;
+		module = function->module;
 	}
 	return json_pack("{ss ss ss so}", "type", types[frame.kind], "name",
 			 frame_name(profile, frame), "kind", kind, "place",
-			 describe_place(profile, file, line));
+			 file < 0 && module >= 0
+				 ? json_string(basename(profile->modules.items[module].path))
+				 : describe_place(profile, file, line));
 }
 
 static json_t *describe_node(const struct catalog *catalog, int32_t node)

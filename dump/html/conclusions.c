@@ -34,14 +34,24 @@ static json_t *describe_ledger(const struct ledger *ledger)
 			 describe_time(ledger->busy_ns), "lost", lost);
 }
 
+/* What to look for in the call stacks, or NULL. */
+static const char *subject_of(const struct profile *profile, const struct finding *finding)
+{
+	if (finding->fault.object >= 0)
+		return profile->objects.items[finding->fault.object].name;
+	return finding->function < 0 ? NULL : function_name(profile, finding->function);
+}
+
 static json_t *describe_finding(const struct analysis *analysis, const struct finding *finding)
 {
 	double lost = share_of(finding->sum.lost_ns, analysis->ledger.capacity_ns);
 
-	return json_pack("{ss sf ss ss ss}", "gain",
+	return json_pack("{ss sf ss ss ss ss ss?}", "gain",
 			 finding->speedup < 100 ? say_speedup(finding->speedup).text : ">100×",
 			 "lost", finding_is_quota(finding) ? 0 : lost, "title", finding->title,
-			 "evidence", finding->evidence, "hint", finding->hint);
+			 "evidence", finding->evidence, "hint", finding->hint, "cause",
+			 cause_name(finding->fault.cause), "subject",
+			 subject_of(analysis->profile, finding));
 }
 
 static json_t *describe_deadlock(const struct analysis *analysis, const struct deadlock *deadlock)
@@ -137,12 +147,13 @@ static json_t *describe_region(const struct analysis *analysis, const struct reg
 json_t *conclusions_describe(const struct analysis *analysis)
 {
 	/* clang-format off */
-	json_t *data = json_pack("{so so so so so ss so}",
+	json_t *data = json_pack("{so so so so so so ss so}",
 				 "wall", describe_time(analysis_wall_ns(analysis)),
 				 "cpus", summary_number(analysis->cpus),
 				 "effective", summary_number(mean_effective(&analysis->weights.run)),
 				 "nominal", summary_number(mean_nominal(&analysis->weights.run)),
 				 "snapshots", summary_count(analysis_snapshots(analysis)),
+				 "error", summary_number(sampling_error(analysis, 0.5)),
 				 "verdict", analysis->verdict,
 				 "ledger", describe_ledger(&analysis->ledger));
 	/* clang-format on */

@@ -136,6 +136,23 @@ class Page(harness.Case):
             self.browser.click("#weights button", weight)
             self.assertEqual(self.frames()[name], width)
 
+    def test_a_finding_leads_to_its_stacks(self):
+        self.open(sketch.convoy())
+        self.browser.type("#to", "0.05")
+        self.browser.click("#findings .link")
+        self.assertEqual(self.browser.texts("#flame .match"), ["[mutex cache_lock]"])
+        self.assertIn("holding", self.text("#flame-legend"))
+
+    def test_a_function_that_calls_itself_is_one_frame(self):
+        self.open(Sketch().add(60, {"a": busy("main", "sort", "sort", "sort", "less")}))
+        self.assertEqual(self.browser.texts("#flame button")[1:], ["main", "sort", "less"])
+
+    def test_a_crowd_of_ready_threads_does_not_flatten_the_chart(self):
+        crowd = dict.fromkeys(map(str, range(100)), sketch.ready("main"))
+        self.open(Sketch().add(5, crowd).add(95, dict.fromkeys("01", busy("main"))))
+        self.assertIn("100", self.text("#chart-note"))
+        self.assertEqual(self.color("#chart", 0.5, 0.72), "busy")
+
     def test_tables_sort(self):
         self.open(sketch.convoy())
         for title, first in (("Total", "main"), ("Function", "compute"), ("Function", "work")):

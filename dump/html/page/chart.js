@@ -2,6 +2,8 @@
 
 const GUTTER = 120;
 const CHART = { top: 18, height: 96, axis: 22 };
+/** Hundreds of ready threads would otherwise flatten the busy ones to nothing. */
+const MOST_THREADS_PER_CPU = 4;
 const CHART_LAYERS = [
   { color: "busy", name: "effective: busy threads" },
   { color: "spinning", name: "nominal: also spinning" },
@@ -131,7 +133,11 @@ function drawChart() {
   const upTo = (column, lastLook) =>
     sum(chartShares.subarray(column * LOOKS.length, column * LOOKS.length + lastLook + 1));
   const columns = Array.from({ length: scale.columns }, (_, column) => column);
-  const ceiling = 1.08 * Math.max(conclusions.cpus, 1, ...columns.map((each) => upTo(each, READY)));
+  /** @param {number} look */
+  const peak = (look) => Math.max(conclusions.cpus, 1, ...columns.map((each) => upTo(each, look)));
+  const ceiling = 1.08 * Math.min(peak(READY), MOST_THREADS_PER_CPU * peak(SPINNING));
+  byId("chart-note").textContent =
+    peak(READY) > ceiling ? `Cut off: the nominal peak is ${Math.round(peak(READY))}.` : "";
 
   pen.fillStyle = themeColor("track");
   pen.fillRect(GUTTER, CHART.top, scale.columns, CHART.height);
@@ -139,7 +145,7 @@ function drawChart() {
     pen.fillStyle = themeColor(LOOKS[look].color);
     pen.beginPath();
     for (const column of columns) {
-      const height = Math.round((CHART.height * upTo(column, look)) / ceiling);
+      const height = Math.round(CHART.height * Math.min(1, upTo(column, look) / ceiling));
       pen.rect(GUTTER + column, CHART.top + CHART.height - height, 1, height);
     }
     pen.fill();

@@ -86,13 +86,17 @@ interface Conclusions {
   effective: number | null;
   nominal: number | null;
   snapshots: number;
+  error: number | null;
   verdict: string;
   ledger: {
     capacity: number;
     busy: number;
     lost: { cause: string; meaning: string; time: number }[];
   };
-  findings: { gain: string; lost: number; title: string; evidence: string; hint: string }[];
+  findings: {
+    gain: string; lost: number; title: string; evidence: string; hint: string;
+    cause: string; subject: string | null;
+  }[];
   deadlocks: Deadlock[];
   warnings: string[];
   functions: FunctionRow[];

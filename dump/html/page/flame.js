@@ -19,6 +19,15 @@ const WEIGHTS = {
   },
 };
 
+/** The colours are also the frames' classes. */
+const FRAME_KINDS = [
+  { color: "program", name: "program" },
+  { color: "system", name: "system" },
+  { color: "openmp", name: "OpenMP" },
+  { color: "object", name: "holding" },
+  { color: "wait", name: "waiting" },
+];
+
 const flame = {
   weight: data.weight,
   zoom: -1, // a branch, or -1 for all
@@ -125,6 +134,8 @@ function drawFlame(measures = flame.measures) {
   const zoomed = boxes.findIndex(({ branch }) => branch === flame.zoom);
   const frames = boxes.map((box, index) => makeFrame(box, matches, index < zoomed));
   byId("flame").replaceChildren(...frames, frames.length ? "" : "There is no such time here.");
+  byId("flame-legend").replaceChildren(...FRAME_KINDS.filter(({ color }) =>
+    frames.some((frame) => frame.classList.contains(color))).map((kind) => legendKey(kind)));
   byId("flame").style.height = `${((boxes[boxes.length - 1]?.row ?? 0) + 1) * FLAME.row}px`;
 }
 

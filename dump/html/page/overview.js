@@ -10,6 +10,9 @@ const CAUSE_COLORS = {
   io: "io", sleep: "io",
 };
 
+/** These show in the stacks as waits; the other causes, as work. */
+const WAITING_CAUSES = ["imbalance", "starvation", "io", "sleep"];
+
 function describeCpus() {
   const cpus = +conclusions.cpus.toFixed(1);
   return `${cpus} CPU${cpus === 1 ? "" : "s"}`;
@@ -59,13 +62,22 @@ function drawAlerts() {
   }
 }
 
-function drawFindings() {
-  const items = conclusions.findings.map(({ gain, lost, title, evidence, hint }) => element(
-    "li", "",
+/** @param {Data["conclusions"]["findings"][0]} finding */
+function findingItem({ gain, lost, title, evidence, hint, cause, subject }) {
+  const weight = WAITING_CAUSES.includes(cause) ? "wait" : "normalized";
+  const link = subject === null ? "" : button("plain link", () => {
+    if (!choseAll()) chooseAll();
+    findInFlame(subject, weight);
+  }, "Show the stacks");
+  return element("li", "",
     element("div", "gain", strong(gain), quiet("faster if fixed")),
     element("div", "", strong(title),
       element("p", "", lost > 0 ? `${formatShare(lost)} of CPU time lost. ` : "", evidence),
-      element("p", "hint quiet", hint && `Try: ${hint}`))));
+      element("p", "hint quiet", hint && `Try: ${hint} `, link)));
+}
+
+function drawFindings() {
+  const items = conclusions.findings.map(findingItem);
   byId("verdict").textContent = conclusions.verdict;
   byId("findings").append(...items.slice(0, FIRST_FINDINGS));
   if (items.length <= FIRST_FINDINGS) return;
@@ -101,15 +113,23 @@ function drawLedger() {
     `${describeCpus()} for ${formatTime(conclusions.wall)} made ${formatTime(capacity)} available.`;
 }
 
+/** The median by time: many quick snapshots in one stretch say nothing about the rest. */
+function typicalStep() {
+  const lengths = Float64Array.from(steps, ({ start, end }) => end - start).sort();
+  let left = sum(lengths) / 2;
+  return lengths.find((length) => (left -= length) <= 0) ?? 0;
+}
+
 function drawOverview() {
   drawHeader();
   drawAlerts();
   drawFindings();
   drawLedger();
   byId("resolution").textContent = steps.length === 0 ? ""
-    : `Snapshots are ${formatTime(conclusions.wall / steps.length)} apart on average.`;
+    : `Snapshots are typically ${formatTime(typicalStep())} apart.`;
   byId("footer").textContent = [
     `qprof ${data.run.version}, from ${counted(conclusions.snapshots, "snapshot")}.`,
+    conclusions.error ? `Shares are within ${(100 * conclusions.error).toFixed(1)} points.` : "",
     series.thinned ? `The timeline, the stacks and selections use ${formatCount(steps.length)} ` +
       "of them, evenly spaced; qprof-dump --from and --to give a part in full." : "",
     "The findings and the ledger do not follow the selection.",

@@ -15,7 +15,7 @@ function functionRows({ levels, weights, busy }) {
     node, levels: selfLevels.map((level) => level[index]), total: total[index],
     busy: selfBusy[index], parallelism: totalBusy[index] / total[index],
     wait: wait[index], blame: blame[index],
-  })).filter((row) => row.node.type === "function" && row.total + row.wait + row.blame > 0);
+  })).filter((row) => row.node.type === "function");
 }
 
 /** @param {Measures} measures @returns {ObjectRow[]} */

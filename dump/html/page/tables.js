@@ -159,7 +159,8 @@ const tables = {
 /** @param {Measures} measures */
 function drawTables(measures) {
   const whole = choseAll();
-  tables.functions.draw(whole ? conclusions.functions : functionRows(measures));
+  tables.functions.draw((whole ? conclusions.functions : functionRows(measures))
+    .filter(({ total, wait, blame, calls }) => total + wait + blame + (calls ?? 0) > 0));
   tables.objects.draw(whole ? conclusions.objects : objectRows(measures));
   tables.regions.draw(whole && conclusions.regions.length > 0
     ? conclusions.regions : regionRows(measures));
