@@ -1,30 +1,57 @@
-/* --diff: what changed from one profile to another. */
+/* --diff: what changed from one profile, or set of profiles, to another. */
 #include "dump/compare/compare.h"
 #include "dump/compare/text.h"
+#include "dump/profile/utf8.h"
 
+#include <glob.h>
 #include <math.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
 
 /* A smaller change, as a share of the longer run, is left out even if it is exact. */
 #define MIN_CHANGE_SHARE 0.01
+/* Likewise for a finding, as a share of its speed-up. */
+#define MIN_GAIN_CHANGE 0.04
 
 struct diff {
 	struct pool before, after;
-	json_t *paths;
+	const string_list *paths;
 };
 
 static void add_profile(const struct analysis *analysis, void *context)
 {
-	struct diff *diff = context;
+	pool_add(context, analysis);
+}
 
-	pool_add(diff->before.profiles ? &diff->after : &diff->before, analysis);
-	json_array_append_new(diff->paths, json_string(analysis->profile->path));
+/* A word that names no file is a wildcard, for repeated runs or the ranks of a job. */
+static bool read_side(struct pool *pool, const char *word, const struct options *options,
+		      struct problem *problem)
+{
+	struct options side = *options;
+	glob_t found = {0};
+
+	side.paths = (string_list){0};
+	if (access(word, F_OK) != 0 && glob(word, 0, NULL, &found) == 0) {
+		for (size_t i = 0; i < found.gl_pathc; i++)
+			VECTOR_PUSH(&side.paths, found.gl_pathv[i]);
+	} else {
+		VECTOR_PUSH(&side.paths, word);
+	}
+	profiles_visit(&side, add_profile, pool, problem);
+	free(side.paths.items);
+	globfree(&found);
+	return !problem->found;
 }
 
 static json_t *describe_run(const struct diff *diff, const struct pool *pool)
 {
-	json_t *run =
-		json_pack("{sO}", "profile", json_array_get(diff->paths, pool == &diff->after));
+	char *name = xstrdup(diff->paths->items[pool == &diff->after]);
 
+	utf8_make_printable(name, strlen(name));
+	json_t *run = json_pack("{ss sI}", "profile", name, "profiles", (json_int_t)pool->profiles);
+
+	free(name);
 	for (enum measure measure = 0; measure < RUN_MEASURES; measure++)
 		json_object_set_new(run, measure_key(measure),
 				    figure_json(pool_mean(pool, measure)));
@@ -43,7 +70,7 @@ static json_t *describe_time(const struct diff *diff, enum measure measure,
 		       fmax(pool_mean(&diff->before, whole), pool_mean(&diff->after, whole));
 	struct spread before = pool_spread(&diff->before, measure, figure->name);
 	struct spread after = pool_spread(&diff->after, measure, figure->name);
-	double error = hypot(before.error, after.error);
+	double error = chance_difference(before, after);
 
 	if (fabs(after.mean - before.mean) <= fmax(error, least))
 		return NULL;
@@ -56,19 +83,37 @@ static json_t *describe_time(const struct diff *diff, enum measure measure,
 	return row;
 }
 
+/* NULL for one that never mattered, or that only crossed the line by chance. */
+static const char *fate_of_finding(struct spread before, struct spread after)
+{
+	bool was_notable = 1 + before.mean >= NOTABLE_SPEEDUP;
+	bool is_notable = 1 + after.mean >= NOTABLE_SPEEDUP;
+	double least = MIN_GAIN_CHANGE * (1 + fmax(before.mean, after.mean));
+
+	if (!was_notable && !is_notable)
+		return NULL;
+	if (fabs(after.mean - before.mean) <= fmax(least, chance_difference(before, after)))
+		return was_notable && is_notable ? "same" : NULL;
+	if (was_notable != is_notable)
+		return is_notable ? "new" : "gone";
+	return after.mean > before.mean ? "worse" : "better";
+}
+
 static json_t *describe_finding(const struct diff *diff, enum measure measure,
 				const struct figure *figure)
 {
-	double before = 1 + pool_spread(&diff->before, measure, figure->name).mean;
-	double after = 1 + pool_spread(&diff->after, measure, figure->name).mean;
+	struct spread before = pool_spread(&diff->before, measure, figure->name);
+	struct spread after = pool_spread(&diff->after, measure, figure->name);
+	const char *fate = fate_of_finding(before, after);
 
-	if (fmax(before, after) < NOTABLE_SPEEDUP)
+	if (!fate)
 		return NULL;
 	json_t *row = json_copy(figure->details);
 
-	json_object_update_new(row, json_pack("{so so so}", "before_speedup", figure_json(before),
-					      "after_speedup", figure_json(after), "change",
-					      figure_json(after - before)));
+	json_object_update_new(row, json_pack("{ss so so so}", "fate", fate, "before_speedup",
+					      figure_json(1 + before.mean), "after_speedup",
+					      figure_json(1 + after.mean), "change",
+					      figure_json(after.mean - before.mean)));
 	return row;
 }
 
@@ -88,14 +133,16 @@ static json_t *list_changes(const struct diff *diff, enum measure measure,
 
 static json_t *describe_diff(const struct diff *diff)
 {
+	struct spread before = pool_spread(&diff->before, MEASURE_WALL, "");
+	struct spread after = pool_spread(&diff->after, MEASURE_WALL, "");
 	json_t *warnings = json_array();
 
 	pool_list_warnings(&diff->before, warnings);
 	pool_list_warnings(&diff->after, warnings);
 	/* clang-format off */
-	return json_pack("{so so so so so so so so}",
-		"speedup", figure_json(pool_mean(&diff->before, MEASURE_WALL) /
-				       pool_mean(&diff->after, MEASURE_WALL)),
+	return json_pack("{so so so so so so so so so}",
+		"speedup", figure_json(before.mean / after.mean),
+		"speedup_error", figure_json(chance_difference(before, after) / after.mean),
 		"before", describe_run(diff, &diff->before),
 		"after", describe_run(diff, &diff->after),
 		"findings", list_changes(diff, MEASURE_GAIN, describe_finding, "change"),
@@ -108,14 +155,14 @@ static json_t *describe_diff(const struct diff *diff)
 
 static json_t *diff_build(const struct options *options, struct problem *problem)
 {
-	struct diff diff = {{.across_builds = true}, {.across_builds = true}, json_array()};
+	struct diff diff = {{.across_builds = true}, {.across_builds = true}, &options->paths};
 	json_t *report = NULL;
 
-	if (profiles_visit(options, add_profile, &diff, problem))
+	if (read_side(&diff.before, options->paths.items[0], options, problem) &&
+	    read_side(&diff.after, options->paths.items[1], options, problem))
 		report = describe_diff(&diff);
 	pool_free(&diff.before);
 	pool_free(&diff.after);
-	json_decref(diff.paths);
 	return report;
 }
 

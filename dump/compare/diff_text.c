@@ -15,13 +15,14 @@ static void print_verdict(const struct page *page, const json_t *report)
 	const char *before = text_at(json_object_get(report, "before"), "profile");
 	const char *after = text_at(json_object_get(report, "after"), "profile");
 	double speedup = number_at(report, "speedup");
+	bool differs = fabs(speedup - 1) > number_at(report, "speedup_error");
 	struct phrase how = say("about as fast as");
 
 	if (!(speedup > 0))
 		how = say("not comparable, for lack of recorded time, with");
-	else if (speedup > SAME_SPEED)
+	else if (differs && speedup > SAME_SPEED)
 		how = say("%s as fast as", say_speedup(speedup).text);
-	else if (1 / speedup > SAME_SPEED)
+	else if (differs && 1 / speedup > SAME_SPEED)
 		how = say("%s as slow as", say_speedup(1 / speedup).text);
 	page_paragraph(page, STYLE_STRONG, "", say("%s is %s %s.", after, how.text, before).text);
 }
@@ -45,6 +46,10 @@ static void print_totals(const struct page *page, const json_t *report)
 			  say_mean(number_at(after, means[i][1])).text);
 	TABLE_ROW(&table, "CPUs", say_number(number_at(before, "cpus")).text,
 		  say_number(number_at(after, "cpus")).text);
+	if (number_at(before, "profiles") + number_at(after, "profiles") > 2)
+		TABLE_ROW(&table, "profiles averaged",
+			  say_count(number_at(before, "profiles")).text,
+			  say_count(number_at(after, "profiles")).text);
 	fputc('\n', page->out);
 	table_print(&table, page, 0);
 }
@@ -65,12 +70,10 @@ static void print_finding_changes(const struct page *page, const json_t *finding
 		return;
 	for (size_t i = 0; i < page_rows(page, json_array_size(findings), ROWS_SHOWN); i++) {
 		const json_t *row = json_array_get(findings, i);
-		double before = number_at(row, "before_speedup");
-		double after = number_at(row, "after_speedup");
-		const char *fate = after < NOTABLE_SPEEDUP ? "gone" : "still";
 
-		TABLE_ROW(&table, before < NOTABLE_SPEEDUP ? "new" : fate, say_gain(before).text,
-			  say_gain(after).text, text_at(row, "title"));
+		TABLE_ROW(&table, text_at(row, "fate"),
+			  say_gain(number_at(row, "before_speedup")).text,
+			  say_gain(number_at(row, "after_speedup")).text, text_at(row, "title"));
 	}
 	page_heading(page, "Findings", "what fixing each would gain");
 	table_print(&table, page, json_array_size(findings));
@@ -117,8 +120,12 @@ void diff_print(const struct page *page, const json_t *report)
 				 "waiting, summed over threads");
 	print_pooled_warnings(page, report);
 	fputc('\n', page->out);
-	page_paragraph(page, STYLE_FAINT, "",
-		       changes == 0 ? "No time changed by more than the sampling error and 1%."
-				    : "Changes within the sampling error or under 1% are left out. "
-				      "Two runs of one program can differ by more.");
+	page_paragraph(
+		page, STYLE_FAINT, "",
+		changes == 0 ? "No cause, function or object changed by more than its error and 1%."
+			     : "Changes within the error or under 1% are left out.");
+	if (changes > 0 && number_at(json_object_get(report, "before"), "profiles") == 1)
+		page_paragraph(page, STYLE_FAINT, "",
+			       "Single runs also vary with the machine. To allow for that, compare "
+			       "several: --diff 'before.*.json' 'after.*.json'");
 }

@@ -90,13 +90,31 @@ static void describe_run(const struct pool *pool, json_t *report)
 	json_object_set_new(report, "spread", spreads);
 }
 
+/* The function that makes up most of the busiest profile's excess over the mean, or NULL. */
+static const char *uneven_function(const struct pool *pool, struct spread busy)
+{
+	double largest_s = (busy.max - busy.mean) / 2;
+	const char *name = NULL;
+
+	FOR_EACH (function, &pool->tables[MEASURE_SELF_BUSY].figures) {
+		struct spread own = pool_spread(pool, MEASURE_SELF_BUSY, function->name);
+
+		if (own.highest == busy.highest && own.max - own.mean > largest_s) {
+			largest_s = own.max - own.mean;
+			name = function->name;
+		}
+	}
+	return name;
+}
+
 static json_t *describe_merge(const struct merge *merge)
 {
 	const struct pool *pool = &merge->pool;
 	struct spread busy = pool_spread(pool, MEASURE_BUSY, "");
 	json_t *warnings = json_array();
-	json_t *report = json_pack("{ss sb so}", "command", merge->command, "complete",
-				   merge->complete, "imbalance", figure_json(busy.max / busy.mean));
+	json_t *report = json_pack("{ss sb so ss?}", "command", merge->command, "complete",
+				   merge->complete, "imbalance", figure_json(busy.max / busy.mean),
+				   "imbalance_function", uneven_function(pool, busy));
 
 	describe_run(pool, report);
 	pool_list_warnings(pool, warnings);

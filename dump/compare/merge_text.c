@@ -5,11 +5,14 @@
 /* Of the capacity. */
 #define SMALLEST_LEDGER_LINE 0.005
 #define NOTABLE_IMBALANCE 1.1
+/* Of the mean wall time, in the profile where it is highest. */
+#define SMALLEST_ROW 0.01
 
 struct merged {
 	const struct page *page;
 	const json_t *profiles;
 	bool ranks; /* each profile is a different rank */
+	double wall_s;
 };
 
 static bool are_ranks(const json_t *profiles)
@@ -114,15 +117,17 @@ static void print_rows(const struct merged *merged, const json_t *rows, const ch
 		       const char *title, const char *note)
 {
 	struct table table = spread_table();
+	double least_s = merged->page->top > 0 ? 0 : SMALLEST_ROW * merged->wall_s;
 	size_t count = 0;
+	size_t index;
+	json_t *row;
 
-	while (number_at(json_array_get(rows, count), key) > 0)
-		count++;
-	for (size_t i = 0; i < page_rows(merged->page, count, ROWS_SHOWN); i++) {
-		const json_t *row = json_array_get(rows, i);
+	json_array_foreach (rows, index, row) {
+		const json_t *spread = json_object_get(json_object_get(row, "spread"), key);
 
-		add_spread(&table, merged, text_at(row, "name"),
-			   json_object_get(json_object_get(row, "spread"), key), say_seconds);
+		if (number_at(spread, "max") > least_s &&
+		    count++ < page_rows(merged->page, json_array_size(rows), ROWS_SHOWN))
+			add_spread(&table, merged, text_at(row, "name"), spread, say_seconds);
 	}
 	if (count > 0)
 		page_heading(merged->page, title, note);
@@ -155,24 +160,34 @@ static void print_profiles(const struct merged *merged)
 	json_decref(ranked);
 }
 
+static void print_imbalance(const struct merged *merged, const json_t *report)
+{
+	const json_t *busy = json_object_get(json_object_get(report, "spread"), "busy_s");
+	const char *function = text_at(report, "imbalance_function");
+	struct phrase where =
+		say(", and most of the excess is in %s", say_within(function, 200).text);
+
+	page_paragraph(merged->page, STYLE_PLAIN, "",
+		       say("The work is uneven: %s is busy for %s the mean%s. If the others wait "
+			   "for it, balancing would gain up to that much.",
+			   say_highest(merged, busy).text,
+			   say_speedup(number_at(report, "imbalance")).text,
+			   *function ? where.text : "")
+			       .text);
+}
+
 void merge_print(const struct page *page, const json_t *report)
 {
 	const json_t *profiles = json_object_get(report, "profiles");
 	const json_t *spreads = json_object_get(report, "spread");
-	struct merged merged = {page, profiles, are_ranks(profiles)};
+	struct merged merged = {page, profiles, are_ranks(profiles), number_at(report, "wall_s")};
 	double count = (double)json_array_size(profiles);
 	struct phrase title = say("%s of %s", say_amount(count, merged.ranks ? "rank" : "run").text,
 				  text_at(report, "command"));
 
 	page_paragraph(page, STYLE_STRONG, "", say_within(title.text, page->width).text);
 	if (merged.ranks && number_at(report, "imbalance") >= NOTABLE_IMBALANCE)
-		page_paragraph(
-			page, STYLE_PLAIN, "",
-			say("The work is uneven: %s is busy for %s the mean. If the others wait "
-			    "for it, balancing would gain up to that much.",
-			    say_highest(&merged, json_object_get(spreads, "busy_s")).text,
-			    say_speedup(number_at(report, "imbalance")).text)
-				.text);
+		print_imbalance(&merged, report);
 	print_totals(&merged, spreads);
 	print_pooled_findings(page, report, "Findings", json_array_size(profiles));
 	print_ledger(&merged, spreads);

@@ -1,11 +1,15 @@
 #include "dump/compare/pool.h"
 
+#include "dump/analysis/words.h"
+
 #include <ctype.h>
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
 #define ERRORS_AT_95_PERCENT 1.96
+#define ERRORS_OF_A_CHANGE 3.0
+#define MAX_WAIT_ERROR 0.1
 
 /* "solve: omp parallel (solver.c:120)" becomes "solve: omp parallel (solver.c)". */
 static void drop_line_numbers(char *name)
@@ -111,6 +115,23 @@ static void add_functions(struct pool *pool, const struct analysis *analysis)
 	}
 }
 
+/* The total is exact, but another run has other waits: their number varies like any count. */
+static double error_of_waits(const struct object_row *row)
+{
+	double sum_ns = 0;
+	double square_sum = 0;
+
+	for (int bucket = 0; bucket < WAIT_BUCKETS; bucket++) {
+		double length_ns = fmin(wait_bucket_end_ns(bucket), row->longest_ns);
+
+		sum_ns += row->wait_counts[bucket] * length_ns;
+		square_sum += row->wait_counts[bucket] * length_ns * length_ns;
+	}
+	/* A few long waits follow from the work, and are no matter of chance. */
+	return row->wait_ns *
+	       fmin(MAX_WAIT_ERROR, ERRORS_AT_95_PERCENT * share_of(sqrt(square_sum), sum_ns));
+}
+
 static void add_objects(struct pool *pool, const struct analysis *analysis)
 {
 	const struct profile *profile = analysis->profile;
@@ -123,7 +144,9 @@ static void add_objects(struct pool *pool, const struct analysis *analysis)
 
 		if (family != FAMILY_JOIN && family != FAMILY_IDLE)
 			add(pool, MEASURE_WAIT, object->name, row->wait_ns / NS_PER_S,
-			    row->exact ? 0 : error_of(analysis, row->wait_ns, most_ns) / NS_PER_S,
+			    (row->exact ? error_of_waits(row)
+					: error_of(analysis, row->wait_ns, most_ns)) /
+				    NS_PER_S,
 			    json_pack("{ss}", "kind", object_kind_name(object->kind)));
 	}
 }
@@ -139,11 +162,39 @@ static void add_finding(struct pool *pool, const struct analysis *analysis,
 	const char *function =
 		finding->function < 0 ? NULL : function_name(profile, finding->function);
 	char *name = xasprintf("%s %s", cause, object ?: function ?: "");
+	/* The speed-up is 1 / (1 - saved), and it is the share saved that was sampled. */
+	double error = error_of(analysis, 1 - 1 / finding->speedup, 1) * pow(finding->speedup, 2);
 
-	add(pool, MEASURE_GAIN, name, finding->speedup - 1, 0,
+	add(pool, MEASURE_GAIN, name, finding->speedup - 1, error,
 	    json_pack("{ss ss? ss? ss ss}", "cause", cause, "object", object, "function", function,
 		      "title", finding->title, "hint", finding->hint));
 	free(name);
+}
+
+static void add_warning(struct pool *pool, const struct profile *profile, const char *code,
+			const char *message)
+{
+	add(pool, MEASURE_WARNINGS, code, 1, 0,
+	    json_pack("{ss ss}", "message", message, "profile", profile->path));
+}
+
+/* A wildcard easily picks up the profiles of an earlier command. */
+static void warn_of_strangers(struct pool *pool, const struct profile *profile)
+{
+	const char *program =
+		profile->run.command.count > 0 ? basename(profile->run.command.items[0]) : "";
+
+	if (!pool->program)
+		pool->program = xstrdup(program);
+	if (pool->profiles == 0)
+		pool->scale = profile->run.scale;
+	if (strcmp(program, pool->program) != 0)
+		add_warning(pool, profile, "other_program",
+			    say("This is a run of %s, not of %s.", program, pool->program).text);
+	if (profile->run.scale != pool->scale)
+		add_warning(pool, profile, "other_scale",
+			    "Runs at different counts of qprof record --scale are averaged here; "
+			    "--scaling compares them.");
 }
 
 static void settle(struct figure *figure, size_t profile)
@@ -174,9 +225,9 @@ void pool_add(struct pool *pool, const struct analysis *analysis)
 	FOR_EACH (finding, &analysis->findings)
 		add_finding(pool, analysis, finding);
 	FOR_EACH (warning, &analysis->warnings)
-		add(pool, MEASURE_WARNINGS, warning->code, 1, 0,
-		    json_pack("{ss ss}", "message", warning->message, "profile",
-			      analysis->profile->path));
+		add_warning(pool, analysis->profile, warning->code, warning->message);
+	warn_of_strangers(pool, analysis->profile);
+	pool->has_ranks |= analysis->profile->run.rank > 0;
 	for (struct figure_table *table = pool->tables; table < pool->tables + MEASURE_COUNT;
 	     table++) {
 		FOR_EACH (id, &table->touched)
@@ -198,6 +249,7 @@ void pool_free(struct pool *pool)
 		free(table->touched.items);
 		intern_clear(&table->names);
 	}
+	free(pool->program);
 }
 
 const struct figure *pool_find(const struct pool *pool, enum measure measure, const char *name)
@@ -227,9 +279,14 @@ struct spread pool_spread(const struct pool *pool, enum measure measure, const c
 		.deviation = deviation,
 		/* The differences between the profiles already include their sampling errors. */
 		.error = fmax(sqrt(figure->square_error_sum) / count,
-			      ERRORS_AT_95_PERCENT * deviation / sqrt(count)),
+			      pool->has_ranks ? 0 : ERRORS_AT_95_PERCENT * deviation / sqrt(count)),
 		.highest = figure->highest,
 	};
+}
+
+double chance_difference(struct spread first, struct spread second)
+{
+	return hypot(first.error, second.error) * ERRORS_OF_A_CHANGE / ERRORS_AT_95_PERCENT;
 }
 
 void pool_list_warnings(const struct pool *pool, json_t *list)

@@ -58,6 +58,9 @@ struct figure_table {
 struct pool {
 	bool across_builds; /* drops the line numbers from names, since an edit moves them */
 	size_t profiles;
+	char *program;  /* of the first profile, unless it was set before: others get a warning */
+	int32_t scale;  /* of the first profile */
+	bool has_ranks; /* whose differences are no error of measurement */
 	struct figure_table tables[MEASURE_COUNT];
 };
 
@@ -80,6 +83,9 @@ static inline double pool_mean(const struct pool *pool, enum measure measure)
 {
 	return pool_spread(pool, measure, "").mean;
 }
+
+/* How far two means can be apart by chance. Stricter than `error`, as many pairs are compared. */
+double chance_difference(struct spread first, struct spread second);
 
 /* Appends {code, message, profile, profiles} for each warning. */
 void pool_list_warnings(const struct pool *pool, json_t *list);

@@ -20,6 +20,8 @@
 /* The runs at one count. */
 struct point {
 	int32_t count;
+	bool scaled;  /* by --scale; else the count is that of the CPUs */
+	json_t *path; /* of the first */
 	struct pool pool;
 };
 
@@ -30,14 +32,52 @@ static void add_profile(const struct analysis *analysis, void *context)
 	const struct profile *profile = analysis->profile;
 	int32_t count = profile->run.scale > 0 ? profile->run.scale
 					       : (int32_t)profile->machine.allowed.count;
+	bool scaled = profile->run.scale > 0;
 	point_list *points = context;
 	size_t index = 0;
 
-	while (index < points->count && points->items[index].count != count)
+	while (index < points->count &&
+	       (points->items[index].count != count || points->items[index].scaled != scaled))
 		index++;
 	if (index == points->count)
-		VECTOR_PUSH(points, {.count = count});
-	pool_add(&points->items[index].pool, analysis);
+		VECTOR_PUSH(points,
+			    {.count = count, .scaled = scaled, .path = json_string(profile->path)});
+	struct pool *pool = &points->items[index].pool;
+
+	/* All the runs that will be compared should be of one program. */
+	FOR_EACH (other, points)
+		if (!pool->program && other->pool.program && other->scaled == scaled)
+			pool->program = xstrdup(other->pool.program);
+	pool_add(pool, analysis);
+}
+
+static void point_free(struct point *point)
+{
+	pool_free(&point->pool);
+	json_decref(point->path);
+}
+
+/* profile*.json also matches a plain profile.json, whose thread count is anyone's guess. */
+static void drop_unscaled(point_list *points, json_t *warnings)
+{
+	bool any_scaled = false;
+	size_t kept = 0;
+
+	FOR_EACH (point, points)
+		any_scaled |= point->scaled;
+	FOR_EACH (point, points) {
+		if (point->scaled || !any_scaled) {
+			points->items[kept++] = *point;
+			continue;
+		}
+		json_array_append_new(warnings,
+				      json_pack("{ss ss sO sI}", "code", "not_scaled", "message",
+						"Left out, as it was recorded without --scale.",
+						"profile", point->path, "profiles",
+						(json_int_t)point->pool.profiles));
+		point_free(point);
+	}
+	points->count = kept;
 }
 
 static int compare_counts(const void *left, const void *right)
@@ -100,7 +140,7 @@ static json_t *describe_growth(const point_list *points, const struct figure *fu
 	double least =
 		fmax(MIN_GROWTH * first.mean, MIN_GROWTH_OF_ALL * pool_mean(top, MEASURE_BUSY));
 
-	if (last.mean - first.mean <= fmax(least, hypot(first.error, last.error)))
+	if (last.mean - first.mean <= fmax(least, chance_difference(first, last)))
 		return NULL;
 	json_t *times = json_array();
 
@@ -114,12 +154,11 @@ static json_t *describe_growth(const point_list *points, const struct figure *fu
 			 figure_json(last.mean / first.mean));
 }
 
-static json_t *describe_scaling(const point_list *points)
+static json_t *describe_scaling(const point_list *points, json_t *warnings)
 {
 	const struct pool *top = &points->items[points->count - 1].pool;
 	json_t *runs = json_array();
 	json_t *functions = json_array();
-	json_t *warnings = json_array();
 
 	FOR_EACH (point, points) {
 		json_array_append_new(runs, describe_point(&points->items[0].pool, point));
@@ -130,7 +169,7 @@ static json_t *describe_scaling(const point_list *points)
 	const json_t *last = json_array_get(runs, points->count - 1);
 
 	/* clang-format off */
-	return json_pack("{sO sO so so so so}",
+	return json_pack("{sO sO so so so sO}",
 			 "speedup", json_object_get(last, "speedup"),
 			 "efficiency", json_object_get(last, "efficiency"),
 			 "runs", runs,
@@ -144,17 +183,21 @@ static json_t *scaling_build(const struct options *options, struct problem *prob
 {
 	point_list points = {0};
 	json_t *report = NULL;
+	json_t *warnings = json_array();
 
-	if (profiles_visit(options, add_profile, &points, problem) && points.count < 2)
+	profiles_visit(options, add_profile, &points, problem);
+	drop_unscaled(&points, warnings);
+	if (!problem->found && points.count < 2)
 		problem_set(problem, "--scaling needs profiles at two or more thread counts; "
 				     "record them with qprof record --scale 1,2,4");
 	if (!problem->found && points.items) {
 		qsort(points.items, points.count, sizeof(*points.items), compare_counts);
-		report = describe_scaling(&points);
+		report = describe_scaling(&points, warnings);
 	}
 	FOR_EACH (point, &points)
-		pool_free(&point->pool);
+		point_free(point);
 	free(points.items);
+	json_decref(warnings);
 	return report;
 }
 

@@ -1,6 +1,8 @@
 #include "dump/compare/text.h"
 
 #define FINDINGS_SHOWN 3
+/* A finding of one profile in many has almost no mean gain. */
+#define SMALLEST_SPEEDUP 1.01
 
 struct word say_seconds(const json_t *object, const char *key)
 {
@@ -11,7 +13,11 @@ void print_pooled_findings(const struct page *page, const json_t *report, const 
 			   size_t profiles)
 {
 	const json_t *findings = json_object_get(report, "findings");
-	size_t shown = page_rows(page, json_array_size(findings), FINDINGS_SHOWN);
+	size_t count = 0;
+
+	while (number_at(json_array_get(findings, count), "predicted_speedup") >= SMALLEST_SPEEDUP)
+		count++;
+	size_t shown = page_rows(page, count, FINDINGS_SHOWN);
 
 	if (shown > 0)
 		page_heading(page, title, NULL);

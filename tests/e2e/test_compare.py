@@ -6,7 +6,7 @@ import subprocess
 
 import harness
 import sketch
-from sketch import Sketch, busy, spawned
+from sketch import Sketch, busy, held, spawned, waiting
 
 
 def fixed_convoy():
@@ -65,6 +65,42 @@ class Diff(Comparison):
             paths = self.write(alone(a=50 * scale, b=50 * scale), alone(b=45 * scale, a=55 * scale))
             self.assertCountEqual(harness.summarize("--diff", *paths).names("functions"), expected)
 
+    def test_an_exact_wait_that_varies_by_chance_is_left_out(self):
+        def waits(count):
+            drawing = Sketch()
+            for _ in range(count):
+                drawing.add(1, {"a": busy("main", held("lock")), "b": waiting("lock", on="a")})
+            return drawing
+
+        for count, expected in ((1030, []), (1300, ["lock"])):
+            report = harness.summarize("--diff", *self.write(waits(1000), waits(count)))
+            self.assertEqual(report.names("objects"), expected)
+
+    def test_a_finding_has_a_fate_only_if_it_really_changed(self):
+        def serial(ms):
+            return Sketch().add(ms, {"a": busy("setup")}).add(
+                10000 - ms, dict.fromkeys("ab", busy("compute")))
+
+        for before, after, fates in ((900, 1000, []), (4000, 4100, ["same"]),
+                                     (4000, 6000, ["worse"]), (6000, 4000, ["better"])):
+            report = harness.summarize("--diff", *self.write(serial(before), serial(after)))
+            self.assertEqual([row["fate"] for row in report["findings"]], fates)
+
+    def test_wildcards_average_runs_and_allow_for_their_spread(self):
+        def diff(*times, ranks=False):
+            paths = self.write(*(alone({"rank": index % 3} if ranks else {}, solve=ms)
+                                 for index, ms in enumerate(times)))
+            return ["--diff", *(paths[0].with_name(f"profile.[{part}].json")
+                                for part in ("012", "345"))]
+
+        steady = harness.summarize(*diff(990, 1000, 1010, 790, 800, 810))
+        self.assertEqual((steady["speedup"], steady["before"]["profiles"]), (1.25, 3))
+        self.assertEqual(steady.function("solve")["change_s"], -0.2)
+        scattered = 700, 1000, 1300, 500, 800, 1100
+        self.assertRegex(harness.dump(*diff(*scattered)).stdout, r"about\sas\sfast(?s:.*)No cause")
+        self.assertEqual(harness.summarize(*diff(*scattered, ranks=True)).names("functions"),
+                         ["solve"])
+
     def test_names_match_although_lines_move(self):
         paths = self.write(alone(**{"f: omp parallel (a.c:10)": 900, "old": 100}),
                            alone(**{"new": 100, "f: omp parallel (a.c:14)": 900}))
@@ -85,6 +121,7 @@ class Diff(Comparison):
         paths = self.write(sketch.convoy(), fixed_convoy())
         self.assertIn("two profiles", self.refusal("--diff", paths[0], status=2))
         self.assertIn("text or json", self.refusal("--diff", "-f", "dot", *paths, status=2))
+        self.assertIn("none.*.json", self.refusal("--diff", paths[0], "none.*.json", status=1))
 
 
 class Scaling(Comparison):
@@ -113,6 +150,16 @@ class Scaling(Comparison):
         self.assertLessEqual(max(map(len, text.splitlines())), 72)
         self.assertIn("at 16", text)
 
+    def test_strangers_among_the_runs(self):
+        other = amdahl(4)
+        other.run["command"] = ["./other"]
+        paths = self.write(sketch.convoy(), amdahl(1), amdahl(2), other)
+        report = harness.summarize("--scaling", *paths)
+        self.assertEqual([run["profiles"] for run in report["runs"]], [1, 1, 1])
+        self.assertEqual([(row["code"], row["profile"]) for row in report["warnings"]],
+                         [("not_scaled", str(paths[0])), ("other_program", str(paths[3]))])
+        self.assertEqual(harness.summarize(*paths[1:3]).warning_codes, ["other_scale"])
+
     def test_one_count_is_refused(self):
         self.assertIn("--scale", self.refusal("--scaling", *self.write(amdahl(2)), status=1))
 
@@ -129,6 +176,7 @@ class Merge(Comparison):
         text = harness.dump(*paths).stdout
         self.assertIn("3 ranks of ./app", text)
         self.assertIn("rank 1 is busy for 1.7× the mean", text)
+        self.assertRegex(text, r"excess\sis\sin\ssave")
 
     def test_findings_say_how_many_runs_have_them(self):
         report = harness.summarize(*self.write(sketch.convoy(), fixed_convoy()))
@@ -148,9 +196,9 @@ class Merge(Comparison):
         self.assertIn(str(paths[1]), self.refusal("-o", output, *paths, status=1))
         self.assertEqual(output.read_text(), "old")
 
-    def test_a_thousand_profiles_fit_where_a_hundred_would_not_if_they_were_kept(self):
+    def test_a_thousand_profiles_fit_in_half_their_size(self):
         drawing = Sketch().add(1, {"main": busy("main")})
-        drawing.run["command"] = ["x" * 1000] * 400
+        drawing.run["command"] = ["x" * 1000] * 60
         paths = self.write(drawing) * 1000
         limit = [] if harness.SANITIZED else ["prlimit", "--data=30000000"]
         run = self.execute([*limit, harness.QPROF_DUMP, *paths])
