@@ -1,4 +1,5 @@
 /* The call graph for Graphviz, with objects, threads and waits as nodes. */
+#include "dump/analysis/words.h"
 #include "dump/export/export.h"
 #include "dump/export/nodes.h"
 #include "dump/profile/utf8.h"
@@ -136,7 +137,7 @@ static void write_text(FILE *out, const char *text)
 
 static void write_weight(FILE *out, const struct graph *graph, double weight_ns)
 {
-	fprintf(out, "%.4g s (%.1f%%)", weight_ns / NS_PER_S, 100 * weight_ns / graph->total_ns);
+	fprintf(out, "%s (%.1f%%)", say_time(weight_ns).text, 100 * weight_ns / graph->total_ns);
 }
 
 static const char *node_style(const struct graph *graph, int32_t node)
@@ -194,8 +195,8 @@ bool dot_write(FILE *out, const struct analysis *analysis, const struct options 
 
 	fputs("digraph qprof {\n  labelloc=t; fontname=Helvetica; label=\"", out);
 	write_text(out, command);
-	fprintf(out, "\\n%s time: %.4g s\";\n", metric_name(graph.metric),
-		graph.total_ns / NS_PER_S);
+	fprintf(out, "\\n%s time: %s\";\n", metric_name(graph.metric),
+		say_time(graph.total_ns).text);
 	fputs("  node [shape=box, style=filled, color=gray50, fontname=Helvetica];\n"
 	      "  edge [color=gray40, fontname=Helvetica, fontsize=10];\n",
 	      out);

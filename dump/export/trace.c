@@ -15,11 +15,16 @@
 #define FIRST_CPU_TID (OVERVIEW_PID + 1)
 #define FIRST_SPARE_TID (FIRST_CPU_TID + PROFILE_MAX_CPUS)
 
+struct slice {
+	int32_t shown; /* a node, or what the track shows */
+	const char *name;
+};
+
 struct track {
 	int32_t pid, tid;
 	int32_t shown;   /* an activity; a thread for a CPU; a stage; or none */
 	size_t snapshot; /* in which it was last seen */
-	index_list open; /* a thread's open slices, as nodes */
+	VECTOR(struct slice) open;
 	/* The last moment at which another thread was seen to hold up the current wait. */
 	const struct track *cause;
 	int64_t cause_ns;
@@ -61,18 +66,20 @@ static void write_name(struct trace *trace, const struct track *track, const cha
 	write_field(trace, ",\"args\":{\"name\":", name, "}}");
 }
 
-static void begin_slice(struct trace *trace, const struct track *track, const char *category,
-			const char *name)
+static void begin_slice(struct trace *trace, struct track *track, const char *category,
+			struct slice slice)
 {
+	VECTOR_PUSH(&track->open, slice);
 	begin_event(trace, 'B', track, trace->cursor.start_ns);
 	fprintf(trace->out, ",\"cat\":\"%s\"", category);
-	write_field(trace, ",\"name\":", name, "}");
+	write_field(trace, ",\"name\":", slice.name, "}");
 }
 
-static void end_slice(struct trace *trace, const struct track *track, int64_t at_ns)
+/* Perfetto needs no name here, but speedscope does. */
+static void end_slice(struct trace *trace, struct track *track, int64_t at_ns)
 {
 	begin_event(trace, 'E', track, at_ns);
-	fputc('}', trace->out);
+	write_field(trace, ",\"name\":", track->open.items[--track->open.count].name, "}");
 }
 
 /* Each end of an arrow must lie inside a slice. */
@@ -93,7 +100,7 @@ static void unwind(struct trace *trace, struct track *track, size_t kept, int64_
 {
 	if (track->cause && kept < track->open.count)
 		write_flow(trace, track, at_ns);
-	for (; track->open.count > kept; track->open.count--)
+	while (track->open.count > kept)
 		end_slice(trace, track, at_ns);
 }
 
@@ -115,8 +122,7 @@ static void show_one_slice(struct trace *trace, struct track *track, int32_t sho
 	if (!track_show(trace, track, shown))
 		return;
 	unwind(trace, track, 0, trace->cursor.start_ns);
-	begin_slice(trace, track, category, name);
-	VECTOR_PUSH(&track->open, shown);
+	begin_slice(trace, track, category, (struct slice){shown, name});
 }
 
 static const char *node_category(const struct nodes *nodes, size_t depth)
@@ -139,14 +145,14 @@ static void show_stack(struct trace *trace, struct track *track, int32_t activit
 	size_t first = nodes->stack.first_own;
 
 	while (kept < track->open.count && first + kept < nodes->path.count &&
-	       track->open.items[kept] == nodes->path.items[first + kept])
+	       track->open.items[kept].shown == nodes->path.items[first + kept])
 		kept++;
 	unwind(trace, track, kept, trace->cursor.start_ns);
 	for (size_t depth = first + kept; depth < nodes->path.count; depth++) {
 		int32_t node = nodes->path.items[depth];
 
-		begin_slice(trace, track, node_category(nodes, depth), nodes->labels.items[node]);
-		VECTOR_PUSH(&track->open, node);
+		begin_slice(trace, track, node_category(nodes, depth),
+			    (struct slice){node, nodes->labels.items[node]});
 	}
 }
 

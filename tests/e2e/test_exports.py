@@ -61,7 +61,7 @@ Slice = collections.namedtuple("Slice", "track name start end")
 
 
 class Trace(Export):
-    """Perfetto's reader is in no package, so these check its rules."""
+    """Perfetto's reader is in no package, so these check its rules, and speedscope's."""
 
     format = "trace"
 
@@ -77,6 +77,7 @@ class Trace(Export):
                 stacks[track].append(event)
             else:
                 begin = stacks[track].pop()
+                self.assertEqual(event["name"], begin["name"])
                 slices.append(Slice(track, begin["name"], begin["ts"] / 1e3, event["ts"] / 1e3))
         self.assertFalse(any(stacks.values()))
         return slices
@@ -227,8 +228,8 @@ class Dot(Export):
 
     def test_graph(self):
         nodes, edges = self.graph(sketch.convoy())
-        self.assertEqual(nodes["rebuild"], ["self 0.2 s (50.0%)", "total 0.2 s (50.0%)"])
-        self.assertEqual(nodes["[mutex cache_lock]"], ["total 0.2 s (50.0%)"])
+        self.assertEqual(nodes["rebuild"], ["self 200 ms (50.0%)", "total 200 ms (50.0%)"])
+        self.assertEqual(nodes["[mutex cache_lock]"], ["total 200 ms (50.0%)"])
         self.assertEqual(edges["work", "[mutex cache_lock]"], "solid")
         self.assertNotIn("setup", self.graph(sketch.convoy(), "--stage", "solve")[0])
 
@@ -237,7 +238,7 @@ class Dot(Export):
         for index in range(400):
             drawing.add(1, {"main": busy("main", f"step{index}", "sort", "sort", "sort")})
         nodes, edges = self.graph(drawing)
-        self.assertEqual(nodes["sort"][-1], "total 0.4 s (100.0%)")
+        self.assertEqual(nodes["sort"][-1], "total 400 ms (100.0%)")
         self.assertEqual(edges, {("main", "sort"): "dashed", ("sort", "sort"): "solid"})
 
     def test_a_wait_is_a_leaf(self):
