@@ -95,9 +95,14 @@ static void write_flow(struct trace *trace, struct track *waiter, int64_t end_ns
 	waiter->cause = NULL;
 }
 
-/* Closes all but the outermost `kept` slices. */
-static void unwind(struct trace *trace, struct track *track, size_t kept, int64_t at_ns)
+/*
+ * Closes all but the outermost `kept` slices, just before `next_ns`: speedscope takes an end and a
+ * beginning with one name and time for an empty slice.
+ */
+static void unwind(struct trace *trace, struct track *track, size_t kept, int64_t next_ns)
 {
+	int64_t at_ns = next_ns - 1;
+
 	if (track->cause && kept < track->open.count)
 		write_flow(trace, track, at_ns);
 	while (track->open.count > kept)

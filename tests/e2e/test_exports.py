@@ -69,6 +69,9 @@ class Trace(Export):
         self.events = json.loads(self.export(drawing, *options).read_text())["traceEvents"]
         self.tracks = {(event["pid"], event["tid"]): event["args"]["name"]
                        for event in self.phase("M") if event["name"] == "thread_name"}
+        begins, ends = ({(event["tid"], event["ts"]) for event in self.phase(phase)}
+                        for phase in "BE")
+        self.assertEqual(begins & ends, set())
         stacks = collections.defaultdict(list)
         slices = []
         for event in sorted(self.phase("B", "E"), key=lambda event: event["ts"]):
@@ -78,7 +81,8 @@ class Trace(Export):
             else:
                 begin = stacks[track].pop()
                 self.assertEqual(event["name"], begin["name"])
-                slices.append(Slice(track, begin["name"], begin["ts"] / 1e3, event["ts"] / 1e3))
+                slices.append(Slice(track, begin["name"], begin["ts"] / 1e3,
+                                    round(event["ts"]) / 1e3))
         self.assertFalse(any(stacks.values()))
         return slices
 
