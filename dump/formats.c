@@ -8,14 +8,14 @@
 #include <string.h>
 
 const struct format formats[] = {
-	{"text", "the report, for a terminal", text_write, false},
-	{"json", "the conclusions, for scripts", summary_write, false},
-	{"html", "one page to explore and share; it needs no network", html_write, true},
-	{"folded", "stacks for flamegraph.pl and speedscope", folded_write, false},
-	{"trace", "a timeline for Perfetto", trace_write, false},
-	{"pprof", "for go tool pprof", pprof_write, true},
-	{"gmon", "gmon.out, for gprof", gmon_write, true},
-	{"dot", "the call graph, for Graphviz", dot_write, false},
+	{"text", "the report, for a terminal", text_write, false, true},
+	{"json", "the conclusions, for scripts", summary_write, false, true},
+	{"html", "one page to explore and share; it needs no network", html_write, true, false},
+	{"folded", "stacks for flamegraph.pl and speedscope", folded_write, false, true},
+	{"trace", "a timeline for Perfetto", trace_write, false, false},
+	{"pprof", "for go tool pprof", pprof_write, true, true},
+	{"gmon", "gmon.out, for gprof", gmon_write, true, false},
+	{"dot", "the call graph, for Graphviz", dot_write, false, false},
 	{0},
 };
 

@@ -13,6 +13,7 @@ struct format {
 	const char *name, *help;
 	format_writer *write;
 	bool binary; /* not for a terminal */
+	bool events; /* can be weighed by an event */
 };
 
 /* Ends with a row that has no name. */

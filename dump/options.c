@@ -89,15 +89,30 @@ static const char *parse_color(void *field, const char *argument)
 	return parse_text(field, argument);
 }
 
-static const char *parse_metric(void *field, const char *argument)
+/* Only the profile can tell whether a name that is no metric is an event. */
+static const char *parse_weight(void *field, const char *argument)
 {
+	struct options *options = field;
+
+	options->event = argument;
 	for (enum metric metric = 0; metric < METRIC_COUNT; metric++) {
 		if (strcmp(argument, metric_name(metric)) == 0) {
-			*(enum metric *)field = metric;
+			options->weight = metric;
+			options->event = NULL;
+		}
+	}
+	return NULL;
+}
+
+static const char *parse_sort_key(void *field, const char *argument)
+{
+	for (enum sort_key key = SORT_SELF; key < SORT_KEY_COUNT; key++) {
+		if (strcmp(argument, sort_key_name(key)) == 0) {
+			*(enum sort_key *)field = key;
 			return NULL;
 		}
 	}
-	return "normalized, cpu, wait or blame";
+	return "self, total, busy, wait, blame, calls or name";
 }
 
 /* A row with no name is a heading. */
@@ -126,20 +141,34 @@ struct option_row {
 static const struct option_row rows[] = {
 	HEADING("More detail"),
 	FLAG("functions", functions, "functions by normalized time"),
+	FLAG("top-down", top_down, "the tree of callees, with waits as leaves"),
+	FLAG("bottom-up", bottom_up, "where time is spent, then the tree of its callers"),
+	FLAG("containment", containment, "each function once, under its dominator"),
 	FLAG("graph", graph, "callers and callees, with locks and threads"),
+	FLAG("modules", modules, "time by executable and library"),
 	FLAG("objects", objects, "each lock, condition and barrier in full"),
 	FLAG("threads", threads, "time in each state, by group and by thread"),
+	FLAG("priorities", priorities, "time in each state, by nice value"),
+	FLAG("stages", stages, "the stages side by side, and the triggers"),
+	FLAG("cpus", cpus, "each CPU's totals and timeline; switches, migrations"),
+	FLAG("events", events, "page faults, allocations and qprof_count()"),
 	FLAG("regions", regions, "OpenMP regions"),
 	FLAG("io", io, "sleeps, I/O and other waits in the kernel"),
 	FLAG("parallelism", parallelism, "histograms, and bounds on speed-up"),
 	FLAG("trust", trust, "how the profile was taken, and its errors"),
 	LETTER('a', "all", NULL, parse_flag, all, "all of the above"),
+	OPTION("annotate", "FUNCTION", parse_text, annotate, "its source, with the cost of each line"),
+	OPTION("source-dir", "DIR", parse_text, source_dir, "look here first for that source"),
 	OPTION("what-if", "FUNCTION=FACTOR", parse_list, what_if,
 	       "the run time if FUNCTION were FACTOR times as fast"),
 
 	HEADING("Selection, for every format"),
 	OPTION("from", "TIME", parse_time, selection.from_ns, "start here, such as 1.5s or 200ms"),
 	OPTION("to", "TIME", parse_length, selection.to_ns, "end here"),
+	OPTION("before-trigger", "N", parse_count, selection.trigger,
+	       "only what led up to the Nth qprof_trigger()"),
+	OPTION("extent", "TIME", parse_length, selection.extent_ns,
+	       "for this long; the default is 200ms"),
 	OPTION("stage", "NAME", parse_text, selection.stage, "only this qprof_stage()"),
 	OPTION("thread", "REGEX", parse_text, selection.thread, "only these threads, groups or tid"),
 	OPTION("object", "REGEX", parse_text, selection.object,
@@ -158,9 +187,9 @@ static const struct option_row rows[] = {
 	LETTER('f', "format", "FORMAT", parse_format, format, "see below; the default is text"),
 	LETTER('o', "output", "FILE", parse_text, output, "write here, not to standard output"),
 	FLAG("per-stage", per_stage, "write a file for each stage, named after -o FILE"),
-	OPTION("weight", "METRIC", parse_metric, weight,
-	       "weigh stacks by normalized, cpu, wait or blame"),
-	OPTION("top", "N", parse_count, top, "show N rows in each table"),
+	{"weight", "WEIGHT", "normalized, cpu, wait, blame, or an event's name", parse_weight, 0, 0},
+	OPTION("sort", "KEY", parse_sort_key, sort, "self, total, busy, wait, blame, calls or name"),
+	OPTION("top", "N", parse_count, top, "show N rows in each table, or level of a tree"),
 	OPTION("color", "WHEN", parse_color, color, "auto, always or never"),
 	LETTER('h', "help", NULL, parse_flag, help, "show this help"),
 	LETTER('V', "version", NULL, parse_flag, version, "show the version"),

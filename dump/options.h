@@ -2,7 +2,7 @@
 #ifndef QPROF_DUMP_OPTIONS_H
 #define QPROF_DUMP_OPTIONS_H
 
-#include "dump/analysis/weights.h"
+#include "dump/drill/sorting.h"
 
 #include <stdio.h>
 
@@ -12,9 +12,13 @@ struct options {
 	struct selection selection;
 	string_list spin, what_if, fail_if;
 	enum metric weight;
+	const char *event; /* what --weight names, if that is no metric */
+	enum sort_key sort;
+	const char *annotate, *source_dir;
 	int top; /* rows of a table; 0 for each table's default */
 	/* Sections of the text report. */
 	bool all, functions, graph, objects, threads, regions, io, parallelism, trust;
+	bool top_down, bottom_up, containment, modules, priorities, stages, cpus, events;
 	bool diff, scaling, per_stage;
 	bool help, version;
 };

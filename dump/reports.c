@@ -37,6 +37,23 @@ bool reports_check(const struct options *options, struct problem *problem)
 			    options->format, comparison->name);
 	if (comparison && options->what_if.count > 0)
 		problem_set(problem, "--what-if takes one profile");
+	if (comparison && (options->annotate || options->top_down || options->bottom_up ||
+			   options->containment || options->cpus || options->stages ||
+			   options->events || options->modules || options->priorities))
+		problem_set(problem, "--annotate, the trees, and the views by module, priority, "
+				     "stage, CPU and event take one profile");
+	if (options->annotate && !format_is(options, "text") && !format_is(options, "json"))
+		problem_set(problem, "--annotate gives text or json");
+	if (options->event && !is_concatenation(options) &&
+	    (comparison || !format_find(options->format)->events))
+		problem_set(problem,
+			    "--weight %s: expected normalized, cpu, wait or blame; events weigh "
+			    "one profile's text, json, folded and pprof only",
+			    options->event);
+	if (options->selection.trigger && (options->selection.from_ns || options->selection.to_ns))
+		problem_set(problem, "give --before-trigger or --from and --to, not both");
+	if (options->selection.extent_ns && !options->selection.trigger)
+		problem_set(problem, "--extent needs --before-trigger");
 	if (options->per_stage && (comparison || options->selection.stage || !options->output))
 		problem_set(problem, "--per-stage takes one profile, -o FILE and no --stage");
 	return !problem->found;
@@ -98,6 +115,7 @@ static void write_stages(const struct profile *profile, const struct options *op
 		struct analysis *analysis = analysis_run(&view);
 		char *path = stage_path(options->output, i, staged.selection.stage);
 
+		analysis_sort(analysis, options->sort);
 		if (analysis->weights.snapshots > 0) {
 			write_analysis(analysis, path, &staged, problem);
 			if (!problem->found)

@@ -1,6 +1,7 @@
 #include "dump/analysis/analysis.h"
 
 #include "dump/analysis/advice.h"
+#include "dump/analysis/cpu_findings.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -63,6 +64,7 @@ struct analysis *analysis_run(const struct view *view)
 	analysis->deadlocks = deadlocks_find(view);
 	find_ceilings(analysis);
 	analysis->findings = findings_make(analysis);
+	cpu_findings_add(analysis);
 	warnings_collect(analysis);
 	analysis->verdict = advise_on_run(analysis);
 	return analysis;

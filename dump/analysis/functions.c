@@ -5,7 +5,7 @@
 #include <math.h>
 #include <stdlib.h>
 
-static struct times times_of_activity(const struct weights *weights, int32_t activity)
+struct times times_of_activity(const struct weights *weights, int32_t activity)
 {
 	const struct activity_weight *weight = &weights->activities[activity];
 	struct times times = {
@@ -20,7 +20,7 @@ static struct times times_of_activity(const struct weights *weights, int32_t act
 	return times;
 }
 
-static void times_add(struct times *sum, const struct times *part)
+void times_add(struct times *sum, const struct times *part)
 {
 	sum->normalized_ns += part->normalized_ns;
 	sum->wait_ns += part->wait_ns;
@@ -31,7 +31,7 @@ static void times_add(struct times *sum, const struct times *part)
 		sum->level_ns[level] += part->level_ns[level];
 }
 
-static bool has_weight(const struct weights *weights, int32_t activity)
+bool activity_has_weight(const struct weights *weights, int32_t activity)
 {
 	return weights->activities[activity].during.time_ns > 0 ||
 	       weights->activities[activity].blame_ns > 0;
@@ -94,7 +94,7 @@ function_table functions_tabulate(const struct view *view, const struct weights 
 		sums[i].row = (struct function_row){.function = i, .calls = NAN};
 	count_calls(sums, view);
 	for (int32_t i = 0; i < (int32_t)view->profile->activities.count; i++)
-		if (has_weight(weights, i))
+		if (activity_has_weight(weights, i))
 			add_activity(sums, weights, i, &stack);
 	for (struct function_sum *sum = storage; sum < sums + count; sum++) {
 		if (sum->row.parallelism.time_ns == 0)
@@ -119,6 +119,7 @@ struct arc_sum {
 	struct times total;
 	double calls;
 	int32_t visitor;
+	bool indirect;
 };
 
 static void add_to_arc(struct intern *arcs, struct arc_key key, int32_t activity,
@@ -131,52 +132,91 @@ static void add_to_arc(struct intern *arcs, struct arc_key key, int32_t activity
 	sum->visitor = activity + 1;
 }
 
-static void add_sampled_arcs(struct intern *arcs, const struct weights *weights)
+struct graph_sums {
+	struct intern arcs;
+	struct intern detours; /* from one instrumented function to the next, past plain ones */
+	bool *instrumented;    /* for each frame id */
+};
+
+static void add_stack(struct graph_sums *sums, const struct weights *weights, int32_t activity,
+		      const struct stack *stack)
+{
+	struct times times = times_of_activity(weights, activity);
+	int32_t previous = PROFILE_NONE;
+	int32_t caller = PROFILE_NONE;
+	int32_t counted = PROFILE_NONE;
+
+	FOR_EACH (frame, &stack->frames) {
+		int32_t callee = frame_id(weights->profile, *frame);
+
+		add_to_arc(&sums->arcs, (struct arc_key){PROFILE_NONE, callee}, activity, &times);
+		add_to_arc(&sums->arcs, (struct arc_key){previous, callee}, activity, &times);
+		if (frame->kind == FRAME_CODE && caller != previous)
+			add_to_arc(&sums->arcs, (struct arc_key){caller, callee}, activity, &times);
+		if (sums->instrumented[callee] && counted != caller)
+			add_to_arc(&sums->detours, (struct arc_key){counted, callee}, activity,
+				   &times);
+		previous = callee;
+		if (frame->kind != FRAME_HELD)
+			caller = callee;
+		if (sums->instrumented[callee] || frame->kind == FRAME_THREAD)
+			counted = callee;
+	}
+}
+
+static void add_sampled_arcs(struct graph_sums *sums, const struct weights *weights)
 {
 	const struct profile *profile = weights->profile;
 	struct stack stack = {0};
 
+	FOR_EACH (stage, &profile->stages)
+		FOR_EACH (arc, &stage->arcs)
+			sums->instrumented[frame_id(profile,
+						    (struct frame){.index = arc->callee})] = true;
 	for (int32_t i = 0; i < (int32_t)profile->activities.count; i++) {
-		struct times times = times_of_activity(weights, i);
-		int32_t caller = PROFILE_NONE;
-
-		if (!has_weight(weights, i))
+		if (!activity_has_weight(weights, i))
 			continue;
 		stack_of_activity(&stack, profile, &profile->activities.items[i]);
-		FOR_EACH (frame, &stack.frames) {
-			int32_t callee = frame_id(profile, *frame);
-
-			add_to_arc(arcs, (struct arc_key){PROFILE_NONE, callee}, i, &times);
-			add_to_arc(arcs, (struct arc_key){caller, callee}, i, &times);
-			caller = callee;
-		}
+		add_stack(sums, weights, i, &stack);
 	}
 	free(stack.frames.items);
 }
 
-static void add_counted_arcs(struct intern *arcs, const struct view *view)
+static void add_counted_arc(struct graph_sums *sums, const struct profile *profile,
+			    const struct arc *arc)
 {
-	FOR_EACH_EXACT_STAGE (stage, view) {
-		FOR_EACH (arc, &stage->arcs) {
-			struct arc_key key = {
-				frame_id(view->profile, (struct frame){.index = arc->caller}),
-				frame_id(view->profile, (struct frame){.index = arc->callee}),
-			};
+	struct arc_key key = {frame_id(profile, (struct frame){.index = arc->caller}),
+			      frame_id(profile, (struct frame){.index = arc->callee})};
+	struct arc_sum *sum = intern_entry(&sums->arcs, &key, sizeof(key));
+	int32_t detour = intern_find(&sums->detours, &key, sizeof(key));
 
-			if (arc->caller >= 0 && !view->filters_samples)
-				((struct arc_sum *)intern_entry(arcs, &key, sizeof(key)))->calls +=
-					(double)arc->calls;
-		}
+	if (!sum->visitor && detour >= 0) {
+		*sum = *(struct arc_sum *)intern_value(&sums->detours, detour);
+		sum->indirect = true;
 	}
+	sum->calls += (double)arc->calls;
+}
+
+static struct intern sum_arcs(const struct view *view, const struct weights *weights)
+{
+	struct graph_sums sums = {INTERN_WITH(struct arc_sum), INTERN_WITH(struct arc_sum),
+				  xcalloc(frame_id_count(view->profile), sizeof(bool))};
+
+	add_sampled_arcs(&sums, weights);
+	FOR_EACH_EXACT_STAGE (stage, view)
+		FOR_EACH (arc, &stage->arcs)
+			if (arc->caller >= 0 && !view->filters_samples)
+				add_counted_arc(&sums, view->profile, arc);
+	intern_clear(&sums.detours);
+	free(sums.instrumented);
+	return sums.arcs;
 }
 
 struct call_graph call_graph_build(const struct view *view, const struct weights *weights)
 {
-	struct intern arcs = INTERN_WITH(struct arc_sum);
+	struct intern arcs = sum_arcs(view, weights);
 	struct call_graph graph = {0};
 
-	add_sampled_arcs(&arcs, weights);
-	add_counted_arcs(&arcs, view);
 	for (int32_t id = 0; id < (int32_t)arcs.count; id++) {
 		const struct arc_key *key = intern_key(&arcs, id);
 		const struct arc_sum *sum = intern_value(&arcs, id);
@@ -185,8 +225,9 @@ struct call_graph call_graph_build(const struct view *view, const struct weights
 		if (key->caller < 0)
 			VECTOR_PUSH(&graph.nodes, {callee, sum->total});
 		else
-			VECTOR_PUSH(&graph.arcs, {frame_from_id(view->profile, key->caller), callee,
-						  sum->calls > 0 ? sum->calls : NAN, sum->total});
+			VECTOR_PUSH(&graph.arcs,
+				    {frame_from_id(view->profile, key->caller), callee,
+				     sum->calls > 0 ? sum->calls : NAN, sum->total, sum->indirect});
 	}
 	intern_clear(&arcs);
 	RANK_BY(&graph.nodes, total.normalized_ns);

@@ -13,6 +13,11 @@ struct times {
 	double level_ns[LEVEL_COUNT]; /* splits normalized_ns */
 };
 
+/* Is the activity selected and seen, or blamed? */
+bool activity_has_weight(const struct weights *weights, int32_t activity);
+struct times times_of_activity(const struct weights *weights, int32_t activity);
+void times_add(struct times *sum, const struct times *part);
+
 struct function_row {
 	int32_t function; /* none for time that has no stack */
 	double calls;
@@ -31,10 +36,12 @@ struct graph_node {
 	struct times total;
 };
 
+/* A call that is made under a lock has an arc of its own, beside those to and from the lock. */
 struct graph_arc {
 	struct frame caller, callee;
 	double calls; /* known between instrumented functions only */
 	struct times total;
+	bool indirect; /* counted by the hooks, but seen only by way of code that has none */
 };
 
 /* Both by normalized time. */

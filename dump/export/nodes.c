@@ -34,12 +34,12 @@ static int32_t wait_node(struct nodes *nodes, char *label)
 	return (int32_t)node;
 }
 
-void nodes_visit(struct nodes *nodes, int32_t activity)
+void nodes_visit_activity(struct nodes *nodes, const struct activity *activity)
 {
 	const struct profile *profile = nodes->profile;
-	char *wait = wait_label(profile, &profile->activities.items[activity]);
+	char *wait = wait_label(profile, activity);
 
-	stack_of_activity(&nodes->stack, profile, &profile->activities.items[activity]);
+	stack_with_creators(&nodes->stack, profile, activity);
 	nodes->path.count = 0;
 	FOR_EACH (frame, &nodes->stack.frames) {
 		int32_t node = frame_id(profile, *frame);
@@ -50,4 +50,9 @@ void nodes_visit(struct nodes *nodes, int32_t activity)
 	}
 	if (wait)
 		VECTOR_PUSH(&nodes->path, wait_node(nodes, wait));
+}
+
+void nodes_visit(struct nodes *nodes, int32_t activity)
+{
+	nodes_visit_activity(nodes, &nodes->profile->activities.items[activity]);
 }

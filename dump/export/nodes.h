@@ -20,6 +20,7 @@ struct nodes {
 void nodes_open(struct nodes *nodes, const struct profile *profile);
 void nodes_close(struct nodes *nodes);
 void nodes_visit(struct nodes *nodes, int32_t activity);
+void nodes_visit_activity(struct nodes *nodes, const struct activity *activity);
 
 static inline bool node_is_wait(const struct nodes *nodes, int32_t node)
 {

@@ -1,4 +1,6 @@
-/* pprof's gzipped profile.proto, with a sample type for each metric. */
+/* pprof's gzipped profile.proto, with a sample type for each metric, or else for one event. */
+#include "dump/drill/events.h"
+#include "dump/drill/weighing.h"
 #include "dump/export/export.h"
 #include "dump/export/nodes.h"
 #include "dump/export/protobuf.h"
@@ -125,19 +127,18 @@ static uint64_t location_id(struct pprof *pprof, size_t depth)
 	return id;
 }
 
-static void add_sample(struct pprof *pprof, const struct weights *weights, int32_t index)
+static void add_sample(struct pprof *pprof, const struct activity *activity, const double *values,
+		       size_t count)
 {
-	const struct activity *activity = &pprof->profile->activities.items[index];
 	struct message sample = {0};
 	struct message list = {0};
 
-	nodes_visit(&pprof->nodes, index);
+	nodes_visit_activity(&pprof->nodes, activity);
 	for (size_t depth = pprof->nodes.path.count; depth-- > 0;)
 		message_add_varint(&list, location_id(pprof, depth));
 	message_add_part(&sample, SAMPLE_LOCATIONS, &list);
-	for (enum metric metric = 0; metric < METRIC_COUNT; metric++)
-		message_add_varint(&list,
-				   (uint64_t)llround(activity_metric(weights, index, metric)));
+	for (size_t i = 0; i < count; i++)
+		message_add_varint(&list, (uint64_t)llround(values[i]));
 	message_add_part(&sample, SAMPLE_VALUES, &list);
 	add_pair(pprof, &sample, SAMPLE_LABEL, "state", state_name(activity->state));
 	if (activity->object >= 0)
@@ -146,15 +147,45 @@ static void add_sample(struct pprof *pprof, const struct weights *weights, int32
 	message_add_part(&pprof->message, PPROF_SAMPLE, &sample);
 }
 
-static bool has_weight(const struct weights *weights, int32_t activity)
+static void add_times(struct pprof *pprof, const struct weights *weights, enum metric shown)
 {
+	struct message *message = &pprof->message;
+
 	for (enum metric metric = 0; metric < METRIC_COUNT; metric++)
-		if (activity_metric(weights, activity, metric) > 0)
-			return true;
-	return false;
+		add_pair(pprof, message, PPROF_SAMPLE_TYPE, metric_name(metric), "nanoseconds");
+	message_add_number(message, PPROF_DEFAULT_TYPE, string_index(pprof, metric_name(shown)));
+	for (int32_t i = 0; i < (int32_t)pprof->profile->activities.count; i++) {
+		double values[METRIC_COUNT];
+		bool weighs = false;
+
+		for (enum metric metric = 0; metric < METRIC_COUNT; metric++) {
+			values[metric] = activity_metric(weights, i, metric);
+			weighs |= values[metric] > 0;
+		}
+		if (weighs)
+			add_sample(pprof, &pprof->profile->activities.items[i], values,
+				   METRIC_COUNT);
+	}
 }
 
-static void add_header(struct pprof *pprof, const struct analysis *analysis, enum metric shown)
+static void add_events(struct pprof *pprof, const struct analysis *analysis,
+		       const struct weighing *weighing)
+{
+	weighed_list stacks = weigh_stacks(weighing, analysis->view, &analysis->weights);
+	bool bytes = weighing->by_amount && event_is_allocation(pprof->profile, weighing->event);
+	char *name = weighing_name(weighing, pprof->profile);
+
+	add_pair(pprof, &pprof->message, PPROF_SAMPLE_TYPE, name, bytes ? "bytes" : "count");
+	if (pprof->profile->events.items[weighing->event].estimated)
+		message_add_number(&pprof->message, PPROF_COMMENT,
+				   string_index(pprof, "The figures are estimates."));
+	FOR_EACH (stack, &stacks)
+		add_sample(pprof, &stack->activity, &stack->cost.weight, 1);
+	free(name);
+	free(stacks.items);
+}
+
+static void add_header(struct pprof *pprof, const struct analysis *analysis)
 {
 	const struct profile *profile = pprof->profile;
 	struct message *message = &pprof->message;
@@ -168,9 +199,6 @@ static void add_header(struct pprof *pprof, const struct analysis *analysis, enu
 	for (int32_t module = 0; module < (int32_t)profile->modules.count; module++)
 		if (module != executable)
 			add_mapping(pprof, module);
-	for (enum metric metric = 0; metric < METRIC_COUNT; metric++)
-		add_pair(pprof, message, PPROF_SAMPLE_TYPE, metric_name(metric), "nanoseconds");
-	message_add_number(message, PPROF_DEFAULT_TYPE, string_index(pprof, metric_name(shown)));
 	message_add_number(message, PPROF_TIME_NS,
 			   (uint64_t)profile->run.started_unix_s * (uint64_t)NS_PER_S);
 	message_add_number(message, PPROF_DURATION_NS, (uint64_t)analysis->weights.wall_ns);
@@ -193,12 +221,16 @@ bool pprof_write(FILE *out, const struct analysis *analysis, const struct option
 		 struct problem *problem)
 {
 	struct pprof pprof = {.profile = analysis->profile};
+	struct weighing weighing;
 
+	if (!weighing_choose(&weighing, analysis->view, options->weight, options->event, problem))
+		return false;
 	nodes_open(&pprof.nodes, analysis->profile);
-	add_header(&pprof, analysis, options->weight);
-	for (int32_t i = 0; i < (int32_t)analysis->profile->activities.count; i++)
-		if (has_weight(&analysis->weights, i))
-			add_sample(&pprof, &analysis->weights, i);
+	add_header(&pprof, analysis);
+	if (weighing.event >= 0)
+		add_events(&pprof, analysis, &weighing);
+	else
+		add_times(&pprof, &analysis->weights, weighing.metric);
 	if (!write_gzipped(out, &pprof.message))
 		problem_set(problem, "%s: %m", options->output ?: "standard output");
 	free(pprof.message.bytes.items);

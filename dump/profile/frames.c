@@ -44,17 +44,23 @@ static void ensure_own_function(struct stack *stack, struct frame function)
 	stack->frames.items[at] = function;
 }
 
+void stack_with_creators(struct stack *stack, const struct profile *profile,
+			 const struct activity *activity)
+{
+	stack_of_context(stack, profile, activity->context);
+	ensure_own_function(stack, code_frame(profile, activity_leaf(profile, activity)));
+}
+
 void stack_of_activity(struct stack *stack, const struct profile *profile,
 		       const struct activity *activity)
 {
-	stack_of_context(stack, profile, activity->context);
+	stack_with_creators(stack, profile, activity);
 	if (activity->reason != REASON_NONE) {
 		stack->frames.count -= stack->first_own;
 		memmove(stack->frames.items, stack->frames.items + stack->first_own,
 			stack->frames.count * sizeof(struct frame));
 		stack->first_own = 0;
 	}
-	ensure_own_function(stack, code_frame(profile, activity_leaf(profile, activity)));
 }
 
 const char *frame_name(const struct profile *profile, struct frame frame)
@@ -66,13 +72,24 @@ const char *frame_name(const struct profile *profile, struct frame frame)
 	return function_name(profile, frame.index);
 }
 
+/* An object with no name of its own is called "mutex in open_cache (cache.c:14)". */
+static char *held_label(const struct object *object)
+{
+	const char *kind = object_kind_name(object->kind);
+	size_t length = strlen(kind);
+
+	if (strncmp(object->name, kind, length) == 0 && object->name[length] == ' ')
+		return xasprintf("[%s]", object->name);
+	return *object->name == '[' ? xstrdup(object->name)
+				    : xasprintf("[%s %s]", kind, object->name);
+}
+
 char *frame_label(const struct profile *profile, struct frame frame)
 {
 	const char *name = frame_name(profile, frame);
 
 	if (frame.kind == FRAME_HELD)
-		return xasprintf("[%s %s]",
-				 object_kind_name(profile->objects.items[frame.index].kind), name);
+		return held_label(&profile->objects.items[frame.index]);
 	return frame.kind == FRAME_THREAD ? xasprintf("[thread %s]", name) : xstrdup(name);
 }
 

@@ -26,6 +26,10 @@ void stack_of_context(struct stack *stack, const struct profile *profile, int32_
 void stack_of_activity(struct stack *stack, const struct profile *profile,
 		       const struct activity *activity);
 
+/* The same, but whole even while it waits, so that a thread has one place in a tree of stacks. */
+void stack_with_creators(struct stack *stack, const struct profile *profile,
+			 const struct activity *activity);
+
 /* The name of the function, object or group. */
 const char *frame_name(const struct profile *profile, struct frame frame);
 

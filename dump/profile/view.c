@@ -8,6 +8,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#define DEFAULT_EXTENT_NS 200000000
+
 /* Names such as `buckets[].lock` are not regular expressions, so equal text matches too. */
 struct pattern {
 	const char *option, *text;
@@ -135,6 +137,26 @@ static void filter_stacks(struct view *view, enum stack_filter filter, const cha
 	free(marked);
 }
 
+static void select_trigger(struct view *view, const struct selection *selection,
+			   struct problem *problem)
+{
+	const struct profile *profile = view->profile;
+	int64_t extent_ns = selection->extent_ns ?: DEFAULT_EXTENT_NS;
+
+	if ((size_t)selection->trigger > profile->triggers.count) {
+		problem_set(problem,
+			    "--before-trigger %d: %s has %zu trigger%s from qprof_trigger()",
+			    selection->trigger, profile->path, profile->triggers.count,
+			    profile->triggers.count == 1 ? "" : "s");
+		return;
+	}
+	view->trigger = selection->trigger;
+	view->to_ns = profile->triggers.items[view->trigger - 1];
+	view->from_ns = view->to_ns > extent_ns ? view->to_ns - extent_ns : 0;
+	if (view->to_ns == 0)
+		problem_set(problem, "trigger %d is at the very start of the run", view->trigger);
+}
+
 static void select_time(struct view *view, const struct selection *selection,
 			struct problem *problem)
 {
@@ -142,6 +164,8 @@ static void select_time(struct view *view, const struct selection *selection,
 
 	view->from_ns = selection->from_ns;
 	view->to_ns = selection->to_ns > 0 ? selection->to_ns : INT64_MAX;
+	if (selection->trigger > 0)
+		select_trigger(view, selection, problem);
 	if (view->from_ns >= view->to_ns)
 		problem_set(problem, "the time window ends before it starts");
 	if (view->from_ns > 0 && view->from_ns >= profile->run.wall_ns)
@@ -154,6 +178,77 @@ static void select_time(struct view *view, const struct selection *selection,
 			view->stage = (int32_t)(stage - profile->stages.items);
 	if (view->stage < 0)
 		problem_set(problem, "%s has no stage named %s", profile->path, selection->stage);
+}
+
+/*
+ * An event's stack tells its group, by its last thread frame, but not its thread. Groups that are
+ * in no thread frame, as the main thread's is, count as one. Fails if only part of one is selected.
+ */
+static bool select_event_groups(struct view *view)
+{
+	enum {
+		SOME_LEFT_OUT = 1,
+		SOME_SELECTED = 2
+	};
+	const struct profile *profile = view->profile;
+	int32_t *slots = xcalloc(profile->groups.count, sizeof(*slots));
+	int *seen = xcalloc(profile->groups.count + 1, sizeof(*seen));
+	bool *chosen = xcalloc(profile->contexts.count, sizeof(*chosen));
+	bool whole_groups = true;
+
+	FOR_EACH (context, &profile->contexts)
+		if (context->kind == FRAME_THREAD)
+			slots[context->index] = context->index + 1;
+	for (size_t i = 0; i < profile->threads.count; i++) {
+		int32_t group = profile->threads.items[i].group;
+		int *marks = &seen[group < 0 ? 0 : slots[group]];
+
+		*marks |= view->threads[i] ? SOME_SELECTED : SOME_LEFT_OUT;
+		whole_groups &= *marks != (SOME_SELECTED | SOME_LEFT_OUT);
+	}
+	for (size_t i = 0; i < profile->contexts.count; i++) {
+		const struct context *context = &profile->contexts.items[i];
+
+		if (context->kind == FRAME_THREAD)
+			chosen[i] = seen[context->index + 1] == SOME_SELECTED;
+		else
+			chosen[i] = context->parent < 0 ? seen[0] == SOME_SELECTED
+							: chosen[context->parent];
+		view->contexts[i] &= chosen[i];
+	}
+	free(chosen);
+	free(seen);
+	free(slots);
+	return whole_groups;
+}
+
+static void select_events(struct view *view, const struct selection *selection, bool windowed)
+{
+	view->stackless_events = !selection->focus && !selection->thread;
+	if (windowed)
+		view->no_events = "events are counted by stage and stack, and not by time";
+	else if (selection->object)
+		view->no_events = "events are counted by stage and stack, and not by lock";
+	else if (selection->thread && !select_event_groups(view))
+		view->no_events = "events are counted by group of threads, so select whole groups";
+}
+
+bool view_selects_event(const struct view *view, const struct stage *stage,
+			const struct event_count *row)
+{
+	return (view->stage < 0 || stage == &view->profile->stages.items[view->stage]) &&
+	       (row->context < 0 ? view->stackless_events : view->contexts[row->context]);
+}
+
+struct view view_narrowed(const struct view *view, int32_t stage)
+{
+	struct view narrowed = *view;
+
+	narrowed.stage = stage;
+	narrowed.whole_run = false;
+	narrowed.first_stage = (size_t)stage;
+	narrowed.stage_count = view->exact;
+	return narrowed;
 }
 
 bool view_open(struct view *view, const struct profile *profile, const struct selection *selection,
@@ -177,6 +272,7 @@ bool view_open(struct view *view, const struct profile *profile, const struct se
 	bool windowed = view->from_ns > 0 || view->to_ns < profile->run.wall_ns;
 	bool by_frame = selection->focus || selection->ignore;
 
+	select_events(view, selection, windowed);
 	view->filters_samples = by_frame || selection->thread || selection->object;
 	view->exact = !windowed && !by_frame && !selection->thread;
 	view->whole_run = !windowed && !by_frame && !selection->object && !selection->stage;

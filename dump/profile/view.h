@@ -12,6 +12,8 @@
 /* All zeros selects everything. Patterns are POSIX extended regular expressions, or plain names. */
 struct selection {
 	int64_t from_ns, to_ns; /* to_ns 0 is the end */
+	int trigger;            /* from 1; sets the window instead, to end at this trigger */
+	int64_t extent_ns;      /* the length of that window; 0 for the default */
 	const char *stage;      /* a name */
 	const char *thread;     /* a thread's name, group or tid */
 	const char *object;     /* keeps samples that hold or wait for such an object */
@@ -22,12 +24,15 @@ struct selection {
 struct view {
 	const struct profile *profile;
 	int64_t from_ns, to_ns;
+	int trigger;                     /* that the window ends at, or 0 */
 	int32_t stage;                   /* none for all */
 	size_t first_stage, stage_count; /* whose exact counters to add up; 0 unless `exact` */
 	bool *threads, *objects, *contexts, *activities; /* is each one selected? */
 	bool filters_samples;                            /* some threads or stacks are left out */
-	bool exact;     /* exact counters describe the selected stages and objects */
-	bool whole_run; /* no window, stage or stack filter: per-thread totals hold */
+	bool exact;            /* exact counters describe the selected stages and objects */
+	bool whole_run;        /* no window, stage or stack filter: per-thread totals hold */
+	const char *no_events; /* why events cannot be split by this selection, or NULL */
+	bool stackless_events; /* are those with no stack selected? */
 };
 
 /* Fails on a bad pattern, an unknown stage or a filter that matches nothing. */
@@ -39,6 +44,13 @@ static inline bool view_selects(const struct view *view, const struct sample *sa
 {
 	return view->threads[sample->thread] && view->activities[sample->activity];
 }
+
+/* Only while `no_events` is NULL. */
+bool view_selects_event(const struct view *view, const struct stage *stage,
+			const struct event_count *row);
+
+/* The part of a view that lies in one stage. It borrows from the view, and is not closed. */
+struct view view_narrowed(const struct view *view, int32_t stage);
 
 /* Loops over the stages whose exact counters apply: none if the view is not exact. */
 #define FOR_EACH_EXACT_STAGE(name, view)                                                           \

@@ -184,14 +184,52 @@ static json_t *summary_what_if(const struct analysis *analysis, const string_lis
 			 summary_number(speedup));
 }
 
+static json_t *summary_triggers(const struct profile *profile)
+{
+	json_t *array = json_array();
+
+	FOR_EACH (moment_ns, &profile->triggers)
+		json_array_append_new(array, summary_seconds((double)*moment_ns));
+	return array;
+}
+
+static void put_details(json_t *summary, const struct inquiry *inquiry)
+{
+	const struct analysis *analysis = inquiry->analysis;
+	const struct options *options = inquiry->options;
+	const struct view *view = analysis->view;
+
+	put_seconds(summary, "from_s", (double)view->from_ns);
+	put_seconds(summary, "to_s", fmin((double)view->to_ns, (double)view->profile->run.wall_ns));
+	put(summary, "triggers_s", summary_triggers(view->profile));
+	put(summary, "stages", summary_stages(inquiry));
+	put(summary, "modules", summary_modules(inquiry));
+	put(summary, "priorities", summary_priorities(analysis));
+	put(summary, "events", summary_events(view));
+	put(summary, "weight", summary_weighing(inquiry));
+	if (options->graph || options->all)
+		put(summary, "call_graph", summary_call_graph(analysis));
+	if (options->top_down || options->all)
+		put(summary, "top_down", summary_tree(inquiry, tree_top_down));
+	if (options->bottom_up || options->all)
+		put(summary, "bottom_up", summary_tree(inquiry, tree_bottom_up));
+	if (options->containment || options->all)
+		put(summary, "containment", summary_tree(inquiry, tree_containment));
+	if (options->cpus || options->all)
+		put(summary, "timeline", summary_timeline(analysis));
+	if (options->annotate)
+		put(summary, "annotations", summary_annotations(inquiry));
+}
+
 json_t *summary_build(const struct analysis *analysis, const struct options *options,
 		      struct problem *problem)
 {
 	double speedup = options->what_if.count > 0
 				 ? predict_what_if(analysis, &options->what_if, problem)
 				 : NAN;
+	struct inquiry inquiry;
 
-	if (problem->found)
+	if (problem->found || !inquiry_open(&inquiry, analysis, options, problem))
 		return NULL;
 	json_t *summary = json_object();
 
@@ -211,8 +249,8 @@ json_t *summary_build(const struct analysis *analysis, const struct options *opt
 	put(summary, "io", summary_kernel_waits(analysis));
 	put(summary, "groups", summary_groups(analysis));
 	put(summary, "threads", summary_threads(analysis));
-	if (options->graph || options->all)
-		put(summary, "call_graph", summary_call_graph(analysis));
+	put_details(summary, &inquiry);
+	inquiry_close(&inquiry);
 	return summary;
 }
 
@@ -222,6 +260,21 @@ void summary_print(FILE *out, const json_t *summary)
 	fputc('\n', out);
 }
 
+/* Not in summary_build(): --fail-if must see every row. */
+static void keep_top_rows(json_t *summary, size_t top)
+{
+	static const char *const tables[] = {"findings",   "functions", "objects", "regions",
+					     "io",         "groups",    "threads", "modules",
+					     "priorities", "call_graph"};
+
+	for (size_t i = 0; i < ARRAY_LENGTH(tables); i++) {
+		json_t *rows = json_object_get(summary, tables[i]);
+
+		while (json_array_size(rows) > top)
+			json_array_remove(rows, json_array_size(rows) - 1);
+	}
+}
+
 bool summary_write(FILE *out, const struct analysis *analysis, const struct options *options,
 		   struct problem *problem)
 {
@@ -229,6 +282,8 @@ bool summary_write(FILE *out, const struct analysis *analysis, const struct opti
 
 	if (!summary)
 		return false;
+	if (options->top > 0)
+		keep_top_rows(summary, (size_t)options->top);
 	summary_print(out, summary);
 	json_decref(summary);
 	return true;

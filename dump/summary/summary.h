@@ -2,6 +2,7 @@
 #ifndef QPROF_DUMP_SUMMARY_H
 #define QPROF_DUMP_SUMMARY_H
 
+#include "dump/drill/inquiry.h"
 #include "dump/formats.h"
 
 #include <jansson.h>
@@ -25,6 +26,9 @@ void put_seconds(json_t *object, const char *key, double ns);
 void put_parallelism(json_t *object, const struct parallelism *parallelism);
 void put_source(json_t *object, const struct profile *profile, int32_t file, int32_t line);
 void put_location(json_t *object, const struct profile *profile, int32_t location);
+void put_identity(json_t *object, const struct profile *profile, int32_t function);
+void put_waiting(json_t *object, const double *state_ns);
+void put_times(json_t *object, const struct times *self, const struct times *total);
 
 /* Appends a new object to an array, and returns it. */
 json_t *add_entry(json_t *array);
@@ -39,5 +43,13 @@ json_t *summary_threads(const struct analysis *analysis);
 json_t *summary_groups(const struct analysis *analysis);
 json_t *summary_regions(const struct analysis *analysis);
 json_t *summary_kernel_waits(const struct analysis *analysis);
+json_t *summary_modules(const struct inquiry *inquiry);
+json_t *summary_priorities(const struct analysis *analysis);
+json_t *summary_stages(const struct inquiry *inquiry);
+json_t *summary_timeline(const struct analysis *analysis);
+json_t *summary_events(const struct view *view);
+json_t *summary_weighing(const struct inquiry *inquiry);
+json_t *summary_tree(const struct inquiry *inquiry, tree_builder *build);
+json_t *summary_annotations(const struct inquiry *inquiry);
 
 #endif

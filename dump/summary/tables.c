@@ -3,14 +3,25 @@
 
 #include <stdlib.h>
 
-static void put_waiting(json_t *entry, const double *state_ns)
+void put_waiting(json_t *entry, const double *state_ns)
 {
 	put_seconds(entry, "spin_s", state_ns[STATE_SPINNING]);
 	put_seconds(entry, "blocked_s", state_ns[STATE_BLOCKED]);
 	put_seconds(entry, "ready_s", state_ns[STATE_READY]);
 }
 
-static void put_identity(json_t *entry, const struct profile *profile, int32_t index)
+void put_times(json_t *entry, const struct times *self, const struct times *total)
+{
+	put_seconds(entry, "self_normalized_s", self->normalized_ns);
+	put_seconds(entry, "total_normalized_s", total->normalized_ns);
+	put_seconds(entry, "self_busy_s", self->state_ns[STATE_BUSY]);
+	put_seconds(entry, "total_busy_s", total->state_ns[STATE_BUSY]);
+	put_waiting(entry, self->state_ns);
+	put_seconds(entry, "total_wait_s", total->wait_ns);
+	put_seconds(entry, "blame_s", self->blame_ns);
+}
+
+void put_identity(json_t *entry, const struct profile *profile, int32_t index)
 {
 	static const struct function unknown = {.module = PROFILE_NONE, .file = PROFILE_NONE};
 	const struct function *function = index < 0 ? &unknown : &profile->functions.items[index];
@@ -42,13 +53,7 @@ json_t *summary_functions(const struct analysis *analysis)
 
 		put_identity(entry, analysis->profile, row->function);
 		put(entry, "calls", summary_count(row->calls));
-		put_seconds(entry, "self_normalized_s", row->self.normalized_ns);
-		put_seconds(entry, "total_normalized_s", row->total.normalized_ns);
-		put_seconds(entry, "self_busy_s", row->self.state_ns[STATE_BUSY]);
-		put_seconds(entry, "total_busy_s", row->total.state_ns[STATE_BUSY]);
-		put_waiting(entry, row->self.state_ns);
-		put_seconds(entry, "total_wait_s", row->total.wait_ns);
-		put_seconds(entry, "blame_s", row->self.blame_ns);
+		put_times(entry, &row->self, &row->total);
 		put_parallelism(entry, &row->parallelism);
 		put(entry, "levels_s",
 		    row->self.normalized_ns > 0 ? summary_levels(&row->self) : NULL);
@@ -79,6 +84,7 @@ json_t *summary_call_graph(const struct analysis *analysis)
 		put_seconds(entry, "normalized_s", arc->total.normalized_ns);
 		put_seconds(entry, "busy_s", arc->total.state_ns[STATE_BUSY]);
 		put_seconds(entry, "wait_s", arc->total.wait_ns);
+		put(entry, "indirect", json_boolean(arc->indirect));
 	}
 	call_graph_free(&graph);
 	return array;
@@ -195,6 +201,11 @@ static json_t *add_thread_row(json_t *array, const struct thread_row *row)
 	return entry;
 }
 
+static json_t *summary_run_total(const struct view *view, int64_t count)
+{
+	return view->whole_run ? json_integer(count) : json_null();
+}
+
 json_t *summary_threads(const struct analysis *analysis)
 {
 	const struct profile *profile = analysis->profile;
@@ -213,6 +224,12 @@ json_t *summary_threads(const struct analysis *analysis)
 			 thread->group < 0 ? NULL : profile->groups.items[thread->group].name);
 		put_seconds(entry, "start_s", (double)thread->start_ns);
 		put_seconds(entry, "end_s", (double)thread->end_ns);
+		put(entry, "nice", json_integer(thread->nice));
+		put(entry, "voluntary_switches",
+		    summary_run_total(analysis->view, thread->voluntary_switches));
+		put(entry, "forced_switches",
+		    summary_run_total(analysis->view, thread->forced_switches));
+		put(entry, "migrations", summary_run_total(analysis->view, thread->migrations));
 	}
 	return array;
 }

@@ -38,8 +38,17 @@ static struct phrase say_function_row(const struct profile *profile, const struc
 	return say_function(profile, row->function);
 }
 
+/* Waiting is charged to the program's function, so a library's frames under it have nothing. */
+static bool is_worth_a_row(const struct profile *profile, const struct function_row *row)
+{
+	return function_is_programs(profile, row->function) || row->self.normalized_ns > 0 ||
+	       row->self.wait_ns > 0 || row->self.blame_ns > 0 || row->calls > 0 ||
+	       row->total.normalized_ns > 0;
+}
+
+/* Frees the rows. */
 static void print_function_table(const struct page *page, const struct analysis *analysis,
-				 size_t rows, bool detailed)
+				 function_table *rows, bool detailed)
 {
 	double wall_ns = analysis->weights.wall_ns;
 	struct table table = {.columns = {
@@ -53,8 +62,9 @@ static void print_function_table(const struct page *page, const struct analysis 
 				      {"blamed", COLUMN_OPTIONAL},
 				      {"function", COLUMN_NAME},
 			      }};
+	size_t shown = page_rows(page, rows->count, detailed ? FUNCTIONS_SHOWN : TOP_FUNCTIONS);
 
-	for (const struct function_row *row = analysis->functions.items; rows-- > 0; row++)
+	for (const struct function_row *row = rows->items; shown-- > 0; row++)
 		TABLE_ROW(&table, say_percent(share_of(row->self.normalized_ns, wall_ns)).text,
 			  say_percent(share_of(row->total.normalized_ns, wall_ns)).text,
 			  say_time(row->self.state_ns[STATE_BUSY]).text,
@@ -66,25 +76,31 @@ static void print_function_table(const struct page *page, const struct analysis 
 	page_heading(
 		page, "Functions",
 		"by share of wall time; ran with █ one thread busy ▓ up to half ▒ more ░ all CPUs");
-	table_print(&table, page, detailed ? analysis->functions.count : 0);
+	table_print(&table, page, detailed ? rows->count : 0);
+	free(rows->items);
 }
 
 void print_top_functions(const struct page *page, const struct analysis *analysis)
 {
-	size_t rows = page_rows(page, analysis->functions.count, TOP_FUNCTIONS);
+	double smallest_ns = page->chosen_rows ? 0 : SMALLEST_TOP_SHARE * analysis->weights.wall_ns;
+	function_table rows = {0};
 
-	while (rows > 0 && page->top == 0 &&
-	       analysis->functions.items[rows - 1].self.normalized_ns <
-		       SMALLEST_TOP_SHARE * analysis->weights.wall_ns)
-		rows--;
-	if (rows > 0)
-		print_function_table(page, analysis, rows, false);
+	FOR_EACH (row, &analysis->functions)
+		if (row->self.normalized_ns >= smallest_ns &&
+		    is_worth_a_row(analysis->profile, row))
+			VECTOR_PUSH(&rows, *row);
+	if (rows.count > 0)
+		print_function_table(page, analysis, &rows, false);
 }
 
 void print_functions(const struct page *page, const struct analysis *analysis)
 {
-	print_function_table(page, analysis,
-			     page_rows(page, analysis->functions.count, FUNCTIONS_SHOWN), true);
+	function_table rows = {0};
+
+	FOR_EACH (row, &analysis->functions)
+		if (is_worth_a_row(analysis->profile, row))
+			VECTOR_PUSH(&rows, *row);
+	print_function_table(page, analysis, &rows, true);
 	page_paragraph(
 		page, STYLE_FAINT, "  ",
 		say("No thread was busy for %s of the time.",
@@ -102,8 +118,16 @@ static void add_graph_row(struct table *table, const struct analysis *analysis, 
 		  say_percent(share_of(arc->total.normalized_ns, analysis->weights.wall_ns)).text,
 		  say_time(arc->total.state_ns[STATE_BUSY]).text,
 		  say_any_time(arc->total.wait_ns).text, say_count(arc->calls).text,
-		  say("%s%s", lead, label).text);
+		  say("%s%s%s", lead, label, arc->indirect ? " (indirectly)" : "").text);
 	free(label);
+}
+
+/* A lock's time is also in the calls that were made under it. */
+static const char *lead_of(const struct graph_arc *arc, bool to_caller)
+{
+	if (to_caller)
+		return arc->caller.kind == FRAME_HELD ? "  under " : "  from ";
+	return arc->callee.kind == FRAME_HELD ? "  holding " : "  to ";
 }
 
 static void add_neighbours(struct table *table, const struct analysis *analysis,
@@ -116,7 +140,7 @@ static void add_neighbours(struct table *table, const struct analysis *analysis,
 
 		if (near.kind == frame.kind && near.index == frame.index &&
 		    found++ < GRAPH_ARCS_SHOWN)
-			add_graph_row(table, analysis, callers ? "  from " : "  to ", arc,
+			add_graph_row(table, analysis, lead_of(arc, callers), arc,
 				      callers ? arc->caller : arc->callee);
 	}
 	if (found > GRAPH_ARCS_SHOWN)

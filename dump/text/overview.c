@@ -22,6 +22,9 @@ static struct phrase say_selection(const struct analysis *analysis)
 
 	if (fabs(analysis_wall_ns(analysis) - run_ns) > run_ns / 100)
 		selection = say(" of %s", say_time(run_ns).text);
+	if (view->trigger > 0)
+		selection = say("%s, before trigger %d at %s%s", selection.text, view->trigger,
+				say_time((double)view->to_ns).text, view->stage < 0 ? "," : "");
 	if (view->stage >= 0)
 		selection = say("%s, in stage \"%s\",", selection.text,
 				analysis->profile->stages.items[view->stage].name);

@@ -39,7 +39,8 @@ static bool wants_color(FILE *out, const char *when)
 
 struct page page_open(FILE *out, const struct options *options)
 {
-	return (struct page){out, width_of(out), wants_color(out, options->color), options->top};
+	return (struct page){out, width_of(out), wants_color(out, options->color), options->top,
+			     options->top > 0 || options->sort != SORT_DEFAULT};
 }
 
 size_t page_rows(const struct page *page, size_t count, size_t by_default)
@@ -152,4 +153,11 @@ struct phrase say_within(const char *name, int width)
 	const char *cut = utf8_skip(folded.text, width / 2);
 
 	return say("%.*s…%s", (int)(cut - folded.text), folded.text, utf8_skip(cut, excess + 1));
+}
+
+struct phrase say_start(const char *text, int width)
+{
+	if (utf8_width(text) <= width)
+		return say("%s", text);
+	return say("%.*s…", (int)(utf8_skip(text, width - 1) - text), text);
 }

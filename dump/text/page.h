@@ -18,7 +18,8 @@ struct page {
 	FILE *out;
 	int width;
 	bool color;
-	int top; /* --top, or 0 */
+	int top;          /* --top, or 0 */
+	bool chosen_rows; /* by --top or --sort, so small ones are shown too */
 };
 
 /* Respects --color, NO_COLOR, COLUMNS and whether `out` is a terminal. */
@@ -40,6 +41,9 @@ struct phrase say_bar(double share, int width);
 
 /* Shortens a name to `width` characters: template arguments go first, and then its middle. */
 struct phrase say_within(const char *name, int width);
+
+/* Cuts the end off text that is wider than this. */
+struct phrase say_start(const char *text, int width);
 
 #define TABLE_MAX_COLUMNS 12
 

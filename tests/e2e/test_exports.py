@@ -38,7 +38,7 @@ class Folded(Export):
         self.assertEqual(self.stacks(), {"main;setup": 100, holder: 200, compute: 100})
         self.assertEqual(self.stacks("--weight", "cpu")[compute], 200)
         self.assertEqual(self.stacks("--weight", "wait"),
-                         {"[thread worker];work;[wait cache_lock]": 200})
+                         {"main;[thread worker];work;[wait cache_lock]": 200})
         self.assertEqual(self.stacks("--weight", "blame"), {holder: 200})
 
     def test_filters(self):
