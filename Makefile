@@ -60,6 +60,8 @@ SANITIZER_FLAGS := $(if $(SANITIZE),-fsanitize=$(SANITIZE) -fno-sanitize-recover
 PART_CFLAGS = $(PACKAGE_CFLAGS) $(SANITIZER_FLAGS)
 $(LIBRARY_OBJECTS) $(ALLOC_OBJECTS): PART_CFLAGS = -fPIC -fvisibility=hidden \
 	-ftls-model=initial-exec -fasynchronous-unwind-tables -fno-plt
+# Whatever CFLAGS says: a wrapper that jumps to its slow path relies on leaving no frame.
+$(LIBRARY_OBJECTS): OPTIMIZATION = -O2
 
 # `make V=1` shows whole commands.
 show = $(if $(V),,@printf '  %-6s %s\n' $(1) $(or $(2),$@);)
@@ -83,7 +85,8 @@ $(BUILD)/libraries-found: lib/check-libraries
 
 $(BUILD)/obj/%.o: %.c Makefile | $(BUILD)/libraries-found
 	@mkdir -p $(@D)
-	$(call show,CC,$<) $(CC) $(BASE_CFLAGS) $(PART_CFLAGS) $(CPPFLAGS) $(CFLAGS) -MMD -MP -c $< -o $@
+	$(call show,CC,$<) $(CC) $(BASE_CFLAGS) $(PART_CFLAGS) $(CPPFLAGS) $(CFLAGS) $(OPTIMIZATION) \
+		-MMD -MP -c $< -o $@
 
 # The page's script and style are embedded with .incbin, which -MMD does not see.
 $(call objects,dump/html): $(call find_files,dump/html,-name '*.js' -o -name '*.css' -o -name '*.html')

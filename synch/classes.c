@@ -37,8 +37,8 @@ uint32_t class_intern(const struct class_entry *entry)
 	return id ? id : OVERFLOW_CLASS(entry->kind);
 }
 
-uint32_t class_of_site(struct thread *self, enum object_kind kind, const struct caller *caller,
-		       unsigned depth)
+uint32_t class_of_call(struct thread *self, enum object_kind kind, const char *function,
+		       const struct caller *caller, unsigned depth)
 {
 	if (unlikely(self->in_library))
 		return OVERFLOW_CLASS(kind);
@@ -50,6 +50,7 @@ uint32_t class_of_site(struct thread *self, enum object_kind kind, const struct 
 	if (unlikely(!stack->id)) {
 		struct class_entry entry = {.kind = kind};
 
+		text_copy(entry.name, sizeof(entry.name), function);
 		memcpy(entry.stack, stack->returns, sizeof(entry.stack));
 		stack->id = class_intern(&entry);
 	}
@@ -59,6 +60,12 @@ uint32_t class_of_site(struct thread *self, enum object_kind kind, const struct 
 	SIGNAL_FENCE();
 	self->in_library = false;
 	return id;
+}
+
+uint32_t class_of_site(struct thread *self, enum object_kind kind, const struct caller *caller,
+		       unsigned depth)
+{
+	return class_of_call(self, kind, "", caller, depth);
 }
 
 /*

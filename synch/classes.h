@@ -16,6 +16,10 @@ uint32_t class_create(struct thread *self, enum object_kind kind, const volatile
 uint32_t class_of_site(struct thread *self, enum object_kind kind, const struct caller *caller,
 		       unsigned depth);
 
+/* The same, of a call into a library: `function` is shown in place of the kind. */
+uint32_t class_of_call(struct thread *self, enum object_kind kind, const char *function,
+		       const struct caller *caller, unsigned depth);
+
 /* Of whatever `entry` describes; unused fields are zero. Slower: the caller keeps the result. */
 uint32_t class_intern(const struct class_entry *entry);
 

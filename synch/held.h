@@ -36,17 +36,23 @@ void held_acquire(struct thread *self, const volatile void *object, uint32_t obj
 
 void held_remove(struct thread *self, const volatile void *object);
 
-/* Call it before the real unlock. Works on `detached`, and for an object that is not held. */
-ALWAYS_INLINE void held_release(struct thread *self, const volatile void *object)
+/* Drops the object if it is the last that was taken. Works on `detached`. */
+ALWAYS_INLINE bool held_pop(struct thread *self, const volatile void *object)
 {
 	uint32_t count = self->held_count;
 
-	if (likely(count) && likely(self->slot->held[count - 1].address == (uint64_t)object)) {
-		self->held_count = count - 1;
-		STORE(self->slot->held_count, count - 1);
-	} else {
+	if (unlikely(!count) || unlikely(self->slot->held[count - 1].address != (uint64_t)object))
+		return false;
+	self->held_count = count - 1;
+	STORE(self->slot->held_count, count - 1);
+	return true;
+}
+
+/* Call it before the real unlock. Works on `detached`, and for an object that is not held. */
+ALWAYS_INLINE void held_release(struct thread *self, const volatile void *object)
+{
+	if (!held_pop(self, object))
 		held_remove(self, object);
-	}
 }
 
 #pragma GCC visibility pop

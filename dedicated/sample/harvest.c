@@ -17,11 +17,11 @@ struct harvest {
 static bool translate_object_row(struct image *image, const struct counter_row *row,
 				 struct counter_key *key)
 {
-	key->id = image_class(image, (uint32_t)row->tag);
+	key->id = image_class(image, row->tag % (1U << ROW_CLASS_BITS));
 	if (key->type == ROW_ACQUIRE || key->type == ROW_WAIT)
 		key->key = image_call_site(image, row->key);
 	if (key->type == ROW_WAIT)
-		key->bucket = (uint8_t)(row->tag >> 32);
+		key->bucket = (uint8_t)(row->tag >> ROW_CLASS_BITS);
 	if (key->type == ROW_INSTANCE) {
 		key->key = image_data(image, row->key);
 		key->key = key->key ? key->key : CODE_ADDRESS(row->key);

@@ -164,7 +164,7 @@ static size_t copy_chain(const struct shadow_frame *frames, uint32_t capacity, u
 		const struct shadow_frame *frame = &frames[count + 1];
 
 		functions[count] = LOAD(frame->function);
-		path = hash_step(path, functions[count]);
+		path = path_step(path, functions[count]);
 		if (!functions[count] || LOAD(frame->path) != path)
 			break;
 		count++;
@@ -193,7 +193,7 @@ static int32_t learn_path(struct image *image, const struct slot *slot, uint64_t
 		/* A third call of itself in a row folds to nothing, so it needs no look-up. */
 		if (i < 2 || functions[i] != functions[i - 1] || functions[i] != functions[i - 2])
 			node = extend(image, node, functions[i]);
-		path = hash_step(path, functions[i]);
+		path = path_step(path, functions[i]);
 		if (i < REMEMBERED_DEPTH || i + 1 == count)
 			*(int32_t *)intern_entry(&image->paths, &path, sizeof(path)) = node;
 	}

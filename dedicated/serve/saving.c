@@ -1,5 +1,6 @@
 #include "dedicated/serve/saving.h"
 
+#include "dedicated/cli/scale.h"
 #include <err.h>
 #include <errno.h>
 #include <fcntl.h>
@@ -101,6 +102,14 @@ static char *describe_write(const struct server *server, const char *path)
 	return text;
 }
 
+static void tell_of_ranks(const struct server *server)
+{
+	char *all = output_wildcard(server->settings.output);
+
+	warnx("each rank writes a profile; read them together with: qprof-dump %s", all);
+	free(all);
+}
+
 static void tell_user(struct server *server, bool run_is_over)
 {
 	bool is_news = server->write_error &&
@@ -108,7 +117,12 @@ static void tell_user(struct server *server, bool run_is_over)
 	bool wants_hint = run_is_over && !server->settings.quiet && !server->output.stream &&
 			  (strcmp(server->launch.mode, "record") == 0 || isatty(STDERR_FILENO));
 
-	if (is_news || wants_hint) {
+	/* One line for a whole job, however many ranks it has. */
+	if (wants_hint && !is_news && server->settings.rank >= 0 &&
+	    strstr(server->settings.output, "%r")) {
+		if (server->settings.rank == 0)
+			tell_of_ranks(server);
+	} else if (is_news || wants_hint) {
 		char *text = describe_write(server, server->shown_path);
 
 		warnx("%s%s", text,

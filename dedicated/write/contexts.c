@@ -8,7 +8,11 @@
 static const struct source_function unknown_frames = {"[unknown]", .role = ROLE_SYSTEM};
 static const struct source_function deeper_frames = {"[deeper calls]", .role = ROLE_SYSTEM};
 static const struct source_function own_overhead = {"[qprof]", .role = ROLE_QPROF};
-static const struct source_function inlined_lock = {"pthread_mutex_lock", .role = ROLE_SYSTEM};
+/* These wrappers do libc's work themselves, and the atomic instruction is most of it. */
+static const struct source_function inline_wrappers[] = {
+	{"pthread_mutex_lock", .role = ROLE_SYSTEM},
+	{"pthread_mutex_unlock", .role = ROLE_SYSTEM},
+};
 
 struct frame {
 	struct context_row row;
@@ -213,12 +217,13 @@ static size_t tidy_own_frames(struct writer *writer, struct stack *stack, size_t
 	if (end < count && !is_overhead_callee(frame_name(writer, &frames[end])))
 		return end;
 
-	/* That wrapper does libc's work itself, and the atomic instruction is most of it. */
-	bool is_lock = end == count && !has_calls &&
-		       strcmp(frame_name(writer, &frames[from]), inlined_lock.name) == 0;
-	int32_t location = invented_location(writer, is_lock ? &inlined_lock : &own_overhead);
+	const struct source_function *shown = &own_overhead;
 
-	frames[(*to)++] = (struct frame){{-1, FRAME_CODE, location, -1}, 0};
+	for (size_t i = 0; end == count && !has_calls && i < ARRAY_LENGTH(inline_wrappers); i++) {
+		if (strcmp(frame_name(writer, &frames[from]), inline_wrappers[i].name) == 0)
+			shown = &inline_wrappers[i];
+	}
+	frames[(*to)++] = (struct frame){{-1, FRAME_CODE, invented_location(writer, shown), -1}, 0};
 	return count;
 }
 
@@ -326,7 +331,8 @@ static struct stack build_stack(struct writer *writer, struct whereabouts where)
 
 	push_nodes(writer, &stack, where.path);
 	push_nodes(writer, &stack, where.tail);
-	/* With no stack of its own, a holder is at least known to have passed its last lock call. */
+	/* With no stack of its own, a holder is at least known to have passed its last lock call.
+	 */
 	if (where.held >= 0 && where.tail < 0 && !stack.ends_in_shadow) {
 		const struct held_lock *locks = intern_key(&writer->facts->held, where.held);
 		size_t count = intern_key_bytes(&writer->facts->held, where.held) / sizeof(*locks);

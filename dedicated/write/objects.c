@@ -124,6 +124,12 @@ static void describe_variable(struct writer *writer, const struct object_class *
 	row->line = variable.line;
 }
 
+/* The name of such a class is that of the function called, and its call sites stay apart. */
+static bool is_named_by_call(uint32_t kind)
+{
+	return kind == KIND_MPI_WAIT || kind == KIND_MPI_COLLECTIVE;
+}
+
 static void describe_class(struct writer *writer, const struct object_class *object_class,
 			   struct object_key *key, struct object_row *row)
 {
@@ -139,6 +145,8 @@ static void describe_class(struct writer *writer, const struct object_class *obj
 	}
 	if (*object_class->name) {
 		memcpy(key->name, object_class->name, sizeof(object_class->name));
+		if (is_named_by_call(key->kind))
+			memcpy(key->creator, row->creator, sizeof(row->creator));
 	} else if (object_class->variable) {
 		describe_variable(writer, object_class, key, row);
 	} else if (object_class->body) {
@@ -193,7 +201,7 @@ static int32_t *sharers(struct intern *prefixes, const struct object_key *key, s
 static json_t *name_by_creator(const struct writer *writer, struct intern *prefixes,
 			       const struct object_key *key)
 {
-	const char *kind = object_kind_name(key->kind);
+	const char *kind = *key->name ? key->name : object_kind_name(key->kind);
 	char *name = NULL;
 	size_t bytes;
 	FILE *out = open_memstream(&name, &bytes);
@@ -224,12 +232,13 @@ static json_t *name_by_creator(const struct writer *writer, struct intern *prefi
 static json_t *object_json(struct writer *writer, struct intern *prefixes,
 			   const struct object_key *key, const struct object_row *row)
 {
+	bool is_named = *key->name && !is_named_by_call(key->kind);
 	size_t depth = 0;
 
 	while (depth < CREATOR_DEPTH && row->creator[depth] >= 0)
 		depth++;
 	return json_pack("{s:o,s:i,s:I,s:i,s:i,s:o}", "name",
-			 *key->name ? json_text(key->name) : name_by_creator(writer, prefixes, key),
+			 is_named ? json_text(key->name) : name_by_creator(writer, prefixes, key),
 			 "kind", (int)key->kind, "instances",
 			 (json_int_t)(plausible(row->instances) ? row->instances : 1), "file",
 			 row->file, "line", row->line, "creator", json_ids(row->creator, depth));

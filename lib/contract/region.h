@@ -137,7 +137,7 @@ _Static_assert(sizeof(struct catalog_entry) == 512, "chunks fill whole pages");
 #define FUNCTION_FLAGS (FUNCTION_ORIGIN | FUNCTION_REGION | FUNCTION_TASK | FUNCTION_OVERFLOW)
 
 /*
- * `path` is hash_step(the previous frame's path, function), and 0 in frame 0. So one word names a
+ * `path` is path_step(the previous frame's path, function), and 0 in frame 0. So one word names a
  * whole stack, and the sampler can tell whether a copy that it made while the thread ran is torn.
  */
 struct shadow_frame {
@@ -146,6 +146,12 @@ struct shadow_frame {
 	uint64_t sp;
 	uint64_t call_site;
 };
+
+static inline uint64_t path_step(uint64_t path, uint64_t function)
+{
+	/* The factor fits in an instruction, which leaves the hooks a register. */
+	return ((path << 23 | path >> 41) ^ function) * 0x61c88647;
+}
 
 /* ---- Exact counters */
 
@@ -176,7 +182,8 @@ enum region_part {
 /* An arc's tag is its caller's `function` as it is; those never have bits 56 to 59 set. */
 #define ROW_TAG(type, id) ((uint64_t)(type) << 56 | (uint64_t)(id))
 #define ROW_WAIT_TAG(object_class, bucket)                                                         \
-	ROW_TAG(ROW_WAIT, (uint64_t)(bucket) << 32 | (object_class))
+	ROW_TAG(ROW_WAIT, (uint64_t)(bucket) << ROW_CLASS_BITS | (object_class))
+#define ROW_CLASS_BITS 17
 #define ROW_TAG_TYPE(tag) ((tag) >> 56 & 15)
 
 static inline unsigned wait_bucket(uint64_t wait_ns)

@@ -15,6 +15,7 @@
 #define EXPORT __attribute__((visibility("default")))
 #define COLD __attribute__((cold, noinline))
 #define NOINLINE __attribute__((noinline))
+#define FAST_PATH __attribute__((hot, aligned(CACHE_LINE_BYTES)))
 #define ALWAYS_INLINE static inline __attribute__((always_inline))
 #define likely(condition) __builtin_expect(!!(condition), 1)
 #define unlikely(condition) __builtin_expect(!!(condition), 0)

@@ -6,39 +6,16 @@
 #define FIRST_TABLE_BITS 8
 #define GROWTH_BITS 2
 #define LAST_TABLE_BITS 20
-/* Bounds a search in a table that the program has scribbled over. */
-#define MAX_PROBES 128
 
-_Alignas(CACHE_LINE_BYTES) struct counter_row no_rows[2];
+static struct counter_row no_row;
+const struct open_table no_counters = {.rows = (char *)&no_row};
 
 static struct counter_row discarded;
 static uint32_t current_stage;
 
-static unsigned table_bits(uint64_t handle)
+static unsigned table_bits(const struct open_table *table)
 {
-	return 64 - (handle & HANDLE_SHIFT_MASK);
-}
-
-/* The row with this key, or the free one where it belongs, or NULL. */
-static struct counter_row *probe(uint64_t handle, uint64_t key, uint64_t tag)
-{
-	uint64_t mask = UINT64_MAX >> (handle & HANDLE_SHIFT_MASK);
-	uint64_t index = counters_index(handle, key, tag);
-
-	for (unsigned step = 0; step < MAX_PROBES; step++) {
-		struct counter_row *row = &counters_rows(handle)[(index + step) & mask];
-
-		if (!row->key || (row->key == key && row->tag == tag))
-			return row;
-	}
-	return NULL;
-}
-
-struct counter_row *counters_find(const struct thread *self, uint64_t key, uint64_t tag)
-{
-	struct counter_row *row = probe(LOAD(self->counters), key, tag);
-
-	return row && row->key ? row : NULL;
+	return __builtin_popcountll(table->last_offset);
 }
 
 static struct open_table *add_table(struct thread *self, uint32_t stage, unsigned bits)
@@ -61,7 +38,8 @@ static struct open_table *add_table(struct thread *self, uint32_t stage, unsigne
 		self->table_count = MAX_TABLES;
 		return NULL;
 	}
-	self->tables[index] = (struct open_table){(uint64_t)memory + 64 - bits, stage, rows / 2};
+	self->tables[index] =
+		(struct open_table){(char *)memory, (rows - 1) * sizeof(*memory), stage, rows / 2};
 	self->slot->tables[index] = (struct counter_table){page, rows, stage};
 	/* Release: harvest_slot() in the sampler reads only the tables below the count. */
 	STORE_RELEASE(self->slot->table_count, self->table_count);
@@ -71,7 +49,7 @@ static struct open_table *add_table(struct thread *self, uint32_t stage, unsigne
 static struct open_table *newest_table(struct thread *self, uint32_t stage)
 {
 	for (uint32_t index = self->table_count; index-- > 0;) {
-		if (self->tables[index].stage == stage && self->tables[index].handle)
+		if (self->tables[index].stage == stage && self->tables[index].rows)
 			return &self->tables[index];
 	}
 	return add_table(self, stage, FIRST_TABLE_BITS);
@@ -79,13 +57,12 @@ static struct open_table *newest_table(struct thread *self, uint32_t stage)
 
 static void use_table(struct thread *self, const struct open_table *table)
 {
-	if (LOAD(self->counters) == table->handle)
+	if (LOAD(self->counters) == table)
 		return;
-	/* Sequential, with counters_set_stage(): either it resets this handle or we see its stage.
-	 */
-	__atomic_store_n(&self->counters, table->handle, __ATOMIC_SEQ_CST);
+	/* Sequential, with counters_set_stage(): either it resets this or we see its stage. */
+	__atomic_store_n(&self->counters, table, __ATOMIC_SEQ_CST);
 	if (__atomic_load_n(&current_stage, __ATOMIC_SEQ_CST) != table->stage)
-		STORE(self->counters, (uint64_t)NO_COUNTERS);
+		STORE(self->counters, &no_counters);
 }
 
 /* Atomic against a signal handler that claims the same row. */
@@ -114,14 +91,13 @@ static COLD struct counter_row *add_row(struct thread *self, uint64_t key, uint6
 	struct open_table *table = newest_table(self, LOAD(current_stage));
 
 	while (table) {
-		struct counter_row *row = probe(table->handle, key, tag);
+		struct counter_row *row = counters_probe(table, key, tag);
 
 		use_table(self, table);
 		if (row && row->key)
 			return row;
 		if (!row || !table->free_rows) {
-			table = add_table(self, table->stage,
-					  table_bits(table->handle) + GROWTH_BITS);
+			table = add_table(self, table->stage, table_bits(table) + GROWTH_BITS);
 		} else if (claim(row, key, tag)) {
 			table->free_rows--;
 			if (key_is_code(tag))
@@ -143,7 +119,7 @@ struct counter_row *counters_insert(struct thread *self, uint64_t key, uint64_t 
 static void close_table(struct thread *thread)
 {
 	/* Sequential: see use_table(). */
-	__atomic_store_n(&thread->counters, (uint64_t)NO_COUNTERS, __ATOMIC_SEQ_CST);
+	__atomic_store_n(&thread->counters, &no_counters, __ATOMIC_SEQ_CST);
 }
 
 void counters_publish_stage(void)

@@ -6,37 +6,61 @@
 
 #pragma GCC visibility push(hidden)
 
-/*
- * A table's handle is its address plus the shift that turns a hash into an index. Being one word,
- * it cannot be torn by a signal handler or by another thread that changes the stage.
- */
-#define HANDLE_SHIFT_MASK 63ULL
+/* Bounds a search in a table that the program has scribbled over. */
+#define MAX_PROBES 128
 
-extern struct counter_row no_rows[2];
-#define NO_COUNTERS ((char *)no_rows + HANDLE_SHIFT_MASK)
+/* Has no rows that could match. */
+extern const struct open_table no_counters;
 
-ALWAYS_INLINE struct counter_row *counters_rows(uint64_t handle)
+/* In bytes, and not yet cut to a table's size. Each step is one instruction with no constant to
+ * load. */
+ALWAYS_INLINE uint64_t counters_offset(uint64_t key, uint64_t tag)
 {
-	return (struct counter_row *)(handle & ~HANDLE_SHIFT_MASK);
+	return (key ^ (tag << 11 | tag >> 53)) * 0x61c88647 >> 27;
 }
 
-ALWAYS_INLINE uint64_t counters_index(uint64_t handle, uint64_t key, uint64_t tag)
+ALWAYS_INLINE struct counter_row *counters_at(const struct open_table *table, uint64_t offset)
 {
-	return ((key + tag * 5) * 0x9e3779b97f4a7c15) >> (handle & HANDLE_SHIFT_MASK);
+	struct counter_row *row =
+		(struct counter_row *)(table->rows + (offset & table->last_offset));
+
+	if (!row)
+		__builtin_unreachable();
+	return row;
 }
 
 /* The row, if it is in the first place where it could be. Works on `detached` too. */
 ALWAYS_INLINE struct counter_row *counters_peek(const struct thread *self, uint64_t key,
 						uint64_t tag)
 {
-	uint64_t handle = LOAD(self->counters);
-	struct counter_row *row = &counters_rows(handle)[counters_index(handle, key, tag)];
+	struct counter_row *row = counters_at(LOAD(self->counters), counters_offset(key, tag));
 
-	return likely(row->key == key && row->tag == tag) ? row : NULL;
+	return likely(row->key == key) && likely(row->tag == tag) ? row : NULL;
+}
+
+/* The row with this key, or the free one where it belongs, or NULL. */
+ALWAYS_INLINE struct counter_row *counters_probe(const struct open_table *table, uint64_t key,
+						 uint64_t tag)
+{
+	uint64_t offset = counters_offset(key, tag);
+
+	for (unsigned step = 0; step < MAX_PROBES; step++) {
+		struct counter_row *row = counters_at(table, offset + step * sizeof(*row));
+
+		if ((row->key == key && row->tag == tag) || !row->key)
+			return row;
+	}
+	return NULL;
 }
 
 /* The row, or NULL if the current table does not have it. */
-struct counter_row *counters_find(const struct thread *self, uint64_t key, uint64_t tag);
+ALWAYS_INLINE struct counter_row *counters_find(const struct thread *self, uint64_t key,
+						uint64_t tag)
+{
+	struct counter_row *row = counters_probe(LOAD(self->counters), key, tag);
+
+	return row && row->key ? row : NULL;
+}
 
 /* The row, added if new. Never NULL: counts that find no room go to a row that nobody reads. */
 struct counter_row *counters_insert(struct thread *self, uint64_t key, uint64_t tag);

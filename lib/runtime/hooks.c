@@ -9,7 +9,7 @@
 /* How far down the shadow stack an exit that does not match the top is looked for. */
 #define EXIT_SEARCH_FRAMES 4096
 
-EXPORT void hook_enter(void *function, void *call_site) __asm__("__cyg_profile_func_enter");
+EXPORT void hook_enter(uint64_t function, uint64_t call_site) __asm__("__cyg_profile_func_enter");
 EXPORT void hook_exit(void *function, void *call_site) __asm__("__cyg_profile_func_exit");
 
 /*
@@ -44,8 +44,11 @@ static void skip_frame(struct thread *self, uint64_t sp)
 	self->frames_skipped++;
 }
 
-static NOINLINE void enter_slowly(uint64_t function, uint64_t call_site, uint64_t sp)
+/* This and the next two are reached by jumps, so their caller is the program. */
+static COLD void enter_slowly(uint64_t function, uint64_t call_site)
 {
+	uint64_t sp = CALLER_SP;
+
 	if (unlikely(current_thread == &detached))
 		process_start();
 
@@ -67,21 +70,48 @@ static NOINLINE void enter_slowly(uint64_t function, uint64_t call_site, uint64_
 		skip_frame(self, sp);
 }
 
-void hook_enter(void *function, void *call_site)
+static COLD void push_again(uint64_t function, uint64_t call_site)
+{
+	stack_push_frame(current_thread, current_thread->top - 1, function, CALLER_SP, call_site);
+}
+
+/* The arc is not in the first place where it could be. */
+static NOINLINE void enter_displaced(uint64_t function, uint64_t call_site)
+{
+	struct thread *self = current_thread;
+	struct counter_row *arc = counters_find(self, function, self->top->function);
+
+	if (unlikely(!arc)) {
+		enter_slowly(function, call_site);
+		return;
+	}
+	arc->count++;
+	if (!stack_try_push(self, self->top, function, CALLER_SP, call_site))
+		push_again(function, call_site);
+}
+
+/* The usual way through saves no registers and takes no branch. */
+FAST_PATH void hook_enter(uint64_t function, uint64_t call_site)
 {
 	struct thread *self = current_thread;
 	struct shadow_frame *top = self->top;
-	uint64_t sp = CALLER_SP;
-	struct counter_row *arc = counters_peek(self, (uint64_t)function, top->function);
-	bool nests =
-		likely(sp < top->sp) || (sp == top->sp && (uint64_t)call_site == top->call_site);
 
-	if (unlikely(!arc || !nests || top + 1 >= self->limit)) {
-		enter_slowly((uint64_t)function, (uint64_t)call_site, sp);
+	/* A callee's frame lies deeper than its caller's, or is the same if it was inlined. */
+	if (unlikely(CALLER_SP + (call_site != top->call_site) > top->sp) ||
+	    unlikely(top + 1 >= self->limit)) {
+		enter_slowly(function, call_site);
 		return;
 	}
-	STORE(arc->count, arc->count + 1);
-	stack_push_frame(self, top, (uint64_t)function, sp, (uint64_t)call_site);
+
+	struct counter_row *arc = counters_peek(self, function, top->function);
+
+	if (unlikely(!arc)) {
+		enter_displaced(function, call_site);
+		return;
+	}
+	arc->count++;
+	if (!stack_try_push(self, top, function, CALLER_SP, call_site))
+		push_again(function, call_site);
 }
 
 static NOINLINE void exit_slowly(struct thread *self, uint64_t function)
@@ -101,7 +131,7 @@ static NOINLINE void exit_slowly(struct thread *self, uint64_t function)
 	}
 }
 
-void hook_exit(void *function, void *call_site)
+FAST_PATH void hook_exit(void *function, void *call_site)
 {
 	struct thread *self = current_thread;
 	struct shadow_frame *top = self->top;

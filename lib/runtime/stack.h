@@ -6,32 +6,42 @@
 
 #pragma GCC visibility push(hidden)
 
+/*
+ * The stores here are plain: the sampler checks frames against their hashes, and atomic ones cost
+ * the hooks several instructions each.
+ */
+ALWAYS_INLINE void stack_pop_to(struct thread *self, struct shadow_frame *frame)
+{
+	self->top = frame;
+	self->slot->path = frame->path;
+}
+
+/* Returns false if a signal handler ran before `top` moved, and so used the same frame. */
+ALWAYS_INLINE bool stack_try_push(struct thread *self, struct shadow_frame *top, uint64_t function,
+				  uint64_t sp, uint64_t call_site)
+{
+	uint64_t path = path_step(top->path, function);
+
+	top[1].function = function;
+	SIGNAL_FENCE();
+	top[1].path = path;
+	SIGNAL_FENCE();
+	top[1].sp = sp;
+	SIGNAL_FENCE();
+	top[1].call_site = call_site;
+	SIGNAL_FENCE();
+	self->top = top + 1;
+	SIGNAL_FENCE();
+	self->slot->path = path;
+	return likely(top[1].function == function);
+}
+
 /* There must be room. */
 ALWAYS_INLINE void stack_push_frame(struct thread *self, struct shadow_frame *top,
 				    uint64_t function, uint64_t sp, uint64_t call_site)
 {
-	uint64_t path = hash_step(top->path, function);
-	struct shadow_frame *frame = top + 1;
-
-	/* A signal handler that runs before `top` moves uses the same frame, so look again after.
-	 */
-	do {
-		STORE(frame->function, function);
-		STORE(frame->path, path);
-		STORE(frame->sp, sp);
-		STORE(frame->call_site, call_site);
-		SIGNAL_FENCE();
-		self->top = frame;
-		SIGNAL_FENCE();
-	} while (unlikely(LOAD(frame->function) != function));
-	/* Relaxed: the sampler checks the frames against their hashes instead. */
-	STORE(self->slot->path, path);
-}
-
-ALWAYS_INLINE void stack_pop_to(struct thread *self, struct shadow_frame *frame)
-{
-	self->top = frame;
-	STORE(self->slot->path, frame->path);
+	while (!stack_try_push(self, top, function, sp, call_site))
+		;
 }
 
 ALWAYS_INLINE uint32_t stack_depth(const struct thread *self)

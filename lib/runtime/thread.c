@@ -18,6 +18,8 @@
 #define DESCRIPTOR_MARGIN_BYTES (8UL << 10)
 /* A thread that has used less than this of the memory below its descriptor is on its own stack. */
 #define FRESH_STACK_BYTES (64UL << 10)
+/* A load waits for a store at the same place in another page, and slots and stacks begin pages. */
+#define RECORD_OFFSET_BYTES 2048
 
 extern void *main_stack_end __asm__("__libc_stack_end");
 
@@ -27,7 +29,7 @@ struct thread detached = {
 	.top = &no_frame,
 	.limit = &no_frame,
 	.base = &no_frame,
-	.counters = (uint64_t)NO_COUNTERS,
+	.counters = &no_counters,
 };
 
 __thread struct thread *current_thread = &detached;
@@ -57,7 +59,7 @@ static bool give_slot(struct thread *thread)
 	thread->top = thread->base = (struct shadow_frame *)((char *)slot + slot_bytes);
 	thread->limit = thread->base + FIRST_STACK_FRAMES - 1;
 	thread->base->sp = UINT64_MAX;
-	thread->counters = (uint64_t)NO_COUNTERS;
+	thread->counters = &no_counters;
 	thread->table_count = 0;
 	thread->instance_rows = 0;
 	thread->capture_capacity = 0;
@@ -72,15 +74,18 @@ static bool give_slot(struct thread *thread)
 
 static struct thread *create_record(void)
 {
-	struct thread *thread = LOAD(thread_count) < MAX_SLOTS ? memory_map(sizeof(*thread)) : NULL;
+	const size_t bytes = RECORD_OFFSET_BYTES + sizeof(struct thread);
+	char *memory = LOAD(thread_count) < MAX_SLOTS ? memory_map(bytes) : NULL;
 
-	if (!thread)
+	if (!memory)
 		return NULL;
+
+	struct thread *thread = (struct thread *)(memory + RECORD_OFFSET_BYTES);
 	thread->in_use = true;
 	/* Relaxed: it only hands out indexes. */
 	thread->index = __atomic_fetch_add(&thread_count, 1, __ATOMIC_RELAXED);
 	if (thread->index >= MAX_SLOTS || !give_slot(thread)) {
-		raw_syscall(SYS_munmap, thread, sizeof(*thread));
+		raw_syscall(SYS_munmap, memory, bytes);
 		return NULL;
 	}
 	/* Release: record_at() hands it to other threads. */

@@ -24,7 +24,8 @@ struct cached_stack {
 };
 
 struct open_table {
-	uint64_t handle; /* as thread.counters */
+	char *rows;
+	uint64_t last_offset; /* in bytes; a mask, as the number of rows is a power of two */
 	uint32_t stage;
 	uint32_t free_rows;
 };
@@ -36,7 +37,7 @@ struct thread {
 	struct shadow_frame *limit; /* the last frame that there is room for */
 	struct shadow_frame *base;  /* frame 0, which is never popped */
 	struct slot *slot;
-	uint64_t counters; /* the current table: see counters.h. A change of stage resets it. */
+	const struct open_table *counters; /* the current table; a change of stage resets it */
 	uint32_t held_count;
 	uint32_t tid;
 

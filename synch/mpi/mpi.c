@@ -28,7 +28,7 @@
 typedef int mpi_function(WORDS);
 
 static int call_waiting(const struct provided_function *function, enum object_kind kind,
-			const struct caller *caller, WORDS)
+			const char *name, const struct caller *caller, WORDS)
 {
 	mpi_function *real = PROVIDED_ADDRESS(provider_of(function, caller->pc));
 	struct thread *self = thread_self();
@@ -38,7 +38,7 @@ static int call_waiting(const struct provided_function *function, enum object_ki
 	if (!self || self->in_outer_wait)
 		return real(a, b, c, d, e, f, g, h, i, j, k, l);
 
-	uint32_t object_class = class_of_site(self, kind, caller, CLASS_STACK_DEPTH);
+	uint32_t object_class = class_of_call(self, kind, name, caller, CLASS_STACK_DEPTH);
 
 	count_use(self, object_class, caller->pc);
 	wait_begin(&wait, self, NULL, object_class, caller, WAIT_OUTER);
@@ -50,21 +50,22 @@ static int call_waiting(const struct provided_function *function, enum object_ki
 }
 
 /* See lib/qprof.map for the version. */
-#define MPI_WRAPPER(name, kind)                                                                    \
+#define MPI_WRAPPER(name, kind, call)                                                              \
 	DECLARE_PROVIDED(name, name, NULL, LIBRARY_MPI);                                           \
 	EXPORT mpi_function wrap_##name;                                                           \
 	WRAP_VERSION(wrap_##name, #name "@QPROF_FIRST");                                           \
 	int wrap_##name(WORDS)                                                                     \
 	{                                                                                          \
-		return call_waiting(&provided_##name, kind, CALLER, a, b, c, d, e, f, g, h, i, j,  \
-				    k, l);                                                         \
+		return call_waiting(&provided_##name, kind, "MPI_" #call, CALLER, a, b, c, d, e,   \
+				    f, g, h, i, j, k, l);                                          \
 	}
 
 /* The Fortran bindings call the PMPI_ names. */
 #define POINT_TO_POINT(name)                                                                       \
-	MPI_WRAPPER(MPI_##name, KIND_MPI_WAIT) MPI_WRAPPER(PMPI_##name, KIND_MPI_WAIT)
+	MPI_WRAPPER(MPI_##name, KIND_MPI_WAIT, name) MPI_WRAPPER(PMPI_##name, KIND_MPI_WAIT, name)
 #define COLLECTIVE(name)                                                                           \
-	MPI_WRAPPER(MPI_##name, KIND_MPI_COLLECTIVE) MPI_WRAPPER(PMPI_##name, KIND_MPI_COLLECTIVE)
+	MPI_WRAPPER(MPI_##name, KIND_MPI_COLLECTIVE, name)                                         \
+	MPI_WRAPPER(PMPI_##name, KIND_MPI_COLLECTIVE, name)
 
 POINT_TO_POINT_CALLS(POINT_TO_POINT)
 COLLECTIVE_CALLS(COLLECTIVE)

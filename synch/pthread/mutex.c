@@ -10,6 +10,10 @@
 #define MUTEX_ROBUST 0x10
 #define MUTEX_PRIORITY 0x60
 #define MUTEX_SHARED 0x80
+
+/* Values of its __lock. */
+#define UNLOCKED 0
+#define LOCKED 1
 #define LOCKED_WITH_WAITERS 2
 
 DECLARE_REAL(pthread_mutex_init);
@@ -37,7 +41,7 @@ static bool keeps_its_class(const pthread_mutex_t *mutex)
 
 static __attribute__((constructor)) void allow_inline_locking(void)
 {
-	if (real_is_libc(REAL(pthread_mutex_lock)))
+	if (real_is_libc(REAL(pthread_mutex_lock)) && real_is_libc(REAL(pthread_mutex_unlock)))
 		STORE(inline_kind, PTHREAD_MUTEX_TIMED_NP);
 }
 
@@ -76,18 +80,16 @@ uint32_t mutex_class(struct thread *self, pthread_mutex_t *mutex, const struct c
 }
 
 /* glibc's own protocol for a default mutex. Its trylock would cost a call and, alone, an atomic. */
-ALWAYS_INLINE bool try_inline(pthread_mutex_t *mutex, uint32_t tid)
+ALWAYS_INLINE bool change_inline(pthread_mutex_t *mutex, int from, int to)
 {
-	int unlocked = 0;
-
-	if (__libc_single_threaded && !mutex->__data.__lock)
-		mutex->__data.__lock = 1;
-	/* Acquire: pairs with the release in libc's unlock. */
-	else if (!__atomic_compare_exchange_n(&mutex->__data.__lock, &unlocked, 1, false,
-					      __ATOMIC_ACQUIRE, __ATOMIC_RELAXED))
+	/* Acquire and release: these pair with each other, and with libc's unlock and lock. */
+	if (likely(!__libc_single_threaded))
+		return likely(__atomic_compare_exchange_n(
+			&mutex->__data.__lock, &from, to, false,
+			to == LOCKED ? __ATOMIC_ACQUIRE : __ATOMIC_RELEASE, __ATOMIC_RELAXED));
+	if (unlikely(mutex->__data.__lock != from))
 		return false;
-	mutex->__data.__owner = (int)tid;
-	mutex->__data.__nusers++;
+	mutex->__data.__lock = to;
 	return true;
 }
 
@@ -173,17 +175,12 @@ static NOINLINE int unlock_and_wake(pthread_mutex_t *mutex)
 	return result;
 }
 
-ALWAYS_INLINE int unlock(pthread_mutex_t *mutex)
+NOINLINE int mutex_unlock(pthread_mutex_t *mutex)
 {
 	held_release(current_thread, mutex);
-	if (unlikely(LOAD(mutex->__data.__lock) == LOCKED_WITH_WAITERS))
+	if (LOAD(mutex->__data.__lock) == LOCKED_WITH_WAITERS)
 		return unlock_and_wake(mutex);
 	return REAL(pthread_mutex_unlock)(mutex);
-}
-
-int mutex_unlock(pthread_mutex_t *mutex)
-{
-	return unlock(mutex);
 }
 
 int mutex_init(pthread_mutex_t *mutex, const pthread_mutexattr_t *attributes,
@@ -215,19 +212,28 @@ EXPORT int pthread_mutex_destroy(pthread_mutex_t *mutex)
 	return result;
 }
 
-EXPORT int pthread_mutex_lock(pthread_mutex_t *mutex)
+/* Reached by a jump, so its caller is the program. */
+static NOINLINE int lock_slowly(pthread_mutex_t *mutex)
+{
+	return mutex_lock(mutex, NO_DEADLINE, CALLER);
+}
+
+EXPORT FAST_PATH int pthread_mutex_lock(pthread_mutex_t *mutex)
 {
 	struct thread *self = current_thread;
-	uint64_t word = (uint64_t)LOAD(CLASS_LINK(mutex));
-	struct counter_row *row =
-		counters_peek(self, CALL_SITE, ROW_TAG(ROW_ACQUIRE, (uint32_t)word));
+	uint64_t site = CALL_SITE;
+	/* Without the signature this is the tag of no row. */
+	uint64_t tag =
+		(uint64_t)LOAD(CLASS_LINK(mutex)) ^ CLASS_SIGNATURE << 32 ^ ROW_TAG(ROW_ACQUIRE, 0);
+	struct counter_row *row = counters_peek(self, site, tag);
 
-	if (unlikely(!row || word >> 32 != CLASS_SIGNATURE ||
-		     mutex->__data.__kind != LOAD(inline_kind) || self->held_count == MAX_HELD ||
-		     !try_inline(mutex, self->tid)))
-		return mutex_lock(mutex, NO_DEADLINE, CALLER);
-	STORE(row->count, row->count + 1);
-	held_push(self, mutex, (uint32_t)word, CALL_SITE);
+	if (unlikely(!row) || unlikely(mutex->__data.__kind != inline_kind) ||
+	    unlikely(self->held_count == MAX_HELD) || !change_inline(mutex, UNLOCKED, LOCKED))
+		return lock_slowly(mutex);
+	mutex->__data.__owner = (int)self->tid;
+	mutex->__data.__nusers++;
+	row->count++;
+	held_push(self, mutex, (uint32_t)tag, site);
 	return 0;
 }
 
@@ -247,7 +253,14 @@ EXPORT int pthread_mutex_clocklock(pthread_mutex_t *mutex, clockid_t clock,
 	return mutex_lock(mutex, CLOCK_DEADLINE(clock, time), CALLER);
 }
 
-EXPORT int pthread_mutex_unlock(pthread_mutex_t *mutex)
+EXPORT FAST_PATH int pthread_mutex_unlock(pthread_mutex_t *mutex)
 {
-	return unlock(mutex);
+	if (unlikely(mutex->__data.__kind != inline_kind) || !held_pop(current_thread, mutex))
+		return mutex_unlock(mutex);
+	mutex->__data.__owner = 0;
+	mutex->__data.__nusers--;
+	if (change_inline(mutex, LOCKED, UNLOCKED))
+		return 0;
+	mutex->__data.__nusers++;
+	return unlock_and_wake(mutex);
 }
