@@ -2,7 +2,7 @@
 #include "dedicated/cli/client.h"
 #include "dedicated/cli/commands.h"
 #include "dedicated/cli/settings.h"
-#include "lib/common/memory.h"
+#include "dedicated/sample/maps.h"
 
 #include <err.h>
 #include <errno.h>
@@ -12,11 +12,9 @@
 /* A profiled process, and the qprof record above it, map a memfd named after their session. */
 static void find_session(int pid, char *session)
 {
-	char *path = xasprintf("/proc/%d/maps", pid);
-	FILE *maps = fopen(path, "re");
+	FILE *maps = maps_open(pid);
 	char line[PATH_MAX + 128];
 
-	free(path);
 	if (!maps && errno == ENOENT)
 		errx(EXIT_FAILURE, "there is no process %d", pid);
 	if (!maps)

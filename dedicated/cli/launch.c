@@ -45,7 +45,7 @@ static pid_t fork_or_fail(void)
 }
 
 /* Returns the sampler's pid; `greeting` has an empty session if it did not start. */
-static pid_t start_sampler(const struct sampler_order *order, struct greeting *greeting)
+static pid_t start_sampler(struct sampler_order *order, struct greeting *greeting)
 {
 	int ends[2];
 
@@ -55,7 +55,7 @@ static pid_t start_sampler(const struct sampler_order *order, struct greeting *g
 	pid_t sampler = fork_or_fail();
 
 	if (sampler == 0) {
-		dup2(ends[1], GREETING_FD);
+		order->greeting_fd = ends[1];
 		exit(sampler_main(order));
 	}
 	close(ends[1]);
@@ -148,8 +148,8 @@ int launch_program(char **command, int scale)
 		become_program(path, command, gate[0], &mask, &on_child);
 	}
 
-	pid_t sampler = start_sampler(&(struct sampler_order){"record", program, command, scale},
-				      &greeting);
+	pid_t sampler = start_sampler(
+		&(struct sampler_order){"record", program, command, scale, -1}, &greeting);
 	bool started = *greeting.session && write(gate[1], &greeting, sizeof(greeting)) > 0;
 
 	close(gate[0]);

@@ -32,10 +32,12 @@ int main(int argc, char **argv)
 	if (strcmp(command, "stop") == 0 || strcmp(command, "start") == 0 ||
 	    strcmp(command, "snapshot") == 0)
 		return control_main(argc - 1, argv + 1);
-	/* Not for users: libqprof runs this, with the program's pid and command line. */
-	if (strcmp(command, "sampler") == 0 && argc > 2)
-		return sampler_main(&(struct sampler_order){
-			"linked", (pid_t)strtol(argv[2], NULL, 10), argv + 3, 0});
+	/* Not for users: libqprof runs this, with the program's pid, a pipe and its command line.
+	 */
+	if (strcmp(command, "sampler") == 0 && argc > 3)
+		return sampler_main(
+			&(struct sampler_order){"linked", (pid_t)strtol(argv[2], NULL, 10),
+						argv + 4, 0, (int)strtol(argv[3], NULL, 10)});
 	if (strcmp(command, "--version") == 0) {
 		puts("qprof " QPROF_VERSION);
 		return EXIT_SUCCESS;

@@ -149,6 +149,9 @@ struct interval {
 	X(LOST_EXITS, "thread_exits", "threads ended too fast for their totals to be collected")   \
 	X(LOST_COUNTERS, "counter_rows", "counters were dropped because there were too many")      \
 	X(LOST_TRIGGERS, "triggers", "triggers were dropped because there were too many")          \
+	X(LOST_STATES, "thread_states",                                                            \
+	  "threads count as busy outside known waits, because the limit on open files (ulimit "    \
+	  "-Hn) is too low to watch them")                                                         \
 	X(LOST_REGIONS, "regions", "processes sent a region that could not be read")
 
 enum sampler_loss {

@@ -66,7 +66,7 @@ static void harvest_table(struct harvest *harvest, struct counter_table table)
 	size_t bytes = table.rows * sizeof(struct counter_row);
 	const struct counter_row *rows = image_at(harvest->image, table.page, bytes);
 
-	if (!rows || bytes > harvest->unread_bytes)
+	if (!rows || table.rows > MAX_TABLE_ROWS || bytes > harvest->unread_bytes)
 		return;
 	harvest->unread_bytes -= bytes;
 

@@ -1,6 +1,10 @@
 #include "dedicated/sample/maps.h"
 
+#include "dedicated/sample/proc_access.h"
+
+#include <dirent.h>
 #include <elfutils/libdwelf.h>
+#include <errno.h>
 #include <fcntl.h>
 #include <gelf.h>
 #include <stdio.h>
@@ -36,13 +40,34 @@ static bool identify(struct file_mapping *mapping, uint64_t offset)
 	return found;
 }
 
+FILE *maps_open(pid_t pid)
+{
+	char path[sizeof("/proc//task//maps") + 2UL * NAME_MAX];
+
+	snprintf(path, sizeof(path), "/proc/%d/task", pid);
+
+	DIR *tasks = opendir(path);
+	FILE *maps = NULL;
+
+	/* The first thread's is empty once that thread has exited. */
+	for (struct dirent *task; tasks && (task = readdir(tasks));) {
+		if (task->d_name[0] == '.')
+			continue;
+		if (maps)
+			fclose(maps);
+		snprintf(path, sizeof(path), "/proc/%d/task/%s/maps", pid, task->d_name);
+		maps = fopen(path, "re");
+		if (maps ? ungetc(fgetc(maps), maps) != EOF : errno != ENOENT)
+			break;
+	}
+	if (tasks)
+		closedir(tasks);
+	return maps;
+}
+
 bool maps_find_file(pid_t pid, uint64_t pc, struct file_mapping *mapping)
 {
-	char path[32];
-
-	snprintf(path, sizeof(path), "/proc/%d/maps", pid);
-
-	FILE *maps = fopen(path, "re");
+	FILE *maps = proc_shows_own_pids() ? maps_open(pid) : NULL;
 	char line[PATH_MAX + 128];
 	bool found = false;
 

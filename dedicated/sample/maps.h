@@ -5,6 +5,7 @@
 #include <limits.h>
 #include <stdbool.h>
 #include <stdint.h>
+#include <stdio.h>
 #include <sys/types.h>
 
 struct file_mapping {
@@ -16,5 +17,8 @@ struct file_mapping {
 };
 
 bool maps_find_file(pid_t pid, uint64_t pc, struct file_mapping *mapping);
+
+/* The memory map of a process. NULL sets errno. */
+FILE *maps_open(pid_t pid);
 
 #endif

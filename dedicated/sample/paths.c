@@ -220,7 +220,8 @@ int32_t held_list(struct image *image, const struct held_object *held, uint32_t 
 
 		locks[kept] = (struct held_lock){image_call_site(image, held[i].site),
 						 image_class(image, held[i].object_class), depth};
-		kept += locks[kept].object_class >= 0;
+		/* An entry with no address has been released by another thread. */
+		kept += locks[kept].object_class >= 0 && held[i].address;
 	}
 	if (!kept)
 		return -1;

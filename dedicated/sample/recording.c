@@ -132,7 +132,12 @@ bool recording_add_image(struct recording *recording, pid_t pid, int region_fd)
 		facts->losses[LOST_REGIONS]++;
 		return false;
 	}
-	if (replaced)
+	/* The registration of a forked child can be overtaken by that of the program it executes.
+	 */
+	bool is_overtaken = replaced && replaced->header && image->header &&
+			    LOAD(image->header->start_ns) < LOAD(replaced->header->start_ns);
+
+	if (replaced && !is_overtaken)
 		end_image(recording, replaced, image->start_ns);
 	/* A program that is slow to load is not one that never does. */
 	if (image->header)
@@ -142,7 +147,9 @@ bool recording_add_image(struct recording *recording, pid_t pid, int region_fd)
 			recording->last_end_ns = image->start_ns;
 	image->process = claim_process_row(facts, image);
 	VECTOR_PUSH(&recording->images, image);
-	if (!image->header)
+	if (is_overtaken)
+		end_image(recording, image, replaced->start_ns);
+	else if (!image->header)
 		tasks_find_strays(recording, image);
 	return true;
 }
@@ -158,6 +165,8 @@ bool recording_end_process(struct recording *recording, pid_t pid)
 	uint64_t end_ns = image->header ? LOAD(image->header->end_ns) : 0;
 	bool exited = end_ns >= image->start_ns && end_ns <= time_ns;
 
+	if (exited && LOAD(image->header->left_children))
+		recording->orphaned_ns = end_ns;
 	end_image(recording, image, exited ? end_ns : time_ns);
 	return exited;
 }
@@ -215,6 +224,9 @@ struct facts *recording_settle(struct recording *recording, struct facts *copy)
 	recording_catch_up(recording);
 	window_close(recording);
 	if (!copy) {
+		/* It ended before the sampler had given up on its registration. */
+		facts->warnings[WARN_NOT_LOADED] |=
+			!facts->processes.count && !facts->losses[LOST_REGIONS];
 		series_set_duration(&facts->series, recording->last_end_ns - facts->start_ns);
 		return facts;
 	}

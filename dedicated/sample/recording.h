@@ -42,6 +42,7 @@ struct task {
 	int stat_fd;
 	int schedstat_fd;
 	int syscall_fd;
+	bool has_booked_files;
 
 	struct task_stat stat;
 	struct task_schedstat counted; /* as far as `account` has it */
@@ -152,6 +153,8 @@ struct recording {
 	uint64_t sampled_until_ns;
 	uint64_t snapshot_count;
 	uint64_t last_end_ns; /* of any image */
+	uint64_t orphaned_ns; /* when a process last left children; only the server's thread uses it
+			       */
 	bool is_stopped;
 	bool counts_faults;
 	bool reads_stacks;

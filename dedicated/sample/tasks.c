@@ -2,6 +2,7 @@
 
 #include "dedicated/sample/awaited.h"
 #include "dedicated/sample/paths.h"
+#include "dedicated/sample/proc_access.h"
 #include "lib/contract/session.h"
 
 #include <dirent.h>
@@ -15,6 +16,8 @@
 #define LIKE_ROWS 16384
 #define MAX_ROWS UINT16_MAX
 #define MAX_AFFINITY_CHANGES (1U << 16)
+/* stat, schedstat and syscall */
+#define TASK_FILES 3
 
 static struct tid_row *tid_row(const struct recording *recording, pid_t tid)
 {
@@ -126,6 +129,19 @@ static void read_affinity(struct recording *recording, struct task *task, uint64
 	task->cpu_set = cpu_set;
 }
 
+static void open_files(struct recording *recording, struct task *task)
+{
+	if (!proc_shows_own_pids())
+		return;
+	task->has_booked_files = descriptors_book(TASK_FILES);
+	if (!task->has_booked_files) {
+		recording->facts.losses[LOST_STATES]++;
+		return;
+	}
+	task->stat_fd = procfs_open_task(task->image->pid, task->tid, "stat");
+	task->schedstat_fd = procfs_open_task(task->image->pid, task->tid, "schedstat");
+}
+
 static struct task *begin_task(struct recording *recording, struct image *image,
 			       const struct thread_identity *identity)
 {
@@ -144,8 +160,8 @@ static struct task *begin_task(struct recording *recording, struct image *image,
 		.slot = -1,
 		.thread = row,
 		.start_ns = identity->start_ns,
-		.stat_fd = procfs_open_task(image->pid, tid, "stat"),
-		.schedstat_fd = procfs_open_task(image->pid, tid, "schedstat"),
+		.stat_fd = -1,
+		.schedstat_fd = -1,
 		.syscall_fd = -1,
 		.earlier = recording->facts.threads.items[row].totals,
 		.cpu_set = -1,
@@ -154,6 +170,7 @@ static struct task *begin_task(struct recording *recording, struct image *image,
 		.last_stack = -1,
 	};
 	memcpy(task->inherited_comm, identity->inherited_comm, COMM_BYTES);
+	open_files(recording, task);
 	procfs_read_stat(task->stat_fd, &task->stat);
 	/* Only a thread that came through pthread_create was followed from its first instruction.
 	 */
@@ -170,6 +187,8 @@ void task_release(struct task *task)
 	close(task->stat_fd);
 	close(task->schedstat_fd);
 	close(task->syscall_fd);
+	if (task->has_booked_files)
+		descriptors_return(TASK_FILES);
 	free(task);
 }
 
@@ -211,7 +230,7 @@ void task_read_totals(struct recording *recording, struct task *task, bool thoro
 			      recording->window.start_ns > task->start_ns
 				      ? recording->window.start_ns
 				      : task->start_ns);
-	if (thoroughly) {
+	if (thoroughly && task->stat_fd >= 0) {
 		procfs_read_stat(task->stat_fd, &task->stat);
 		procfs_read_switches(task->image->pid, task->tid, &task->totals);
 	}
@@ -374,7 +393,7 @@ void tasks_find_strays(struct recording *recording, struct image *image)
 
 	snprintf(path, sizeof(path), "/proc/%d/task", image->pid);
 
-	DIR *directory = opendir(path);
+	DIR *directory = proc_shows_own_pids() ? opendir(path) : NULL;
 
 	for (struct dirent *entry; directory && (entry = readdir(directory));) {
 		struct thread_identity identity = {.tid = strtoul(entry->d_name, NULL, 10),

@@ -5,8 +5,10 @@
 
 #include <errno.h>
 #include <sys/epoll.h>
-#include <sys/wait.h>
 #include <unistd.h>
+
+/* Any user can connect, and connections that stay silent must not use up the descriptors. */
+#define MAX_SILENT_CONNECTIONS 64
 
 struct request {
 	struct message message;
@@ -40,12 +42,17 @@ static ssize_t receive(int connection, struct request *request)
 	return bytes;
 }
 
+static bool is_trusted(uid_t user)
+{
+	return user == 0 || user == geteuid();
+}
+
 /* A descendant may have changed its user, but it still has the secret. */
 static bool is_allowed(const struct server *server, const struct request *request)
 {
 	uint32_t type = request->message.type;
 
-	return request->sender.uid == 0 || request->sender.uid == geteuid() ||
+	return is_trusted(request->sender.uid) ||
 	       ((type == MESSAGE_REGISTER || type == MESSAGE_FINISH) &&
 		memcmp(request->message.secret, server->secret, SESSION_SECRET_CHARS) == 0);
 }
@@ -63,11 +70,15 @@ static void register_process(struct server *server, pid_t pid, int region_fd)
 		server->adopt_ns = 0;
 }
 
-static void finish_program(struct server *server, int connection, int wait_status)
+static void finish_program(struct server *server, int connection, const struct request *request)
 {
-	server->end = WIFSIGNALED(wait_status) ? END_SIGNAL : END_EXIT;
-	server->status =
-		WIFSIGNALED(wait_status) ? WTERMSIG(wait_status) : WEXITSTATUS(wait_status);
+	/* A later process may have the program's pid, or have it in another namespace. */
+	if (server->launcher ? request->sender.pid != server->launcher
+			     : request->sender.pid != server->program || server->has_status) {
+		answer_client(connection, ANSWER_FAILED, "this process did not start the sampler");
+		return;
+	}
+	watch_note_status(server, request->message.value);
 	server->expects_status = false;
 	watch_note_death(server, server->program);
 	saving_request(server, connection, true);
@@ -97,7 +108,7 @@ static void carry_out(struct server *server, int connection, struct request *req
 		close(connection);
 		break;
 	case MESSAGE_FINISH:
-		finish_program(server, connection, request->message.value);
+		finish_program(server, connection, request);
 		break;
 	case MESSAGE_STOP:
 		request_set_stopped(server, true);
@@ -142,6 +153,16 @@ bool request_serve(struct server *server, int connection)
 	return true;
 }
 
+static bool may_stay_silent(const struct server *server, int connection)
+{
+	struct ucred peer;
+	socklen_t bytes = sizeof(peer);
+
+	return server->connections < MAX_SILENT_CONNECTIONS ||
+	       (getsockopt(connection, SOL_SOCKET, SO_PEERCRED, &peer, &bytes) == 0 &&
+		is_trusted(peer.uid));
+}
+
 void requests_accept(struct server *server)
 {
 	int connection;
@@ -150,6 +171,10 @@ void requests_accept(struct server *server)
 				     SOCK_CLOEXEC | SOCK_NONBLOCK)) >= 0) {
 		if (request_serve(server, connection))
 			continue;
+		if (!may_stay_silent(server, connection)) {
+			close(connection);
+			continue;
+		}
 		watch_fd(server, connection, SOURCE_CONNECTION, connection);
 		server->connections++;
 		server->connected_ns = now_ns();

@@ -15,37 +15,52 @@
 /* Nothing of the program's may be kept open or busy, and no signal meant for it may arrive. */
 static void leave_the_program(void)
 {
-	struct rlimit files;
+	static const int resources[] = {RLIMIT_NOFILE, RLIMIT_AS, RLIMIT_DATA};
+	struct rlimit limit;
 	sigset_t signals;
 
 	sigfillset(&signals);
 	sigprocmask(SIG_SETMASK, &signals, NULL);
 	setsid();
-	if (getrlimit(RLIMIT_NOFILE, &files) == 0) {
-		files.rlim_cur = files.rlim_max;
-		setrlimit(RLIMIT_NOFILE, &files);
+	for (size_t i = 0; i < ARRAY_LENGTH(resources); i++) {
+		if (getrlimit(resources[i], &limit) == 0)
+			setrlimit(resources[i], &(struct rlimit){limit.rlim_max, limit.rlim_max});
 	}
 }
 
 /* The output may be one of these descriptors, as /dev/stdout or /dev/fd/63, so it is opened first.
  */
-static void drop_inherited_files(struct output *output)
+static void drop_inherited_files(const struct output *output, int greeting_fd)
 {
-	int keep = output->stream ? fileno(output->stream) : GREETING_FD;
+	int output_fd = output->stream ? fileno(output->stream) : -1;
+	int last_kept = output_fd > greeting_fd ? output_fd : greeting_fd;
 	int null = open("/dev/null", O_RDWR);
 
 	if (fcntl(STDERR_FILENO, F_GETFD) < 0)
 		dup2(null, STDERR_FILENO);
-	if (keep != STDIN_FILENO)
+	if (output_fd != STDIN_FILENO)
 		dup2(null, STDIN_FILENO);
-	if (keep != STDOUT_FILENO)
+	if (output_fd != STDOUT_FILENO)
 		dup2(null, STDOUT_FILENO);
-	for (int fd = GREETING_FD + 1; fd < keep; fd++)
-		close(fd);
-
-	closefrom((keep > GREETING_FD ? keep : GREETING_FD) + 1);
+	for (int fd = STDERR_FILENO + 1; fd < last_kept; fd++) {
+		if (fd != output_fd && fd != greeting_fd)
+			close(fd);
+	}
+	closefrom(last_kept + 1);
 	if (chdir("/") != 0)
 		warn("cannot leave the working directory");
+}
+
+/* A pipe gets the number of a standard stream that is closed. */
+static int move_above_streams(int fd)
+{
+	if (fd > STDERR_FILENO)
+		return fd;
+
+	int moved = fcntl(fd, F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
+
+	close(fd);
+	return moved;
 }
 
 static void reserve_cores(struct server *server, struct greeting *greeting)
@@ -93,7 +108,8 @@ static bool listen_for_processes(struct server *server, struct greeting *greetin
 		return false;
 	snprintf(server->secret, sizeof(server->secret), "%016" PRIx64, random[1]);
 	snprintf(greeting->session, sizeof(greeting->session),
-		 SESSION_NAME_PREFIX "%016" PRIx64 ":%s:%d", random[0], server->secret, getpid());
+		 SESSION_NAME_PREFIX "%016" PRIx64 ":%s:%d:%d", random[0], server->secret, getpid(),
+		 server->expects_status ? 0 : server->program);
 
 	socklen_t length = session_address(&address, greeting->session);
 	int fd = socket(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
@@ -122,6 +138,7 @@ int sampler_main(const struct sampler_order *order)
 {
 	static struct server server;
 	struct greeting greeting = {0};
+	int greeting_fd = move_above_streams(order->greeting_fd);
 
 	leave_the_program();
 	if (!settings_read(&server.settings))
@@ -144,7 +161,7 @@ int sampler_main(const struct sampler_order *order)
 	if (errno)
 		err(EXIT_QPROF_FAILED, "cannot write %s", path);
 	server.shown_path = path;
-	drop_inherited_files(&server.output);
+	drop_inherited_files(&server.output, greeting_fd);
 	if (!placement_init_here(&server.placement))
 		return EXIT_QPROF_FAILED;
 	reserve_cores(&server, &greeting);
@@ -154,9 +171,9 @@ int sampler_main(const struct sampler_order *order)
 	errno = write_empty_profile(&server);
 	if (errno)
 		err(EXIT_QPROF_FAILED, "cannot write %s", path);
-	if (write(GREETING_FD, &greeting, sizeof(greeting)) != sizeof(greeting))
+	if (write(greeting_fd, &greeting, sizeof(greeting)) != sizeof(greeting))
 		return EXIT_QPROF_FAILED;
-	close(GREETING_FD);
+	close(greeting_fd);
 	server_run(&server);
 	return server.write_error ? EXIT_QPROF_FAILED : EXIT_SUCCESS;
 }

@@ -9,9 +9,10 @@ struct sampler_order {
 	pid_t program;
 	char **command;
 	int scale;
+	int greeting_fd;
 };
 
-/* Greets on GREETING_FD once it is ready, and returns when the last profiled process has ended. */
+/* Greets once it is ready, and returns when the last profiled process has ended. */
 int sampler_main(const struct sampler_order *order);
 
 #endif

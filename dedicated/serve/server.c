@@ -16,6 +16,8 @@
 #define ADOPTION_NS (50 * NS_PER_MS)
 /* How long a connection may stay silent and still keep the sampler from ending. */
 #define SILENCE_NS (2 * NS_PER_S)
+/* How long a child that was spawned just before its parent's exit has to register. */
+#define ORPHAN_NS (250 * NS_PER_MS)
 
 static void watch_signals(struct server *server)
 {
@@ -117,7 +119,10 @@ static int timeout_ms(const struct server *server, uint64_t time_ns)
 {
 	const uint64_t moments_ns[] = {server->adopt_ns, server->start_ns, server->stop_ns};
 	uint64_t next_ns = server->heartbeat_ns;
+	uint64_t orphans_ns = server->recording.orphaned_ns + ORPHAN_NS;
 
+	if (orphans_ns > time_ns && orphans_ns < next_ns)
+		next_ns = orphans_ns;
 	for (size_t i = 0; i < ARRAY_LENGTH(moments_ns); i++) {
 		if (moments_ns[i] && moments_ns[i] < next_ns)
 			next_ns = moments_ns[i];
@@ -125,12 +130,19 @@ static int timeout_ms(const struct server *server, uint64_t time_ns)
 	return next_ns > time_ns ? (int)((next_ns - time_ns) / NS_PER_MS) + 1 : 0;
 }
 
+static bool expects_orphans(const struct server *server)
+{
+	uint64_t orphaned_ns = server->recording.orphaned_ns;
+
+	return !server->processes.count && orphaned_ns && now_ns() < orphaned_ns + ORPHAN_NS;
+}
+
 static bool all_have_ended(struct server *server)
 {
 	if (server->processes.count || server->expects_status)
 		return false;
 	requests_accept(server);
-	return !server->processes.count &&
+	return !server->processes.count && !expects_orphans(server) &&
 	       (!server->connections || now_ns() > server->connected_ns + SILENCE_NS);
 }
 
@@ -156,6 +168,12 @@ void server_run(struct server *server)
 			saving_request(server, -1, false);
 			server->farewell_write = server->writes_wanted;
 		}
-		saving_advance(server, all_have_ended(server));
+
+		bool is_final = all_have_ended(server);
+
+		/* If none comes, the profile that the launcher waits for should be the final one.
+		 */
+		if (!expects_orphans(server))
+			saving_advance(server, is_final);
 	}
 }

@@ -16,7 +16,7 @@ struct waiter {
 
 struct watched_process {
 	pid_t pid;
-	int fd; /* a pidfd, or -1 on an old kernel */
+	int fd; /* a pidfd, or -1: then it is polled */
 };
 
 struct server {
@@ -41,6 +41,7 @@ struct server {
 	pid_t launcher; /* qprof record, or 0 */
 	bool program_has_ended;
 	bool expects_status; /* from qprof record */
+	bool has_status;
 	enum run_end end;
 	int status;
 

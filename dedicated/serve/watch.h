@@ -20,6 +20,9 @@ void watch_fd(struct server *server, int fd, enum source source, int number);
 void watch_process(struct server *server, pid_t pid);
 void watch_note_death(struct server *server, pid_t pid);
 
+/* How the program ended: a wait status, or UNKNOWN_EXIT_CODE. */
+void watch_note_status(struct server *server, int wait_status);
+
 /* Looks at the processes that have no pidfd. */
 void watch_poll(struct server *server);
 

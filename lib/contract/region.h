@@ -23,6 +23,7 @@
 #define MAX_SLOTS 8192
 #define MAX_HELD 16
 #define MAX_TABLES 128
+#define MAX_TABLE_ROWS (1U << 20)
 #define MAX_STACK_FRAMES (1U << 20)
 #define MAX_CAPTURE_BYTES (256U << 10)
 #define TRANSITION_RING 64
@@ -281,7 +282,8 @@ struct thread_identity {
 	char name[THREAD_NAME_BYTES];
 };
 
-/* Only its thread writes it, apart from capture.full. The next thread takes over its tables. */
+/* Only its thread writes it, apart from capture.full and the
+ * address of a lock that another thread releases. The next thread takes over its tables. */
 struct slot {
 	uint64_t path; /* of the top shadow frame */
 	uint32_t held_count;
@@ -327,6 +329,8 @@ struct thread_exit {
 	X(LOSS_HELD, "held", "locks were held beyond 16 at once, and are missing from stacks")     \
 	X(LOSS_DEPTH, "depth", "calls were too deep for the shadow stack")                         \
 	X(LOSS_TIMERS, "timers", "threads got no timer, so their native stacks are missing")       \
+	X(LOSS_CHILDREN, "children",                                                               \
+	  "forked processes could not reach the sampler, and are missing")                         \
 	X(LOSS_BODIES, "openmp_bodies", "OpenMP tasks or regions ran unseen")
 
 enum runtime_loss {
@@ -346,6 +350,7 @@ struct region_header {
 	uint64_t arguments; /* the address of argv, which changes with exec */
 	int32_t pid;        /* in the process's own namespace */
 	char comm[COMM_BYTES];
+	uint32_t left_children; /* at its exit; they may be about to register */
 	uint32_t bypassed;
 	uint32_t stage;
 	uint32_t exit_page;

@@ -10,9 +10,12 @@
 #include <sys/un.h>
 
 /* Changes with any change to this file or to region.h. */
-#define SESSION_PROTOCOL 1
+#define SESSION_PROTOCOL 2
 
-/* Holds NAME:SECRET:PID, which descendants inherit. Other users can list NAME but not SECRET. */
+/*
+ * Holds NAME:SECRET:SAMPLER:OWNER, which descendants inherit. Other users can list NAME but not
+ * SECRET. The last two are pids: OWNER's is that of a linked program, and 0 under qprof record.
+ */
 #define SESSION_VARIABLE "QPROF_SESSION"
 #define SESSION_NAME_PREFIX "qprof-"
 #define SESSION_NAME_CHARS 22
@@ -23,10 +26,9 @@
 #define HEARTBEAT_MS 250
 #define PATIENCE_MS 2000
 
-/* The descriptor on which a new sampler writes its greeting. */
-#define GREETING_FD 3
 #define MAX_CPUS 4096
 
+/* What a new sampler writes to its starter's pipe once it is ready. */
 struct greeting {
 	char session[SESSION_TEXT_BYTES];
 	uint32_t narrowed; /* the program is to keep to `cpus` */
@@ -40,6 +42,9 @@ enum message_type {
 	MESSAGE_START,
 	MESSAGE_SNAPSHOT,
 };
+
+/* In place of the wait status of a normal exit. */
+#define UNKNOWN_EXIT_CODE (-1)
 
 struct message {
 	uint32_t protocol;

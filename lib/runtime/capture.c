@@ -9,6 +9,7 @@
 #include "lib/runtime/capture.h"
 
 #include "lib/runtime/region.h"
+#include "lib/runtime/signal_stack.h"
 
 #include <signal.h>
 #include <string.h>
@@ -19,9 +20,6 @@
 #define TIMER_PERIOD_NS (900 * NS_PER_US)
 #define FIRST_BUFFER_BYTES (16U << 10)
 #define RED_ZONE_BYTES 128
-/* A signal frame takes up to 12 KB, which a thread with a stack this small may not have left. */
-#define SMALL_STACK_BYTES (128U << 10)
-#define SIGNAL_STACK_BYTES (64U << 10)
 #define KERNEL_SA_RESTORER 0x04000000
 
 struct kernel_sigaction {
@@ -166,30 +164,17 @@ void capture_enable(void)
 	capture_reclaim_signal();
 }
 
-static bool provide_signal_stack(struct thread *self)
-{
-	stack_t stack = {0};
-
-	raw_syscall(SYS_sigaltstack, NULL, &stack);
-	if (!(stack.ss_flags & SS_DISABLE))
-		return true;
-	stack = (stack_t){memory_map_once(&self->signal_stack, SIGNAL_STACK_BYTES), 0,
-			  SIGNAL_STACK_BYTES};
-	return stack.ss_sp && raw_syscall(SYS_sigaltstack, &stack, NULL) == 0;
-}
-
 void capture_begin(struct thread *self)
 {
 	struct sigevent event = {.sigev_notify = SIGEV_THREAD_ID, .sigev_signo = CAPTURE_SIGNAL};
 	struct itimerspec period = {{0, TIMER_PERIOD_NS}, {0, 1}};
-	bool stack_is_small = self->stack_high - self->stack_low <= SMALL_STACK_BYTES;
 	int timer = 0;
 
 	self->timer = 0;
 	if (!enabled)
 		return;
 	event._sigev_un._tid = (int)self->tid;
-	if ((stack_is_small && !provide_signal_stack(self)) ||
+	if (!signal_stack_provide(self) ||
 	    raw_syscall(SYS_timer_create, CLOCK_THREAD_CPUTIME_ID, &event, &timer) != 0) {
 		region_count_loss(LOSS_TIMERS);
 		return;
@@ -202,13 +187,8 @@ void capture_begin(struct thread *self)
 
 void capture_end(struct thread *self)
 {
-	stack_t stack = {0};
-
 	if (self->timer)
 		raw_syscall(SYS_timer_delete, self->timer - 1);
 	self->timer = 0;
-	/* The next thread with this record takes over the signal stack. */
-	if (self->signal_stack && raw_syscall(SYS_sigaltstack, NULL, &stack) == 0 &&
-	    stack.ss_sp == self->signal_stack)
-		raw_syscall(SYS_sigaltstack, &(stack_t){.ss_flags = SS_DISABLE}, NULL);
+	signal_stack_withdraw(self);
 }

@@ -55,6 +55,9 @@ void fork_finish_parent(void)
 {
 	if (inheritance && inheritance->connection >= 0)
 		raw_syscall(SYS_close, inheritance->connection);
+	else
+		region_count_loss(LOSS_CHILDREN);
+	process_note_fork();
 	discard_inheritance();
 	current_thread = forking_thread;
 }
@@ -82,7 +85,6 @@ void fork_finish_child(void)
 	current_thread = &detached;
 	region_abandon();
 	if (inheritance && session_register(inheritance->connection)) {
-
 		if (!catalog_inherit() || !threads_inherit(self))
 			region_abandon();
 		else if (self != &detached)

@@ -1,8 +1,9 @@
-/* Pops the shadow stack when longjmp skips the exit hooks. */
+/* Pops the shadow stack when longjmp skips the exit hooks, and ends a wait that it leaves. */
 #undef _FORTIFY_SOURCE /* it would rename the functions defined here */
 
 #include "lib/runtime/real.h"
 #include "lib/runtime/stack.h"
+#include "lib/runtime/transition.h"
 
 #include <setjmp.h>
 
@@ -40,11 +41,27 @@ static NOINLINE uint64_t target_sp(const struct __jmp_buf_tag *target)
 	return masked_sp(target) ^ masked_sp(known) ^ sp_of_caller();
 }
 
+/* A signal handler may jump out of a wait, as programs do to put a time limit on one. */
+static void end_skipped_wait(struct thread *self, uint64_t sp)
+{
+	const struct transition *wait = &self->current;
+
+	if (wait->object_class && !self->in_outer_wait && wait->stack_bytes &&
+	    sp >= self->stack_high - wait->stack_bytes)
+		transition_publish(self, &(struct transition){
+						 .time_ns = now_ns(),
+						 .site = wait->site,
+						 .team = wait->team,
+						 .flags = (wait->flags & TRANSITION_IN_TASK) |
+							  TRANSITION_TIMED_OUT,
+					 });
+}
+
 static void pop_skipped_frames(const struct __jmp_buf_tag *target)
 {
 	struct thread *self = current_thread;
 
-	if (self->top == self->base)
+	if (self->top == self->base && !self->current.object_class)
 		return;
 
 	uint64_t sp = target_sp(target);
@@ -58,6 +75,7 @@ static void pop_skipped_frames(const struct __jmp_buf_tag *target)
 	while (top > self->base && top[-1].sp == top->sp)
 		top--;
 	stack_pop_to(self, top);
+	end_skipped_wait(self, sp);
 }
 
 EXPORT void longjmp(jmp_buf target, int value)

@@ -2,7 +2,6 @@
 
 #include "lib/runtime/catalog.h"
 #include "lib/runtime/dynamic.h"
-#include "lib/runtime/real.h"
 #include "lib/runtime/region.h"
 
 #include <dlfcn.h>
@@ -13,19 +12,16 @@
 
 #define MAX_MODULES 2048
 
-/* Written only inside dl_iterate_phdr(), whose lock makes that one thread at a time. */
+/* Entries are only added, by any thread. A race may list a module twice, which does no harm. */
 static struct loaded_module {
 	uint64_t start;
 	uint64_t end;
-	uint64_t name_hash;
+	uint64_t identity; /* of its place, name and build; set last */
 	uint64_t seen_in_pass;
 	bool loaded;
 } modules[MAX_MODULES];
 static uint32_t module_count;
 static uint64_t pass;
-static uint32_t unloads;
-
-DECLARE_REAL(dlclose);
 
 static void copy_build_id(struct module_entry *entry, const char *notes, size_t bytes, size_t align)
 {
@@ -67,102 +63,154 @@ static void copy_path(struct module_entry *entry, const char *name)
 	text_copy(entry->path + used, sizeof(entry->path) - used, name);
 }
 
-static void publish(const struct dl_phdr_info *info, const struct loaded_module *module)
+uint64_t modules_hash_name(const char *name)
 {
-	struct module_entry entry = {module->start, module->end, info->dlpi_addr, 0, {0}, ""};
+	uint64_t hash = 0;
 
+	for (; *name; name++)
+		hash = hash_step(hash, *name);
+	return hash;
+}
+
+/* Fills in all of `entry` but its path, and returns the module's identity. */
+static uint64_t describe(const struct dl_phdr_info *info, struct module_entry *entry)
+{
+	struct dynamic_module extent = dynamic_describe(info);
+	uint64_t build;
+
+	*entry = (struct module_entry){extent.start, extent.end, info->dlpi_addr, 0, {0}, ""};
 	for (int i = 0; i < info->dlpi_phnum; i++) {
 		const ElfW(Phdr) *segment = &info->dlpi_phdr[i];
 
 		if (segment->p_type == PT_NOTE)
-			copy_build_id(&entry, (const char *)(info->dlpi_addr + segment->p_vaddr),
+			copy_build_id(entry, (const char *)(info->dlpi_addr + segment->p_vaddr),
 				      segment->p_memsz, segment->p_align);
 	}
-	copy_path(&entry, info->dlpi_name);
-	catalog_intern(ENTRY_MODULE, &entry, sizeof(entry));
+	memcpy(&build, entry->build_id, sizeof(build));
+	return hash_step(hash_step(modules_hash_name(info->dlpi_name), extent.start), build) | 1;
 }
 
-static struct loaded_module describe(const struct dl_phdr_info *info)
+static struct loaded_module *end_of_modules(void)
 {
-	struct dynamic_module extent = dynamic_describe(info);
-	struct loaded_module module = {.start = extent.start, .end = extent.end, .loaded = true};
+	uint32_t count = LOAD(module_count);
 
-	for (const char *letter = info->dlpi_name; *letter; letter++)
-		module.name_hash = hash_step(module.name_hash, *letter);
-	return module;
+	return &modules[count < MAX_MODULES ? count : MAX_MODULES];
 }
 
-static int note_module(struct dl_phdr_info *info, size_t size, void *this_pass)
+static struct loaded_module *add_module(struct module_entry *entry, const char *name,
+					uint64_t identity)
 {
-	struct loaded_module found = describe(info);
-	uint32_t index = 0;
+	/* Relaxed: it only hands out places. */
+	uint32_t index = LOAD(module_count) < MAX_MODULES
+				 ? __atomic_fetch_add(&module_count, 1, __ATOMIC_RELAXED)
+				 : MAX_MODULES;
 
+	if (index >= MAX_MODULES)
+		return NULL;
+	copy_path(entry, name);
+	catalog_intern(ENTRY_MODULE, entry, sizeof(*entry));
+	modules[index].start = entry->start;
+	modules[index].end = entry->end;
+	/* Release: note_module() takes an entry with an identity to be whole. */
+	STORE_RELEASE(modules[index].identity, identity);
+	return &modules[index];
+}
+
+static void note_module(const struct dl_phdr_info *info)
+{
+	struct module_entry entry;
+	uint64_t identity = describe(info, &entry);
+	struct loaded_module *end = end_of_modules();
+	struct loaded_module *module = modules;
+
+	/* Acquire: see add_module(). */
+	while (module < end && LOAD_ACQUIRE(module->identity) != identity)
+		module++;
+	if (module == end)
+		module = add_module(&entry, info->dlpi_name, identity);
+	if (!module)
+		return;
+	STORE(module->seen_in_pass, LOAD(pass));
+	/* Release: whoever finds it loaded reads its bounds. */
+	STORE_RELEASE(module->loaded, true);
+}
+
+/* The loader's lock lets one pass run at a time. */
+static int visit_module(struct dl_phdr_info *info, size_t size, void *this_pass)
+{
 	(void)size;
 	if (!*(uint64_t *)this_pass)
-		*(uint64_t *)this_pass = ++pass;
-	while (index < module_count &&
-	       (modules[index].start != found.start || modules[index].name_hash != found.name_hash))
-		index++;
-	if (index == MAX_MODULES)
-		return 0;
-	if (index == module_count) {
-		modules[index] = found;
-		publish(info, &found);
-		/* Release: modules_contain() reads only entries below the count. */
-		STORE_RELEASE(module_count, index + 1);
-	}
-	STORE(modules[index].seen_in_pass, pass);
-	STORE(modules[index].loaded, true);
+		*(uint64_t *)this_pass = __atomic_add_fetch(&pass, 1, __ATOMIC_RELAXED);
+	note_module(info);
 	return 0;
 }
 
-void modules_refresh(void)
+void modules_refresh(modules_gone_fn *on_gone, const void *argument)
 {
 	uint64_t this_pass = 0;
 
-	dl_iterate_phdr(note_module, &this_pass);
-	/* Acquire: see note_module(). */
-	for (uint32_t i = LOAD_ACQUIRE(module_count); i-- > 0;) {
-		if (LOAD(modules[i].seen_in_pass) < this_pass)
-			STORE(modules[i].loaded, false);
+	dl_iterate_phdr(visit_module, &this_pass);
+	for (struct loaded_module *module = end_of_modules(); module-- > modules;) {
+		/* Acquire: see note_module(). */
+		if (!LOAD_ACQUIRE(module->loaded) || LOAD(module->seen_in_pass) >= this_pass)
+			continue;
+		STORE(module->loaded, false);
+		if (on_gone)
+			on_gone(module->start, module->end, argument);
 	}
 }
 
-bool modules_contain(uint64_t address)
+static bool is_published(uint64_t address)
 {
-	/* Acquire: see note_module(). */
-	uint32_t count = LOAD_ACQUIRE(module_count);
-
-	for (uint32_t i = 0; i < count; i++) {
-		if (address >= modules[i].start && address < modules[i].end &&
-		    LOAD(modules[i].loaded))
+	for (struct loaded_module *module = modules, *end = end_of_modules(); module < end;
+	     module++) {
+		/* Acquire: see note_module(). */
+		if (LOAD_ACQUIRE(module->loaded) && address >= module->start &&
+		    address < module->end)
 			return true;
 	}
 	return false;
 }
 
+#ifdef DLFO_STRUCT_HAS_EH_DBASE
+/*
+ * Takes no lock. The loader's may be held by a thread that waits for this one, or, in a forked
+ * child, by a thread that is no longer there.
+ */
+bool modules_contain(uint64_t address)
+{
+	struct dl_find_object found;
+
+	if (_dl_find_object((void *)address, &found) != 0)
+		return false;
+	if (is_published(address))
+		return true;
+
+	const ElfW(Ehdr) *header = found.dlfo_map_start;
+
+	if (memcmp(header->e_ident, ELFMAG, SELFMAG) == 0)
+		note_module(&(struct dl_phdr_info){
+			.dlpi_addr = found.dlfo_link_map->l_addr,
+			.dlpi_name = found.dlfo_link_map->l_name,
+			.dlpi_phdr = (const void *)((const char *)header + header->e_phoff),
+			.dlpi_phnum = header->e_phnum,
+		});
+	return is_published(address);
+}
+
 void modules_note_code(uint64_t pc)
 {
-	if (!modules_contain(pc))
-		modules_refresh();
+	modules_contain(pc);
 }
-
-uint32_t modules_unloads(void)
+#else
+bool modules_contain(uint64_t address)
 {
-	return LOAD(unloads);
+	return is_published(address);
 }
 
-/* dlopen() is not wrapped: where it searches depends on who calls it. */
-EXPORT int dlclose(void *handle)
+void modules_note_code(uint64_t pc)
 {
-	if (region)
-		modules_refresh();
-
-	int result = REAL(dlclose)(handle);
-
-	/* Relaxed: the loader's lock orders it before whatever is loaded in the same place. */
-	__atomic_fetch_add(&unloads, 1, __ATOMIC_RELAXED);
-	if (region)
-		modules_refresh();
-	return result;
+	if (!is_published(pc))
+		modules_refresh(NULL, NULL);
 }
+#endif

@@ -6,10 +6,14 @@
 
 #pragma GCC visibility push(hidden)
 
-/* Publishes the modules loaded since the last call. */
-void modules_refresh(void);
+typedef void modules_gone_fn(uint64_t start, uint64_t end, const void *argument);
 
-/* Whether `address` is in the code or static data of a published module. */
+/* Publishes the modules loaded since the last call. `on_gone`, or NULL, sees those unloaded. */
+void modules_refresh(modules_gone_fn *on_gone, const void *argument);
+
+uint64_t modules_hash_name(const char *name);
+
+/* Whether `address` is in the code or static data of a module, which is then published. */
 bool modules_contain(uint64_t address);
 
 /* Makes sure that the module with this code is published. */

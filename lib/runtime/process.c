@@ -11,6 +11,7 @@
 #include <stdlib.h>
 #include <sys/auxv.h>
 #include <sys/prctl.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 EXPORT int start_main(void *main, long argc, void *argv, void *init, void *fini, void *loader_fini,
@@ -20,9 +21,11 @@ extern void *main_stack_end __asm__("__libc_stack_end");
 
 DECLARE_REAL_VERSION(start_main, __libc_start_main, NULL);
 DECLARE_REAL(_exit);
+DECLARE_REAL(daemon);
 DECLARE_REAL(pthread_getaffinity_np);
 
 static uint32_t bypassed;
+static __thread bool is_daemonizing;
 
 static bool is_switched_off(const char *variable)
 {
@@ -39,7 +42,15 @@ void process_describe(void)
 	counters_publish_stage();
 }
 
-static void finish(int exit_code)
+static bool has_running_children(void)
+{
+	siginfo_t ended = {0};
+
+	return raw_syscall(SYS_waitid, P_ALL, 0, &ended, WEXITED | WNOHANG | WNOWAIT) == 0 &&
+	       !ended.si_pid;
+}
+
+static void finish(int wait_status)
 {
 	KEEP_ERRNO;
 
@@ -47,18 +58,27 @@ static void finish(int exit_code)
 	if (region && region->pid == raw_syscall(SYS_getpid) && !LOAD(region->end_ns)) {
 		if (current_thread != &detached)
 			thread_publish_exit(current_thread);
+		STORE(region->left_children, has_running_children());
 		STORE(region->end_ns, now_ns());
 	}
-	session_finish(exit_code);
+	session_finish(wait_status);
+}
+
+static void finish_with(int exit_code)
+{
+	finish(W_EXITCODE(exit_code & 0xff, 0));
 }
 
 /* Registered before the loader's own handler, so it runs after every destructor. */
 static void finish_at_exit(int exit_code, void *unused)
 {
 	(void)unused;
-	if (region)
-		modules_refresh();
-	finish(exit_code);
+	finish_with(exit_code);
+}
+
+static void finish_at_quick_exit(void)
+{
+	finish(UNKNOWN_EXIT_CODE);
 }
 
 /* Sanitizers stand in front of the wrappers too, but pass each call on. */
@@ -92,9 +112,10 @@ COLD void process_start(void)
 	if (!session_open() || !threads_init())
 		return;
 	on_exit(finish_at_exit, NULL);
-	if (!session_register(session_connect()))
+	at_quick_exit(finish_at_quick_exit);
+	if (!session_join())
 		return;
-	modules_refresh();
+	modules_refresh(NULL, NULL);
 	if (!is_switched_off("QPROF_STACKS"))
 		capture_enable();
 	fork_install_handlers();
@@ -125,14 +146,35 @@ EXPORT int pthread_getaffinity_np(pthread_t thread, size_t bytes, cpu_set_t *cpu
 
 EXPORT void _exit(int exit_code)
 {
-	finish(exit_code);
+	finish_with(exit_code);
 	REAL(_exit)(exit_code);
 	__builtin_unreachable();
 }
 
 EXPORT void _Exit(int exit_code)
 {
-	finish(exit_code);
+	finish_with(exit_code);
 	REAL(_exit)(exit_code);
 	__builtin_unreachable();
+}
+
+/* The parent leaves by a call inside libc, which would pass for a crash. */
+EXPORT int daemon(int keep_directory, int keep_streams)
+{
+	long caller = raw_syscall(SYS_getpid);
+
+	is_daemonizing = true;
+
+	int result = REAL(daemon)(keep_directory, keep_streams);
+
+	is_daemonizing = false;
+	if (region && raw_syscall(SYS_getpid) == caller)
+		STORE(region->end_ns, 0);
+	return result;
+}
+
+void process_note_fork(void)
+{
+	if (is_daemonizing && region)
+		STORE(region->end_ns, now_ns());
 }

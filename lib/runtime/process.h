@@ -15,6 +15,9 @@ void process_start(void);
 /* Fills in the header of a new region. */
 void process_describe(void);
 
+/* Called in the parent after each fork. */
+void process_note_fork(void);
+
 /* Keeps profiling on both sides of a fork. */
 void fork_install_handlers(void);
 void fork_prepare(void);

@@ -6,7 +6,6 @@
 #include <poll.h>
 #include <stdlib.h>
 #include <sys/prctl.h>
-#include <sys/wait.h>
 #include <unistd.h>
 
 #define PREFIX_CHARS (sizeof(SESSION_VARIABLE "=") - 1)
@@ -15,6 +14,7 @@
 
 static char assignment[PREFIX_CHARS + SESSION_TEXT_BYTES] = SESSION_VARIABLE "=";
 static char *const session = assignment + PREFIX_CHARS;
+static long sampler_pid;
 static long owner_pid;
 
 /* setenv() would call malloc. */
@@ -29,12 +29,25 @@ static void export_session(void)
 
 	if (!extended)
 		return;
-	for (size_t i = 0, kept = 1; i < count; i++) {
+
+	size_t kept = 0;
+
+	for (size_t i = 0; i < count; i++) {
 		if (strncmp(environ[i], assignment, PREFIX_CHARS) != 0)
 			extended[kept++] = environ[i];
 	}
-	extended[0] = assignment;
+	/* Last, since servers that rename themselves use the adjacent strings at the front. */
+	extended[kept] = assignment;
 	environ = extended;
+}
+
+static void adopt_session(const char *text)
+{
+	char *rest;
+
+	text_copy(session, SESSION_TEXT_BYTES, text);
+	sampler_pid = strtol(session + PID_AT, &rest, 10);
+	owner_pid = *rest ? strtol(rest + 1, NULL, 10) : 0;
 }
 
 bool session_open(void)
@@ -43,17 +56,26 @@ bool session_open(void)
 	struct greeting greeting;
 
 	if (inherited && strlen(inherited) > PID_AT) {
-		text_copy(session, SESSION_TEXT_BYTES, inherited);
+		adopt_session(inherited);
 		return true;
 	}
 	if (!sampler_spawn(&greeting))
 		return false;
-	text_copy(session, SESSION_TEXT_BYTES, greeting.session);
-	owner_pid = raw_syscall(SYS_getpid);
+	adopt_session(greeting.session);
 	if (greeting.narrowed)
 		raw_syscall(SYS_sched_setaffinity, 0, sizeof(greeting.cpus), greeting.cpus);
 	export_session();
 	return true;
+}
+
+/* Once the sampler has ended, any user may take its name. A pid of 0 is in an outer namespace. */
+static bool is_sampler(int connection)
+{
+	struct ucred peer = {0};
+	socklen_t bytes = sizeof(peer);
+
+	raw_syscall(SYS_getsockopt, connection, SOL_SOCKET, SO_PEERCRED, &peer, &bytes);
+	return peer.pid == sampler_pid || !peer.pid || peer.uid == raw_syscall(SYS_geteuid);
 }
 
 int session_connect(void)
@@ -64,6 +86,8 @@ int session_connect(void)
 				  SOCK_SEQPACKET | SOCK_CLOEXEC | SOCK_NONBLOCK);
 	int error = fd < 0 ? fd : (int)raw_syscall(SYS_connect, fd, &address, length);
 
+	if (!error && !is_sampler(fd))
+		error = -ECONNREFUSED;
 	if (error && fd >= 0)
 		raw_syscall(SYS_close, fd);
 	return error ? error : fd;
@@ -115,8 +139,20 @@ bool session_register(int connection)
 	if (!registered)
 		region_abandon();
 	else /* Yama would otherwise keep the sampler from reading the stacks of waiting threads. */
-		raw_syscall(SYS_prctl, PR_SET_PTRACER, strtol(session + PID_AT, NULL, 10));
+		raw_syscall(SYS_prctl, PR_SET_PTRACER, sampler_pid);
 	return registered;
+}
+
+bool session_join(void)
+{
+	int connection = session_connect();
+
+	/* Under qprof record every helper would say it, and the launcher already does. */
+	if (connection == -ECONNREFUSED && owner_pid)
+		complain("not profiling: the sampler of the launch that started this program is "
+			 "out of reach; for a profile of its own, unset ",
+			 SESSION_VARIABLE);
+	return session_register(connection);
 }
 
 static void await_answer(int connection)
@@ -139,7 +175,7 @@ static void await_answer(int connection)
 	}
 }
 
-void session_finish(int exit_code)
+void session_finish(int wait_status)
 {
 	if (raw_syscall(SYS_getpid) != owner_pid)
 		return;
@@ -151,7 +187,7 @@ void session_finish(int exit_code)
 		complain("the sampler is gone; the profile is its last checkpoint", "");
 	if (connection < 0)
 		return;
-	if (send_message(connection, MESSAGE_FINISH, W_EXITCODE(exit_code & 0xff, 0), -1))
+	if (send_message(connection, MESSAGE_FINISH, wait_status, -1))
 		await_answer(connection);
 	raw_syscall(SYS_close, connection);
 }

@@ -16,8 +16,12 @@ int session_connect(void);
 /* Makes this process's region and hands it over, closing the connection. */
 bool session_register(int connection);
 
-/* If this process started the sampler: waits for the profile, as long as the sampler answers. */
-void session_finish(int exit_code);
+/* Connects and registers, at start-up. */
+bool session_join(void);
+
+/* If this process started the sampler, before an exec or since: waits for the profile, as long as
+ * the sampler answers. */
+void session_finish(int wait_status);
 
 /* Runs `qprof sampler` as a process that the program cannot see. */
 bool sampler_spawn(struct greeting *greeting);

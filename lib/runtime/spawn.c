@@ -33,7 +33,8 @@ static bool find_sampler(char *path)
 /* Like fork(), with no handlers run. With no exit signal, wait() does not report the child. */
 static long clone_process(int exit_signal)
 {
-	return raw_syscall(SYS_clone, exit_signal);
+	/* A debugger would take a child with no exit signal for a thread. */
+	return raw_syscall(SYS_clone, CLONE_UNTRACED | exit_signal);
 }
 
 /* The digits end at `end`. */
@@ -47,15 +48,16 @@ static char *format_number(char *end, long number)
 
 static _Noreturn void run_sampler(char *path, long program, int greeting_fd)
 {
-	char digits[24] = "";
-	char *arguments[MAX_ARGUMENTS + 4] = {path, "sampler",
-					      format_number(digits + sizeof(digits) - 1, program)};
+	char pid_digits[24] = "";
+	char fd_digits[24] = "";
+	char *arguments[MAX_ARGUMENTS + 5] = {
+		path, "sampler", format_number(pid_digits + sizeof(pid_digits) - 1, program),
+		format_number(fd_digits + sizeof(fd_digits) - 1, greeting_fd)};
 	char **command = (char **)main_stack_end + 1;
 
 	for (int i = 0; i < MAX_ARGUMENTS && command[i]; i++)
-		arguments[3 + i] = command[i];
-	raw_syscall(SYS_dup3, greeting_fd, GREETING_FD, 0);
-	raw_syscall(SYS_fcntl, GREETING_FD, F_SETFD, 0);
+		arguments[4 + i] = command[i];
+	raw_syscall(SYS_fcntl, greeting_fd, F_SETFD, 0);
 	/* The sampler must not load this library, or whatever else the program preloads. */
 	for (char **variable = environ; variable && *variable; variable++) {
 		if (strncmp(*variable, "LD_PRELOAD=", strlen("LD_PRELOAD=")) == 0)

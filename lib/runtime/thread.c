@@ -88,12 +88,17 @@ static struct thread *create_record(void)
 		raw_syscall(SYS_munmap, memory, bytes);
 		return NULL;
 	}
-	/* Release: record_at() hands it to other threads. */
+	/* Release: thread_at() hands it to other threads. */
 	STORE_RELEASE(threads[thread->index], thread);
 	return thread;
 }
 
-static struct thread *record_at(uint32_t index)
+uint32_t threads_count(void)
+{
+	return LOAD(thread_count);
+}
+
+struct thread *thread_at(uint32_t index)
 {
 	/* Acquire: see create_record(). */
 	return index < MAX_SLOTS ? LOAD_ACQUIRE(threads[index]) : NULL;
@@ -107,7 +112,7 @@ struct thread *thread_reserve(void)
 	if (!region)
 		return NULL;
 	for (uint32_t step = 0; step < count; step++) {
-		struct thread *thread = record_at((first + step) % count);
+		struct thread *thread = thread_at((first + step) % count);
 
 		/* Acquire: the tables are as their last thread left them in thread_release(). */
 		if (thread && !LOAD(thread->in_use) &&
@@ -180,6 +185,7 @@ void thread_begin(struct thread *self)
 	self->tid = raw_syscall(SYS_gettid);
 	self->top = self->base;
 	self->held_count = 0;
+	self->held_dropped = 0;
 	self->frames_skipped = 0;
 	self->exit_rounds = 0;
 	self->in_outer_wait = false;
@@ -290,7 +296,7 @@ bool threads_init(void)
 void threads_for_each(void (*visit)(struct thread *thread))
 {
 	for (uint32_t index = LOAD(thread_count); index-- > 0;) {
-		struct thread *thread = record_at(index);
+		struct thread *thread = thread_at(index);
 
 		if (thread)
 			visit(thread);

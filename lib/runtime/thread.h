@@ -5,6 +5,7 @@
 #include "lib/runtime/base.h"
 
 #include <pthread.h>
+#include <signal.h>
 
 #pragma GCC visibility push(hidden)
 
@@ -45,6 +46,7 @@ struct thread {
 	bool in_use;
 	bool in_library; /* in a slow path that must not be entered twice */
 	uint32_t exit_rounds;
+	uint32_t held_dropped;   /* locks that it holds beyond MAX_HELD */
 	uint64_t frames_skipped; /* calls open beyond the shadow stack's room */
 	uint64_t stack_low;      /* bounds that surely lie within its own stack */
 	uint64_t stack_high;
@@ -64,6 +66,7 @@ struct thread {
 	uint8_t *capture_buffer;
 	uint32_t capture_capacity;
 	void *signal_stack;
+	stack_t replaced_signal_stack; /* the program's, while signal_stack stands in for it */
 
 	/* From the creating thread. */
 	void *(*start)(void *);
@@ -107,6 +110,10 @@ void thread_begin(struct thread *self);
 
 /* Leaves the calling thread's totals for the sampler, while it goes on. */
 void thread_publish_exit(struct thread *self);
+
+/* The record of a slot, in use or not; or NULL. */
+struct thread *thread_at(uint32_t index);
+uint32_t threads_count(void);
 
 bool threads_init(void);
 void threads_for_each(void (*visit)(struct thread *thread));

@@ -4,6 +4,8 @@
 #include "lib/runtime/real.h"
 #include "synch/lock.h"
 
+#include <unwind.h>
+
 /* glibc's flag in the control word. */
 #define ONCE_DONE 2
 
@@ -11,6 +13,7 @@ struct once_call {
 	struct wait wait;
 	void (*initialize)(void);
 	bool ran;
+	struct once_call *outer; /* whose function made this call */
 };
 
 DECLARE_REAL(pthread_once);
@@ -18,16 +21,43 @@ DECLARE_REAL(pthread_once);
 /* The function takes no argument. */
 static __thread struct once_call *pending_call;
 
+/* The innermost call whose function is running. */
+static __thread struct once_call *running_call;
+
+static void leave_initializer(struct once_call *call)
+{
+	running_call = call->outer;
+	held_release(current_thread, call->wait.object);
+}
+
+/*
+ * The personality routine of run_initializer(), which an exception or a cancellation calls as it
+ * passes. Unlike a cleanup attribute, it does not tie the library to the program's own unwinder.
+ */
+__attribute__((used)) _Unwind_Reason_Code once_unwound(int version, _Unwind_Action actions);
+
+_Unwind_Reason_Code once_unwound(int version, _Unwind_Action actions)
+{
+	(void)version;
+	if ((actions & _UA_CLEANUP_PHASE) && running_call)
+		leave_initializer(running_call);
+	return _URC_CONTINUE_UNWIND;
+}
+
 static void run_initializer(void)
 {
 	struct once_call *call = pending_call;
 	struct wait *wait = &call->wait;
 
+	/* 0x1b: the address is encoded as a 32-bit offset. */
+	__asm__(".hidden once_unwound\n.cfi_personality 0x1b, once_unwound");
 	call->ran = true;
 	wait_finish(wait, false);
 	held_acquire(wait->self, wait->object, wait->object_class, wait->site);
+	call->outer = running_call;
+	running_call = call;
 	call->initialize();
-	held_release(current_thread, wait->object);
+	leave_initializer(call);
 }
 
 int once_run(pthread_once_t *control, void (*initialize)(void), const struct caller *caller)
@@ -41,8 +71,6 @@ int once_run(pthread_once_t *control, void (*initialize)(void), const struct cal
 	uint32_t object_class = class_of(self, KIND_ONCE, control, sizeof(*control), caller);
 	struct once_call call = {.initialize = initialize};
 
-	/* An earlier attempt may have been left by an exception. */
-	held_release(self, control);
 	pending_call = &call;
 	wait_begin(&call.wait, self, control, object_class, caller, 0);
 

@@ -1,3 +1,4 @@
+#include "lib/runtime/catalog.h"
 #include "lib/runtime/real.h"
 #include "synch/classes.h"
 #include "synch/lock.h"
@@ -45,6 +46,33 @@ static int block_writing(void *lock, const struct deadline *deadline)
 static const struct lock_calls reading = {try_reading, block_reading};
 static const struct lock_calls writing = {try_writing, block_writing};
 
+/*
+ * A lock made by assignment, as std::shared_mutex is, would inherit the class of the last one at
+ * its address. Making one clears this word, which glibc does not use.
+ */
+#define SEEN_MARK(lock) (lock)->__data.__pad2
+#define SEEN 0x71707266
+
+static void forget_predecessor(pthread_rwlock_t *lock)
+{
+	if (likely(LOAD(SEEN_MARK(lock)) == SEEN))
+		return;
+
+	uint32_t id = class_recall(KIND_RWLOCK, lock);
+
+	/* A name may have been given to the new lock, before this first use. */
+	if (id && (id >= CATALOG_ENTRIES || !catalog_entry(id)->object_class.name[0]))
+		class_assign(KIND_RWLOCK, lock, 0);
+	STORE(SEEN_MARK(lock), SEEN);
+}
+
+static int tried(int result, pthread_rwlock_t *lock, const struct caller *caller)
+{
+	if (result == 0 && thread_self())
+		forget_predecessor(lock);
+	return lock_tried(result, KIND_RWLOCK, lock, sizeof(*lock), caller);
+}
+
 static int take(pthread_rwlock_t *lock, struct lock_calls calls, const struct deadline *deadline,
 		const struct caller *caller)
 {
@@ -52,14 +80,20 @@ static int take(pthread_rwlock_t *lock, struct lock_calls calls, const struct de
 
 	if (!self)
 		return calls.lock(lock, deadline);
+	forget_predecessor(lock);
 	return lock_take(self, lock, class_of(self, KIND_RWLOCK, lock, sizeof(*lock), caller),
 			 calls, deadline, caller);
 }
 
 EXPORT int pthread_rwlock_init(pthread_rwlock_t *lock, const pthread_rwlockattr_t *attributes)
 {
-	class_initialize(KIND_RWLOCK, lock, sizeof(*lock), CALLER);
-	return REAL(pthread_rwlock_init)(lock, attributes);
+	int result = REAL(pthread_rwlock_init)(lock, attributes);
+
+	if (result == 0 && thread_self()) {
+		class_initialize(KIND_RWLOCK, lock, sizeof(*lock), CALLER);
+		STORE(SEEN_MARK(lock), SEEN);
+	}
+	return result;
 }
 
 EXPORT int pthread_rwlock_destroy(pthread_rwlock_t *lock)
@@ -86,7 +120,7 @@ EXPORT int pthread_rwlock_clockrdlock(pthread_rwlock_t *lock, clockid_t clock,
 
 EXPORT int pthread_rwlock_tryrdlock(pthread_rwlock_t *lock)
 {
-	return lock_tried(try_reading(lock), KIND_RWLOCK, lock, sizeof(*lock), CALLER);
+	return tried(try_reading(lock), lock, CALLER);
 }
 
 EXPORT int pthread_rwlock_wrlock(pthread_rwlock_t *lock)
@@ -107,7 +141,7 @@ EXPORT int pthread_rwlock_clockwrlock(pthread_rwlock_t *lock, clockid_t clock,
 
 EXPORT int pthread_rwlock_trywrlock(pthread_rwlock_t *lock)
 {
-	return lock_tried(try_writing(lock), KIND_RWLOCK, lock, sizeof(*lock), CALLER);
+	return tried(try_writing(lock), lock, CALLER);
 }
 
 EXPORT int pthread_rwlock_unlock(pthread_rwlock_t *lock)

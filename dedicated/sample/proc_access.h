@@ -1,0 +1,14 @@
+/* Whether the sampler may look at a thread through /proc, and keep its files open. */
+#ifndef QPROF_SAMPLE_PROC_ACCESS_H
+#define QPROF_SAMPLE_PROC_ACCESS_H
+
+#include <stdbool.h>
+
+/* False if /proc is absent, or belongs to another pid namespace and so shows other processes. */
+bool proc_shows_own_pids(void);
+
+/* Books descriptors to keep open. Fails while enough are left to write the profile. */
+bool descriptors_book(unsigned count);
+void descriptors_return(unsigned count);
+
+#endif

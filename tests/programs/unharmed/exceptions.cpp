@@ -1,0 +1,93 @@
+/* clang calls no exit hook for the frames that an exception unwinds. */
+#include "unharmed.h"
+
+extern "C" {
+
+static pthread_mutex_t scoped_lock = PTHREAD_MUTEX_INITIALIZER;
+
+struct scope {
+	scope()
+	{
+		pthread_mutex_lock(&scoped_lock);
+	}
+	~scope()
+	{
+		pthread_mutex_unlock(&scoped_lock);
+	}
+};
+
+static REAL_CALL void thrower(int depth)
+{
+	if (depth > 0)
+		thrower(depth - 1);
+	else if (depth == 0)
+		throw depth;
+	NO_TAIL_CALL();
+}
+
+static REAL_CALL void throw_under_lock()
+{
+	scope held;
+
+	thrower(3);
+}
+
+static REAL_CALL long exceptions()
+{
+	long caught = 0;
+
+	for (int round = 0; round < 1000; round++) {
+		try {
+			throw_under_lock();
+		} catch (int) {
+			caught++;
+		}
+		tally(1);
+	}
+	culprit(DELAY_S);
+	return caught;
+}
+
+static void fail_to_initialize()
+{
+	thrower(0);
+}
+
+static REAL_CALL long throw_through_once()
+{
+	static pthread_once_t failing_once = PTHREAD_ONCE_INIT;
+	long caught = 0;
+
+	for (int round = 0; round < 3; round++) {
+		try {
+			pthread_once(&failing_once, fail_to_initialize);
+		} catch (int) {
+			caught++;
+		}
+	}
+	culprit(DELAY_S);
+	return caught;
+}
+
+static void *wait_in_scope(void *)
+{
+	static pthread_cond_t never_signalled = PTHREAD_COND_INITIALIZER;
+	scope held;
+
+	for (;;)
+		pthread_cond_wait(&never_signalled, &scoped_lock);
+}
+
+static long cancellation_runs_destructors()
+{
+	pthread_t thread = start_thread(wait_in_scope, nullptr);
+
+	usleep(5000);
+	pthread_cancel(thread);
+	CHECK(join_thread(thread) == PTHREAD_CANCELED);
+	return pthread_mutex_trylock(&scoped_lock);
+}
+}
+
+RUN_SCENARIOS(SCENARIO(exceptions), SCENARIO(throw_through_once),
+	      SCENARIO(cancellation_runs_destructors))
