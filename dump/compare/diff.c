@@ -13,6 +13,12 @@
 #define MIN_CHANGE_SHARE 0.01
 /* Likewise for a finding, as a share of its speed-up. */
 #define MIN_GAIN_CHANGE 0.04
+/*
+ * A wait is timed exactly, but is the difference between two threads' timings, and so varies
+ * between equal runs far more than they do. These are shares of the run, and of the wait itself.
+ */
+#define MIN_WAIT_CHANGE_SHARE 0.05
+#define MIN_WAIT_CHANGE 0.2
 
 struct diff {
 	struct pool before, after;
@@ -61,16 +67,24 @@ static json_t *describe_run(const struct diff *diff, const struct pool *pool)
 typedef json_t *change_describer(const struct diff *diff, enum measure measure,
 				 const struct figure *figure);
 
+static double least_change(const struct diff *diff, enum measure measure, double larger_s)
+{
+	enum measure whole = measure == MEASURE_LOST ? MEASURE_CAPACITY : MEASURE_WALL;
+	double whole_s = fmax(pool_mean(&diff->before, whole), pool_mean(&diff->after, whole));
+
+	if (measure == MEASURE_WAIT)
+		return fmax(MIN_WAIT_CHANGE_SHARE * whole_s, MIN_WAIT_CHANGE * larger_s);
+	return MIN_CHANGE_SHARE * whole_s;
+}
+
 /* NULL if the change says nothing. */
 static json_t *describe_time(const struct diff *diff, enum measure measure,
 			     const struct figure *figure)
 {
-	enum measure whole = measure == MEASURE_LOST ? MEASURE_CAPACITY : MEASURE_WALL;
-	double least = MIN_CHANGE_SHARE *
-		       fmax(pool_mean(&diff->before, whole), pool_mean(&diff->after, whole));
 	struct spread before = pool_spread(&diff->before, measure, figure->name);
 	struct spread after = pool_spread(&diff->after, measure, figure->name);
 	double error = chance_difference(before, after);
+	double least = least_change(diff, measure, fmax(before.mean, after.mean));
 
 	if (fabs(after.mean - before.mean) <= fmax(error, least))
 		return NULL;

@@ -120,10 +120,10 @@ void diff_print(const struct page *page, const json_t *report)
 				 "waiting, summed over threads");
 	print_pooled_warnings(page, report);
 	fputc('\n', page->out);
-	page_paragraph(
-		page, STYLE_FAINT, "",
-		changes == 0 ? "No cause, function or object changed by more than its error and 1%."
-			     : "Changes within the error or under 1% are left out.");
+	page_paragraph(page, STYLE_FAINT, "",
+		       changes == 0
+			       ? "No cause, function or object changed by more than chance allows."
+			       : "Small changes, and those within the error, are left out.");
 	if (changes > 0 && number_at(json_object_get(report, "before"), "profiles") == 1)
 		page_paragraph(page, STYLE_FAINT, "",
 			       "Single runs also vary with the machine. To allow for that, compare "

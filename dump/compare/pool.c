@@ -9,7 +9,6 @@
 
 #define ERRORS_AT_95_PERCENT 1.96
 #define ERRORS_OF_A_CHANGE 3.0
-#define MAX_WAIT_ERROR 0.1
 
 /* "solve: omp parallel (solver.c:120)" becomes "solve: omp parallel (solver.c)". */
 static void drop_line_numbers(char *name)
@@ -115,23 +114,6 @@ static void add_functions(struct pool *pool, const struct analysis *analysis)
 	}
 }
 
-/* The total is exact, but another run has other waits: their number varies like any count. */
-static double error_of_waits(const struct object_row *row)
-{
-	double sum_ns = 0;
-	double square_sum = 0;
-
-	for (int bucket = 0; bucket < WAIT_BUCKETS; bucket++) {
-		double length_ns = fmin(wait_bucket_end_ns(bucket), row->longest_ns);
-
-		sum_ns += row->wait_counts[bucket] * length_ns;
-		square_sum += row->wait_counts[bucket] * length_ns * length_ns;
-	}
-	/* A few long waits follow from the work, and are no matter of chance. */
-	return row->wait_ns *
-	       fmin(MAX_WAIT_ERROR, ERRORS_AT_95_PERCENT * share_of(sqrt(square_sum), sum_ns));
-}
-
 static void add_objects(struct pool *pool, const struct analysis *analysis)
 {
 	const struct profile *profile = analysis->profile;
@@ -144,9 +126,7 @@ static void add_objects(struct pool *pool, const struct analysis *analysis)
 
 		if (family != FAMILY_JOIN && family != FAMILY_IDLE)
 			add(pool, MEASURE_WAIT, object->name, row->wait_ns / NS_PER_S,
-			    (row->exact ? error_of_waits(row)
-					: error_of(analysis, row->wait_ns, most_ns)) /
-				    NS_PER_S,
+			    row->exact ? 0 : error_of(analysis, row->wait_ns, most_ns) / NS_PER_S,
 			    json_pack("{ss}", "kind", object_kind_name(object->kind)));
 	}
 }

@@ -66,14 +66,11 @@ class Diff(Comparison):
             self.assertCountEqual(harness.summarize("--diff", *paths).names("functions"), expected)
 
     def test_an_exact_wait_that_varies_by_chance_is_left_out(self):
-        def waits(count):
-            drawing = Sketch()
-            for _ in range(count):
-                drawing.add(1, {"a": busy("main", held("lock")), "b": waiting("lock", on="a")})
-            return drawing
+        def waits(ms):
+            return Sketch().add(ms, {"a": busy("main", held("lock")), "b": waiting("lock", on="a")})
 
-        for count, expected in ((1030, []), (1300, ["lock"])):
-            report = harness.summarize("--diff", *self.write(waits(1000), waits(count)))
+        for ms, expected in ((1150, []), (1300, ["lock"])):
+            report = harness.summarize("--diff", *self.write(waits(1000), waits(ms)))
             self.assertEqual(report.names("objects"), expected)
 
     def test_a_finding_has_a_fate_only_if_it_really_changed(self):
