@@ -14,7 +14,8 @@ _qprof_dump() {
 	case $previous in
 	-f | --format) words=$(awk 'listed { print $1 } /^Formats:/ { listed = 1 }' <<<"$help") ;;
 	--color) words='auto always never' ;;
-	--weight) words='normalized cpu wait blame' ;;
+	--weight) words='normalized cpu wait blame page_faults allocations' ;;
+	--sort) words='self total busy wait blame calls name' ;;
 	*)
 		[[ $current == -* ]] &&
 			words=$(grep -oE '^ +(-., )?--[a-z-]+' <<<"$help" | sed 's/.* //')

@@ -9,6 +9,9 @@
 #define CALLEES_SHOWN 3
 #define CONTEXT_LINES 3
 
+/* Of a line's waiting: such a callee is shown however little it weighs. */
+#define NOTABLE_WAIT 0.2
+
 /* A gap of up to this many lines between two with a cost is shown whole. */
 #define LONGEST_GAP 12
 
@@ -46,20 +49,25 @@ static void add_plain_lines(struct listing *listing, int64_t first, int64_t last
 
 static void add_costly_line(struct listing *listing, const struct line_row *row)
 {
-	size_t shown = page_rows(listing->page, row->callees.count,
-				 row->line > 0 ? CALLEES_SHOWN : 3 * CALLEES_SHOWN);
+	size_t heaviest = page_rows(listing->page, row->callees.count,
+				    row->line > 0 ? CALLEES_SHOWN : 3 * CALLEES_SHOWN);
+	size_t shown = 0;
 
 	if (row->line > 0)
 		add_row(listing, &row->total, &row->self, say("%d", row->line).text,
 			source_line(&listing->source, row->line) ?: "");
 	else
 		add_row(listing, &row->total, &row->self, "?", "[line not known]");
-	for (size_t i = 0; i < shown; i++) {
+	for (size_t i = 0; i < row->callees.count; i++) {
 		const struct line_callee *callee = &row->callees.items[i];
+
+		if (i >= heaviest && callee->total.wait_ns <= NOTABLE_WAIT * row->total.wait_ns)
+			continue;
 		char *label = line_callee_label(listing->inquiry->analysis->profile, callee);
 
 		add_row(listing, &callee->total, &(struct cost){0}, "", say("  → %s", label).text);
 		free(label);
+		shown++;
 	}
 	if (shown < row->callees.count)
 		TABLE_ROW(&listing->table, "", "", "", "", "",

@@ -87,31 +87,45 @@ static void add_tree_row(struct table *table, const struct inquiry *inquiry,
 		  say_any_share(row->contained.weight, tree->whole).text, text);
 }
 
+/* Adds the callers that follow row `*last` to its text, for as long as they fit. */
+static void append_sole_callers(struct phrase *text, size_t *last, const struct page *page,
+				const struct profile *profile, const struct tree *tree)
+{
+	for (; *last + 1 < tree->rows.count && is_sole_caller(tree, &tree->rows.items[*last + 1]);
+	     ++*last) {
+		struct phrase longer = say("%s ← %s", text->text,
+					   say_row(profile, &tree->rows.items[*last + 1]).text);
+
+		if (utf8_width(longer.text) > page->width - BOTTOM_UP_FIGURES_WIDTH)
+			return;
+		*text = longer;
+	}
+}
+
 static void add_tree(struct table *table, const struct page *page, const struct inquiry *inquiry,
 		     const struct layout *layout, const struct tree *tree)
 {
 	const struct profile *profile = inquiry->analysis->profile;
-	const struct tree_row *rows = tree->rows.items;
+	bool bottom_up = layout->build == tree_bottom_up;
 	int *levels = xcalloc(tree->rows.count, sizeof(*levels));
 
-	for (size_t i = 0; i < tree->rows.count; i++) {
-		const struct tree_row *row = &rows[i];
-		int level = levels[i] = row->parent < 0 ? 0 : levels[row->parent] + 1;
-		struct phrase text = say_indented(level, say_row(profile, row).text);
+	for (size_t first = 0, last = 0; first < tree->rows.count; first = ++last) {
+		const struct tree_row *row = &tree->rows.items[first];
+		bool goes_on = bottom_up && first > 0 && is_sole_caller(tree, row);
+		int level = row->parent < 0 ? 0 : levels[row->parent] + !goes_on;
+		struct phrase text = say_indented(
+			level, say("%s%s", goes_on ? "  ← " : "", say_row(profile, row).text).text);
 
 		if (row->kind == ROW_REST && page->top == 0 && row->depth > 0)
 			continue;
-		while (layout->build == tree_bottom_up && i + 1 < tree->rows.count &&
-		       is_sole_caller(tree, &rows[i + 1])) {
-			struct phrase longer =
-				say("%s ← %s", text.text, say_row(profile, &rows[i + 1]).text);
-
-			if (utf8_width(longer.text) > page->width - BOTTOM_UP_FIGURES_WIDTH)
-				break;
-			text = longer;
-			levels[++i] = level;
-		}
-		add_tree_row(table, inquiry, layout, tree, row, text.text);
+		if (bottom_up)
+			append_sole_callers(&text, &last, page, profile, tree);
+		for (size_t i = first; i <= last; i++)
+			levels[i] = level;
+		if (goes_on)
+			TABLE_ROW(table, "", "", "", "", "", "", text.text);
+		else
+			add_tree_row(table, inquiry, layout, tree, row, text.text);
 	}
 	free(levels);
 }

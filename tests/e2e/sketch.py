@@ -12,9 +12,9 @@ from typing import NamedTuple
 
 MS = 1_000_000
 BUSY, SPINNING, READY, BLOCKED = range(4)
-WORKING, ON_OBJECT, SLEEP = range(3)
+WORKING, ON_OBJECT, SLEEP, IO, REQUEST, PAGE_FAULT = range(6)
 CODE, HELD, THREAD = range(3)
-MUTEX, BARRIER, OMP_BARRIER = 0, 4, 12
+MUTEX, CONDITION, BARRIER, OMP_BARRIER = 0, 3, 4, 12
 
 
 class Doing(NamedTuple):
