@@ -75,6 +75,13 @@ static json_t *describe_run(const struct profile *profile)
 }
 
 /* The reader of the page did not see the command line. */
+static void set_time(json_t *filters, const char *option, int64_t time_ns)
+{
+	if (time_ns)
+		json_object_set_new(filters, option,
+				    json_sprintf("%gs", (double)time_ns / NS_PER_S));
+}
+
 static json_t *describe_filters(const struct options *options)
 {
 	const struct selection *selection = &options->selection;
@@ -83,12 +90,12 @@ static json_t *describe_filters(const struct options *options)
 				    selection->focus, "ignore", selection->ignore)
 				  ?: json_object();
 
-	if (selection->from_ns)
-		json_object_set_new(filters, "from",
-				    json_sprintf("%gs", (double)selection->from_ns / NS_PER_S));
-	if (selection->to_ns)
-		json_object_set_new(filters, "to",
-				    json_sprintf("%gs", (double)selection->to_ns / NS_PER_S));
+	set_time(filters, "from", selection->from_ns);
+	set_time(filters, "to", selection->to_ns);
+	if (selection->trigger)
+		json_object_set_new(filters, "before-trigger",
+				    json_sprintf("%d", selection->trigger));
+	set_time(filters, "extent", selection->extent_ns);
 	return filters;
 }
 

@@ -174,6 +174,14 @@ class Page(harness.Case):
         self.assertEqual(list(self.column("threads", "Busy")), ["two"])
         self.assertIn("[wait cache_lock]", self.frames())
 
+    def test_the_window_before_a_trigger_is_named(self):
+        drawing = sketch.convoy()
+        document = drawing.document() | {"triggers": [300 * sketch.MS]}
+        drawing.document = lambda: document
+        self.open(drawing, "--before-trigger", "1", "--extent", "100ms")
+        self.assertIn("--before-trigger 1 --extent 0.1s", self.text("#alerts"))
+        self.assertEqual(self.frames()["rebuild"], 100)
+
     def test_names_stay_text(self):
         self.open(sketch.hostile())
         names = set(sketch.HOSTILE_NAMES[:-1])

@@ -109,7 +109,7 @@ function makeFrame({ branch, row, left, width }, matches, isAbove) {
   const frame = button(branch < 0 ? "system" : frameClass(nodes[node]), () => {
     flame.zoom = branch;
     drawFlame();
-  }, width > 0.015 ? label : "");
+  }, width > 0.025 ? label : "");
   frame.classList.toggle("match", branch >= 0 && matches[node]);
   frame.classList.toggle("above", isAbove);
   frame.tabIndex = width > 0.05 ? 0 : -1;
