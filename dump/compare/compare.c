@@ -5,6 +5,7 @@
 
 #include <math.h>
 #include <stdlib.h>
+#include <string.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -27,6 +28,17 @@ static double now_s(void)
 	return (double)now.tv_sec + (double)now.tv_nsec / NS_PER_S;
 }
 
+/* A filter may fit all of many profiles but one. */
+static void name_profile(struct problem *problem, const char *path)
+{
+	struct problem cause = *problem;
+
+	if (strstr(cause.text, path))
+		return;
+	*problem = (struct problem){0};
+	problem_set(problem, "%s: %s", path, cause.text);
+}
+
 bool profiles_visit(const struct options *options, profile_visitor *visit, void *context,
 		    struct problem *problem)
 {
@@ -41,8 +53,10 @@ bool profiles_visit(const struct options *options, profile_visitor *visit, void 
 					options->paths.count);
 			shown_s = now_s();
 		}
-		if (!subject_open(&subject, options->paths.items[i], options, problem))
+		if (!subject_open(&subject, options->paths.items[i], options, problem)) {
+			name_profile(problem, options->paths.items[i]);
 			break;
+		}
 		visit(subject.analysis, context);
 		subject_close(&subject);
 	}
@@ -102,12 +116,12 @@ json_t *findings_describe(const struct pool *pool)
 {
 	json_t *rows = json_array();
 
-	FOR_EACH (figure, &pool->tables[MEASURE_GAIN].figures) {
+	FOR_EACH (figure, &pool->tables[MEASURE_SAVED].figures) {
 		json_t *row = json_copy(figure->details);
 
 		json_object_set_new(
 			row, "predicted_speedup",
-			figure_json(1 + pool_spread(pool, MEASURE_GAIN, figure->name).mean));
+			figure_json(speedup_of(pool_spread(pool, MEASURE_SAVED, figure->name))));
 		json_object_set_new(row, "profiles", json_integer((json_int_t)figure->profiles));
 		json_array_append_new(rows, row);
 	}

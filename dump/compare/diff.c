@@ -11,8 +11,8 @@
 
 /* A smaller change, as a share of the longer run, is left out even if it is exact. */
 #define MIN_CHANGE_SHARE 0.01
-/* Likewise for a finding, as a share of its speed-up. */
-#define MIN_GAIN_CHANGE 0.04
+/* Likewise for the share of the run that fixing a finding would save. */
+#define MIN_SAVING_CHANGE 0.04
 /*
  * A wait is timed exactly, but is the difference between two threads' timings, and so varies
  * between equal runs far more than they do. These are shares of the run, and of the wait itself.
@@ -100,13 +100,13 @@ static json_t *describe_time(const struct diff *diff, enum measure measure,
 /* NULL for one that never mattered, or that only crossed the line by chance. */
 static const char *fate_of_finding(struct spread before, struct spread after)
 {
-	bool was_notable = 1 + before.mean >= NOTABLE_SPEEDUP;
-	bool is_notable = 1 + after.mean >= NOTABLE_SPEEDUP;
-	double least = MIN_GAIN_CHANGE * (1 + fmax(before.mean, after.mean));
+	bool was_notable = speedup_of(before) >= NOTABLE_SPEEDUP;
+	bool is_notable = speedup_of(after) >= NOTABLE_SPEEDUP;
 
 	if (!was_notable && !is_notable)
 		return NULL;
-	if (fabs(after.mean - before.mean) <= fmax(least, chance_difference(before, after)))
+	if (fabs(after.mean - before.mean) <=
+	    fmax(MIN_SAVING_CHANGE, chance_difference(before, after)))
 		return was_notable && is_notable ? "same" : NULL;
 	if (was_notable != is_notable)
 		return is_notable ? "new" : "gone";
@@ -125,9 +125,9 @@ static json_t *describe_finding(const struct diff *diff, enum measure measure,
 	json_t *row = json_copy(figure->details);
 
 	json_object_update_new(row, json_pack("{ss so so so}", "fate", fate, "before_speedup",
-					      figure_json(1 + before.mean), "after_speedup",
-					      figure_json(1 + after.mean), "change",
-					      figure_json(after.mean - before.mean)));
+					      figure_json(speedup_of(before)), "after_speedup",
+					      figure_json(speedup_of(after)), "change",
+					      figure_json(speedup_of(after) - speedup_of(before))));
 	return row;
 }
 
@@ -159,7 +159,7 @@ static json_t *describe_diff(const struct diff *diff)
 		"speedup_error", figure_json(chance_difference(before, after) / after.mean),
 		"before", describe_run(diff, &diff->before),
 		"after", describe_run(diff, &diff->after),
-		"findings", list_changes(diff, MEASURE_GAIN, describe_finding, "change"),
+		"findings", list_changes(diff, MEASURE_SAVED, describe_finding, "change"),
 		"lost", list_changes(diff, MEASURE_LOST, describe_time, "change_s"),
 		"functions", list_changes(diff, MEASURE_SELF_NORMALIZED, describe_time, "change_s"),
 		"objects", list_changes(diff, MEASURE_WAIT, describe_time, "change_s"),

@@ -9,6 +9,7 @@
 
 #define ERRORS_AT_95_PERCENT 1.96
 #define ERRORS_OF_A_CHANGE 3.0
+#define MAX_SPEEDUP 1e6
 
 /* "solve: omp parallel (solver.c:120)" becomes "solve: omp parallel (solver.c)". */
 static void drop_line_numbers(char *name)
@@ -142,10 +143,9 @@ static void add_finding(struct pool *pool, const struct analysis *analysis,
 	const char *function =
 		finding->function < 0 ? NULL : function_name(profile, finding->function);
 	char *name = xasprintf("%s %s", cause, object ?: function ?: "");
-	/* The speed-up is 1 / (1 - saved), and it is the share saved that was sampled. */
-	double error = error_of(analysis, 1 - 1 / finding->speedup, 1) * pow(finding->speedup, 2);
+	double saved = 1 - 1 / finding->speedup;
 
-	add(pool, MEASURE_GAIN, name, finding->speedup - 1, error,
+	add(pool, MEASURE_SAVED, name, saved, error_of(analysis, saved, 1),
 	    json_pack("{ss ss? ss? ss ss}", "cause", cause, "object", object, "function", function,
 		      "title", finding->title, "hint", finding->hint));
 	free(name);
@@ -262,6 +262,11 @@ struct spread pool_spread(const struct pool *pool, enum measure measure, const c
 			      pool->has_ranks ? 0 : ERRORS_AT_95_PERCENT * deviation / sqrt(count)),
 		.highest = figure->highest,
 	};
+}
+
+double speedup_of(struct spread saved)
+{
+	return 1 / fmax(1 / MAX_SPEEDUP, 1 - saved.mean);
 }
 
 double chance_difference(struct spread first, struct spread second)

@@ -22,8 +22,8 @@
 	X(MEASURE_SELF_BUSY, "self_busy_s")                                                        \
 	/* Of each object, apart from joins and idle workers. */                                   \
 	X(MEASURE_WAIT, "wait_s")                                                                  \
-	/* Of each finding: its speed-up less 1, so that a profile without it counts as 0. */      \
-	X(MEASURE_GAIN, "gain")                                                                    \
+	/* Of each finding: the share of the run that fixing it would save. */                     \
+	X(MEASURE_SAVED, "saved")                                                                  \
 	/* Of each warning, by its code. */                                                        \
 	X(MEASURE_WARNINGS, "warnings")
 
@@ -83,6 +83,9 @@ static inline double pool_mean(const struct pool *pool, enum measure measure)
 {
 	return pool_spread(pool, measure, "").mean;
 }
+
+/* Of a mean share saved. A mean of the speed-ups would overstate what only some profiles gain. */
+double speedup_of(struct spread saved);
 
 /* How far two means can be apart by chance. Stricter than `error`, as many pairs are compared. */
 double chance_difference(struct spread first, struct spread second);

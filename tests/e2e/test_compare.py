@@ -181,6 +181,16 @@ class Merge(Comparison):
         self.assertEqual(report.row("findings", cause="serial")["profiles"], 2)
         self.assertEqual(report.object("cache_lock")["wait_s"], 0.1)
 
+    def test_a_gain_is_that_of_the_total_time(self):
+        serial = Sketch().add(100, {"a": busy("setup")})
+        parallel = Sketch().add(100, dict.fromkeys("ab", busy("compute")))
+        finding, = harness.summarize(*self.write(serial, parallel))["findings"]
+        self.assertAlmostEqual(finding["predicted_speedup"], 200 / 150)
+
+    def test_a_profile_that_a_filter_does_not_fit_is_named(self):
+        paths = self.write(sketch.convoy(), fixed_convoy())
+        self.assertIn(str(paths[1]), self.refusal("--stage", "solve", *paths, status=1))
+
     def test_folded_stacks_add_up(self):
         text = harness.dump("--format", "folded", *self.write(alone(f=1), alone(f=2))).stdout
         self.assertEqual(text, "main;f 1000000\nmain;f 2000000\n")
