@@ -1,10 +1,12 @@
 #include "dump/analysis/claims.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 struct claimant {
 	double worked_ns, present_ns; /* so far */
 	size_t awaited_in;            /* the last snapshot in which it was the root of a wait */
+	const struct activity *last_signal_wait; /* or NULL */
 };
 
 static const struct {
@@ -33,10 +35,11 @@ int cause_turn(enum cause cause)
 }
 
 void claimer_open(struct claimer *claimer, const struct view *view, const struct weights *weights,
-		  const struct load *load)
+		  const struct corrections *corrections, const struct load *load)
 {
 	*claimer = (struct claimer){
 		.weights = weights,
+		.corrections = corrections,
 		.threads = xcalloc(view->profile->threads.count, sizeof(*claimer->threads)),
 	};
 	cursor_open(&claimer->cursor, view);
@@ -55,20 +58,23 @@ void claimer_close(struct claimer *claimer)
 }
 
 /* A pool that is woken only to be shut down has not been kept from anything. */
-static bool has_work_ahead(const struct claimer *claimer, int32_t thread)
+static bool has_work_ahead(const struct claimer *claimer, int32_t thread, int32_t object)
 {
 	const struct thread_weight *all = &claimer->weights->threads[thread];
 	const struct claimant *so_far = &claimer->threads[thread];
+	double ahead_ns = all->present_ns - so_far->present_ns;
 
-	return !thread_is_background(claimer->weights, thread) &&
-	       all->working_ns - so_far->worked_ns >
-		       BACKGROUND_SHARE * (all->present_ns - so_far->present_ns);
+	if (claimer->corrections->threads[thread].background)
+		return false;
+	return all->working_ns - so_far->worked_ns > BACKGROUND_SHARE * ahead_ns ||
+	       ahead_ns > 2 * claimer->corrections->longest_wait_ns[object];
 }
 
+/* More threads than CPUs do no harm unless some of them spin. */
 static bool is_oversubscribed(const struct claimer *claimer)
 {
-	return (size_t)cursor_nominal(&claimer->cursor) >
-	       claimer->weights->profile->machine.allowed.count;
+	return claimer->spinners > 0 && (size_t)cursor_nominal(&claimer->cursor) >
+						claimer->weights->profile->machine.allowed.count;
 }
 
 /* On a machine with room, the time that a woken thread takes to run is part of its wait. */
@@ -80,8 +86,7 @@ static bool lacks_cpu(struct claimer *claimer, const struct sample *sample)
 	if (activity->state != STATE_READY || sample_awaits_thread(cursor, sample))
 		return false;
 	return activity->object < 0 || claimer->scheduler.throttled || claimer->scheduler.crowded ||
-	       (is_oversubscribed(claimer) && cursor->counts[STATE_SPINNING] > 0) ||
-	       scheduler_confines(&claimer->scheduler, sample);
+	       is_oversubscribed(claimer) || scheduler_confines(&claimer->scheduler, sample);
 }
 
 static struct fault fault_of_ready(struct claimer *claimer, const struct sample *sample)
@@ -95,7 +100,7 @@ static struct fault fault_of_ready(struct claimer *claimer, const struct sample 
 		fault.detail = DETAIL_QUOTA;
 	else if (scheduler_confines(&claimer->scheduler, sample))
 		fault.cause = CAUSE_BINDING;
-	else if (is_oversubscribed(claimer) && cursor->counts[STATE_SPINNING] > 0)
+	else if (is_oversubscribed(claimer))
 		fault.cause = CAUSE_OVERSUBSCRIPTION;
 	return fault;
 }
@@ -129,8 +134,19 @@ static bool holds_where_wanted(const struct profile *profile, const struct activ
 	return false;
 }
 
+/* Threads of one pool that wait at the same place use it as a lock or a barrier, not as a queue. */
+static bool waits_like(const struct claimer *claimer, int32_t root, int32_t waiter,
+		       const struct activity *wait)
+{
+	const struct thread *threads = claimer->weights->profile->threads.items;
+	const struct activity *own = claimer->threads[root].last_signal_wait;
+
+	return own && own->object == wait->object && own->site == wait->site &&
+	       threads[root].group == threads[waiter].group;
+}
+
 /* Fills in what depends on the thread at the root of the chain. */
-static void trace_to_thread(struct claimer *claimer, struct claim *claim,
+static void trace_to_thread(struct claimer *claimer, struct claim *claim, int32_t waiter,
 			    const struct activity *last_wait)
 {
 	const struct cursor *cursor = &claimer->cursor;
@@ -145,6 +161,8 @@ static void trace_to_thread(struct claimer *claimer, struct claim *claim,
 		claim->among_peers = holds_where_wanted(cursor->view->profile, activity, last_wait);
 	else if (claim->fault.cause == CAUSE_STARVATION && activity->reason == REASON_REQUEST)
 		claim->fault = (struct fault){CAUSE_IDLE, PROFILE_NONE, PROFILE_NONE};
+	else if (claim->fault.cause == CAUSE_STARVATION)
+		claim->among_peers = waits_like(claimer, sample->thread, waiter, last_wait);
 }
 
 static void claim_for_queue(struct claimer *claimer, const struct queue *queue)
@@ -172,7 +190,7 @@ static void claim_for_queue(struct claimer *claimer, const struct queue *queue)
 		bool locked = claim.fault.cause == CAUSE_CONTENTION;
 
 		if (root->thread >= 0)
-			trace_to_thread(claimer, &claim, last_wait);
+			trace_to_thread(claimer, &claim, queue->sample.thread, last_wait);
 		else if (root->thread == ROOT_DEADLOCK || (root->thread == ROOT_EXITED && locked))
 			claim.reportable = false;
 		else if (unanswered && claim.fault.cause == CAUSE_STARVATION)
@@ -190,13 +208,15 @@ static void sort_waiter(struct claimer *claimer, const struct sample *sample)
 		activity->object < 0 ? FAMILY_JOIN : object_family(profile, activity->object);
 	struct fault fault = {CAUSE_BINDING, PROFILE_NONE, PROFILE_NONE};
 
-	if (family == FAMILY_SIGNAL && !has_work_ahead(claimer, sample->thread))
+	if (family == FAMILY_SIGNAL)
+		claimer->threads[sample->thread].last_signal_wait = activity;
+	if (family == FAMILY_SIGNAL && !has_work_ahead(claimer, sample->thread, activity->object))
 		return;
 	if ((family == FAMILY_BARRIER || family == FAMILY_SIGNAL) &&
 	    scheduler_confines(&claimer->scheduler, sample)) {
 		claim_for_itself(claimer, sample, fault);
 	} else if (family == FAMILY_BARRIER && activity->state != STATE_BLOCKED &&
-		   is_oversubscribed(claimer) && claimer->cursor.counts[STATE_SPINNING] > 0) {
+		   is_oversubscribed(claimer)) {
 		fault.cause = CAUSE_OVERSUBSCRIPTION;
 		claim_for_itself(claimer, sample, fault);
 	} else {
@@ -248,6 +268,17 @@ enum cause cause_in_kernel(const struct activity *activity)
 	}
 }
 
+/* The other end is taken to be the process that works, which then gets the blame as serial. */
+static bool waits_on_inner_pipe(const struct claimer *claimer, const struct sample *sample)
+{
+	const struct profile *profile = claimer->weights->profile;
+	int32_t target = cursor_activity(&claimer->cursor, sample)->target;
+
+	return target >= 0 && strncmp(profile->targets.items[target], "pipe", 4) == 0 &&
+	       claimer->busy_process >= 0 &&
+	       claimer->busy_process != profile->threads.items[sample->thread].process;
+}
+
 static void claim_for_sleepers(struct claimer *claimer, bool in_background)
 {
 	const struct cursor *cursor = &claimer->cursor;
@@ -258,11 +289,14 @@ static void claim_for_sleepers(struct claimer *claimer, bool in_background)
 		struct fault fault = {cause_in_kernel(activity), PROFILE_NONE, PROFILE_NONE};
 		bool awaited = claimer->threads[sample->thread].awaited_in == cursor->next_snapshot;
 
-		if (fault.cause == CAUSE_COUNT ||
+		if (fault.cause == CAUSE_COUNT || waits_on_inner_pipe(claimer, sample) ||
 		    (!in_background && !awaited &&
-		     thread_is_background(claimer->weights, sample->thread)))
+		     claimer->corrections->threads[sample->thread].background))
 			continue;
-		if (fault.cause != CAUSE_IDLE)
+		/* An OpenMP runtime's own sleeps, as it starts a team that is too large. */
+		if (fault.cause == CAUSE_CONTENTION && is_oversubscribed(claimer))
+			fault.cause = CAUSE_OVERSUBSCRIPTION;
+		else if (fault.cause != CAUSE_IDLE)
 			fault.detail =
 				location_function(profile, activity_culprit(profile, activity));
 		claimer->progressing += fault.cause == CAUSE_IO || fault.cause == CAUSE_SLEEP;
@@ -278,6 +312,27 @@ static bool anyone_awaits_requests(const struct cursor *cursor)
 	return false;
 }
 
+static void survey_cpus(struct claimer *claimer)
+{
+	const struct cursor *cursor = &claimer->cursor;
+	const struct profile *profile = cursor->view->profile;
+	int32_t busy = 0;
+
+	claimer->spinners = 0;
+	claimer->busy_process = PROFILE_NONE;
+	FOR_EACH (sample, &cursor->samples) {
+		const struct activity *activity = cursor_activity(cursor, sample);
+		int32_t process = profile->threads.items[sample->thread].process;
+
+		if (activity->state != STATE_BLOCKED && activity->object >= 0)
+			claimer->spinners += !object_sleeps_in_kernel(profile, activity->object);
+		else if (activity->state == STATE_BUSY)
+			claimer->busy_process = busy++ == 0 || process == claimer->busy_process
+							? process
+							: PROFILE_NONE;
+	}
+}
+
 bool claimer_next(struct claimer *claimer)
 {
 	struct cursor *cursor = &claimer->cursor;
@@ -289,6 +344,7 @@ bool claimer_next(struct claimer *claimer)
 	claimer->ready = 0;
 	claimer->progressing = cursor->counts[STATE_BUSY];
 	if ((size_t)cursor->counts[STATE_BUSY] < cursor->view->profile->machine.allowed.count) {
+		survey_cpus(claimer);
 		claim_for_waiters(claimer);
 		claim_for_sleepers(claimer, false);
 	}

@@ -2,8 +2,8 @@
 #ifndef QPROF_DUMP_CLAIMS_H
 #define QPROF_DUMP_CLAIMS_H
 
+#include "dump/analysis/corrections.h"
 #include "dump/analysis/machine.h"
-#include "dump/analysis/weights.h"
 
 /* Causes with a lower turn claim CPUs first. */
 #define CAUSES(X)                                                                                  \
@@ -50,16 +50,19 @@ struct claim {
 	int32_t root_thread;   /* or an enum no_thread */
 	int32_t root_activity; /* likewise */
 	bool reportable;       /* selected, and something that a fix could win back */
-	bool among_peers;      /* the root has taken the lock where the waiter wants to */
+	bool among_peers;      /* the root and the waiter take turns at the same code */
 };
 
 struct claimer {
 	const struct weights *weights;
+	const struct corrections *corrections;
 	struct cursor cursor;
 	VECTOR(struct claim) claims; /* no more than one CPU for each thread */
 	double progressing;          /* threads that are busy, or in a sleep or I/O that matters */
 	double ready;                /* threads that claim CAUSE_NO_CPU for themselves */
 	bool only_requests;          /* nothing is going on but waiting for the outside */
+	int32_t spinners;            /* threads that poll, on a CPU or ready to */
+	int32_t busy_process;        /* the only one with busy threads; else none */
 	struct scheduler scheduler;
 	struct chains chains;
 	struct queues queues;
@@ -68,7 +71,7 @@ struct claimer {
 
 /* A cursor that also fills in the claims of each snapshot. */
 void claimer_open(struct claimer *claimer, const struct view *view, const struct weights *weights,
-		  const struct load *load);
+		  const struct corrections *corrections, const struct load *load);
 bool claimer_next(struct claimer *claimer);
 void claimer_close(struct claimer *claimer);
 

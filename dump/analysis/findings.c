@@ -1,6 +1,7 @@
 #include "dump/analysis/advice.h"
 #include "dump/analysis/predict.h"
 
+#include <math.h>
 #include <stdlib.h>
 
 /* Anything smaller, or seen less often, is noise. */
@@ -9,6 +10,9 @@
 
 /* A lock is contended if it is waited for this long for each second that it is held. */
 #define CONTENDED_SHARE 0.1
+
+/* Of a finding's lost time. */
+#define PEER_SHARE 0.33
 
 struct grouping {
 	const struct analysis *analysis;
@@ -21,6 +25,20 @@ bool finding_is_quota(const struct finding *finding)
 	return finding->fault.cause == CAUSE_NO_CPU && finding->fault.detail == DETAIL_QUOTA;
 }
 
+bool finding_is_among_peers(const struct finding *finding)
+{
+	return finding->sum.peer_ns > PEER_SHARE * finding->sum.lost_ns;
+}
+
+bool finding_has_blocked_root(const struct finding *finding)
+{
+	const double *reason_ns = finding->reason_ns;
+
+	return reason_ns[REASON_SLEEP] + reason_ns[REASON_IO] + reason_ns[REASON_REQUEST] +
+		       reason_ns[REASON_PAGE_FAULT] >
+	       finding->evidence_ns / 2;
+}
+
 static void add_sum(struct fault_sum *sum, const struct fault_sum *part)
 {
 	if (sum->wall_ns == 0 || part->first_ns < sum->first_ns)
@@ -29,6 +47,7 @@ static void add_sum(struct fault_sum *sum, const struct fault_sum *part)
 		sum->last_ns = part->last_ns;
 	sum->lost_ns += part->lost_ns;
 	sum->peer_ns += part->peer_ns;
+	sum->late_ns += part->late_ns;
 	sum->saved_ns += part->saved_ns;
 	sum->wall_ns += part->wall_ns;
 }
@@ -165,24 +184,50 @@ static void finding_free(struct finding *finding)
 	free(finding->threads.items);
 }
 
-/* The stages before and after a pipeline's slowest wait on different queues for the same reason. */
+/*
+ * The stages before and after a pipeline's slowest wait on different queues for the same reason,
+ * and that stage runs alone once they have finished.
+ */
 static struct finding *same_bottleneck(finding_list *kept, const struct finding *finding)
 {
-	if (finding->fault.cause != CAUSE_STARVATION || finding->function < 0)
+	if ((finding->fault.cause != CAUSE_STARVATION && finding->fault.cause != CAUSE_SERIAL) ||
+	    finding->function < 0)
 		return NULL;
 	FOR_EACH (other, kept)
 		if (other->fault.cause == CAUSE_STARVATION &&
 		    other->function == finding->function &&
-		    other->threads.items[0].thread == finding->threads.items[0].thread)
+		    (finding_is_among_peers(other) ||
+		     other->threads.items[0].thread == finding->threads.items[0].thread))
 			return other;
 	return NULL;
+}
+
+/* A stage that starves others by its sleep or I/O is one finding, with the gain of ending that. */
+static void merge_blocked_stages(finding_list *findings)
+{
+	FOR_EACH (stage, findings) {
+		if (stage->fault.cause != CAUSE_STARVATION || !finding_has_blocked_root(stage))
+			continue;
+		FOR_EACH (wait, findings) {
+			if ((wait->fault.cause != CAUSE_SLEEP && wait->fault.cause != CAUSE_IO) ||
+			    wait->function != stage->function)
+				continue;
+			struct finding *kept =
+				wait->sum.lost_ns > stage->sum.lost_ns ? wait : stage;
+			struct finding *dropped = kept == wait ? stage : wait;
+
+			kept->speedup = fmax(kept->speedup, dropped->speedup);
+			kept->sum.lost_ns += dropped->sum.lost_ns;
+			dropped->speedup = dropped->sum.lost_ns = 0;
+		}
+	}
 }
 
 static void keep_candidates(const struct analysis *analysis, finding_list *findings)
 {
 	finding_list kept = {findings->items, 0, findings->capacity};
 
-	RANK_BY(findings, sum.lost_ns);
+	RANK_BY(findings, sum.wall_ns);
 	FOR_EACH (finding, findings) {
 		bool candidate = is_candidate(analysis, finding);
 		struct finding *twin = candidate ? same_bottleneck(&kept, finding) : NULL;
@@ -195,6 +240,7 @@ static void keep_candidates(const struct analysis *analysis, finding_list *findi
 			finding_free(finding);
 	}
 	*findings = kept;
+	RANK_BY(findings, sum.lost_ns);
 }
 
 finding_list findings_make(const struct analysis *analysis)
@@ -212,6 +258,7 @@ finding_list findings_make(const struct analysis *analysis)
 		name_culprit(finding, analysis->profile);
 	keep_candidates(analysis, findings);
 	predict_findings(analysis, findings);
+	merge_blocked_stages(findings);
 	RANK_BY(findings, speedup);
 	while (findings->count > 0 &&
 	       findings->items[findings->count - 1].speedup < SMALLEST_SPEEDUP)

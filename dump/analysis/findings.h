@@ -40,6 +40,12 @@ void findings_free(finding_list *findings);
 
 bool finding_is_quota(const struct finding *finding);
 
+/* Do the threads that wait and the threads that they wait for take turns at the same code? */
+bool finding_is_among_peers(const struct finding *finding);
+
+/* Were the threads that others waited for mostly in a sleep or in I/O? */
+bool finding_has_blocked_root(const struct finding *finding);
+
 /* For each activity, the function that its serial time is reported under. The caller frees it. */
 int32_t *serial_phases(const struct analysis *analysis);
 

@@ -5,6 +5,16 @@
 #include <math.h>
 #include <stdlib.h>
 
+/* Other load below this share of the CPUs, plus a tick of /proc/stat on each, may be an error. */
+#define NOTABLE_LOAD_SHARE 0.04
+#define STAT_TICK_NS 10e6
+
+/* A woken thread may be queued behind another for about this long before an idle CPU takes it. */
+#define LONGEST_WAKEUP_NS 2e6
+
+/* Waits that are small beside the ready time are not its cause. */
+#define MOST_LATE_GROWTH 2
+
 /* Snapshots that are balanced together: a quota is a budget for each period. */
 struct period {
 	double wall_ns, busy_ns, lost_ns[CAUSE_COUNT];
@@ -198,10 +208,72 @@ static double excuse_ready_time(struct accountant *accountant)
 	return excused;
 }
 
+static bool is_wait(enum cause cause)
+{
+	return cause >= CAUSE_CONTENTION && cause <= CAUSE_IDLE;
+}
+
+/* Shares time out among the waits, by their size. Returns how much. */
+static double charge_to_waits(struct ledger *ledger, double late_ns)
+{
+	double waits_ns = 0;
+
+	for (enum cause cause = 0; cause < CAUSE_COUNT; cause++)
+		waits_ns += is_wait(cause) ? ledger->lost_ns[cause] : 0;
+	double growth = fmin(MOST_LATE_GROWTH, share_of(late_ns, waits_ns));
+
+	for (enum cause cause = 0; cause < CAUSE_COUNT; cause++)
+		ledger->lost_ns[cause] *= is_wait(cause) ? 1 + growth : 1;
+	for (int32_t id = 0; id < (int32_t)ledger->faults.count; id++) {
+		struct fault_sum *sum = intern_value(&ledger->faults, id);
+
+		if (!is_wait(((const struct fault *)intern_key(&ledger->faults, id))->cause))
+			continue;
+		sum->late_ns = sum->lost_ns * growth;
+		sum->lost_ns *= 1 + growth;
+		sum->peer_ns *= 1 + growth;
+	}
+	return waits_ns * growth;
+}
+
+/*
+ * Ready time that no other load explains is either an error of the snapshots, or the time that
+ * woken threads took to get a CPU, which would go with their waits. Neither is a finding of its
+ * own.
+ */
+static void explain_ready_time(struct accountant *accountant)
+{
+	struct ledger *ledger = accountant->ledger;
+	double ready_ns = ledger->lost_ns[CAUSE_NO_CPU];
+	double noise_ns =
+		NOTABLE_LOAD_SHARE * ledger->capacity_ns + STAT_TICK_NS * sqrt(accountant->cpus);
+
+	if (ready_ns <= 0 || ledger->load.throttled_periods > 0)
+		return;
+	ledger->unconfirmed_ns = fmin(ready_ns, fmax(0, ledger->corrections.missed_cpu_ns));
+	double left_ns = ready_ns - ledger->unconfirmed_ns;
+	double crowded_ns = ledger->load.other_ns > noise_ns ? ledger->load.other_ns : 0;
+	double late_ns =
+		charge_to_waits(ledger, fmin(fmax(0, left_ns - crowded_ns),
+					     ledger->corrections.wakeups * LONGEST_WAKEUP_NS));
+	struct fault fault = {CAUSE_NO_CPU, PROFILE_NONE, PROFILE_NONE};
+	int32_t id = intern_find(&ledger->faults, &fault, sizeof(fault));
+
+	ledger->lost_ns[CAUSE_NO_CPU] = fmax(0, ready_ns - late_ns);
+	if (id < 0)
+		return;
+	struct fault_sum *sum = intern_value(&ledger->faults, id);
+
+	sum->lost_ns *= fmax(0, left_ns - late_ns) / ready_ns;
+	sum->saved_ns *= fmax(0, left_ns - late_ns) / ready_ns;
+}
+
 /* Brings the faults into line with the ledger. The quota's own stays what it kept from them. */
 static void settle(struct accountant *accountant)
 {
 	struct ledger *ledger = accountant->ledger;
+
+	ledger->ready_ns = ledger->lost_ns[CAUSE_NO_CPU];
 	double excused = excuse_ready_time(accountant);
 
 	for (int32_t id = 0; id < (int32_t)ledger->faults.count; id++) {
@@ -217,6 +289,7 @@ static void settle(struct accountant *accountant)
 		sum->lost_ns *= kept;
 		sum->peer_ns *= kept;
 	}
+	explain_ready_time(accountant);
 	ledger->hooks_ns = fmin(ledger->hooks_ns, ledger->busy_ns);
 	ledger->busy_ns -= ledger->hooks_ns;
 	ledger->lost_ns[CAUSE_OVERHEAD] += ledger->hooks_ns;
@@ -241,7 +314,9 @@ void ledger_draw_up(struct ledger *ledger, const struct view *view, const struct
 		accountant.overhead[i] =
 			activity_is_overhead(profile, &profile->activities.items[i]);
 	load_measure(&ledger->load, view);
-	claimer_open(&accountant.claimer, view, weights, &ledger->load);
+	corrections_measure(&ledger->corrections, view, weights);
+	ledger->load.other_ns = fmax(0, ledger->load.other_ns - ledger->corrections.missed_cpu_ns);
+	claimer_open(&accountant.claimer, view, weights, &ledger->corrections, &ledger->load);
 	while (claimer_next(&accountant.claimer))
 		account_snapshot(&accountant);
 	close_period(&accountant);
@@ -254,6 +329,7 @@ void ledger_draw_up(struct ledger *ledger, const struct view *view, const struct
 void ledger_free(struct ledger *ledger)
 {
 	load_free(&ledger->load);
+	corrections_free(&ledger->corrections);
 	intern_clear(&ledger->faults);
 	intern_clear(&ledger->by_activity);
 	intern_clear(&ledger->by_thread);

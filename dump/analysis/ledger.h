@@ -9,6 +9,7 @@ struct fault_sum {
 	double lost_ns;
 	double peer_ns;  /* of lost_ns, what was lost among peers */
 	double saved_ns; /* wall time, were each snapshot's claimants to run */
+	double late_ns;  /* of lost_ns, what its woken threads lost in waiting for a CPU */
 	double wall_ns;  /* during which it had claims */
 	int64_t first_ns, last_ns;
 	double claimants; /* in the current snapshot */
@@ -26,7 +27,10 @@ struct ledger {
 	double requests_ns;      /* wall time with nothing to do but wait for the outside */
 	double serial_wall_ns;   /* wall time with one thread at work and none kept from it */
 	double longest_stall_ns; /* for which the quota stopped every thread */
+	double ready_ns;         /* lost to `no_cpu` as the snapshots have it */
+	double unconfirmed_ns; /* of that, time during which, by the kernel's totals, threads ran */
 	struct load load;
+	struct corrections corrections;
 	struct intern faults, by_activity, by_thread;
 };
 

@@ -10,13 +10,11 @@
 #define SMALLEST_REPLAYED_SHARE 0.005
 
 #define HIGHEST_SPEEDUP 1000
+#define LARGEST_LOSS_SCALE 1.5
 #define WHAT_IF_LANE 1
 
 /* Threads with this share of the blame of the worst are part of the slowest stage. */
 #define STAGE_SHARE 0.5
-
-/* Of a lock's lost time. */
-#define PEER_SHARE 0.33
 
 static struct scenarios scenarios_new(const struct profile *profile)
 {
@@ -37,13 +35,19 @@ static void scenarios_free(struct scenarios *scenarios)
 	free(scenarios->spread);
 }
 
+/* Is it a wait that the finding's fix would end? */
 static bool is_part_of(const struct profile *profile, const struct activity *activity,
-		       const struct fault *fault)
+		       const struct finding *finding)
 {
+	const struct fault *fault = &finding->fault;
+	enum cause cause = cause_in_kernel(activity);
+	int32_t function = location_function(profile, activity_culprit(profile, activity));
+
+	if (fault->cause == CAUSE_STARVATION)
+		return (cause == CAUSE_SLEEP || cause == CAUSE_IO) && function == finding->function;
 	if (fault->object >= 0)
 		return activity->object == fault->object;
-	return cause_in_kernel(activity) == fault->cause &&
-	       location_function(profile, activity_culprit(profile, activity)) == fault->detail;
+	return cause == fault->cause && function == fault->detail;
 }
 
 static bool needs_replay(const struct analysis *analysis, const struct finding *finding)
@@ -59,6 +63,16 @@ static bool needs_replay(const struct analysis *analysis, const struct finding *
 	return cause == CAUSE_CONTENTION || cause == CAUSE_IO || cause == CAUSE_SLEEP;
 }
 
+static void spread_slowest_stage(struct scenarios *scenarios, int lane,
+				 const struct finding *finding)
+{
+	scenarios->spread_from_ns[lane] = finding->sum.first_ns;
+	scenarios->spread_to_ns[lane] = finding->sum.last_ns;
+	FOR_EACH (charge, &finding->threads)
+		if (charge->time_ns >= STAGE_SHARE * finding->threads.items[0].time_ns)
+			scenarios->spread[charge->thread] |= 1U << lane;
+}
+
 /* Returns the lane in which the finding is fixed, or 0. */
 static int add_scenario(struct scenarios *scenarios, const struct analysis *analysis,
 			const struct finding *finding)
@@ -69,33 +83,85 @@ static int add_scenario(struct scenarios *scenarios, const struct analysis *anal
 		return 0;
 	int lane = scenarios->count++;
 
-	if (finding->fault.cause == CAUSE_STARVATION) {
-		scenarios->spread_from_ns[lane] = finding->sum.first_ns;
-		scenarios->spread_to_ns[lane] = finding->sum.last_ns;
-		FOR_EACH (charge, &finding->threads)
-			if (charge->time_ns >= STAGE_SHARE * finding->threads.items[0].time_ns)
-				scenarios->spread[charge->thread] |= 1U << lane;
-		return lane;
-	}
-	for (size_t i = 0; i < profile->activities.count; i++)
-		if (analysis->view->activities[i] &&
-		    is_part_of(profile, &profile->activities.items[i], &finding->fault))
+	bool spreads =
+		finding->fault.cause == CAUSE_STARVATION && !finding_has_blocked_root(finding);
+	double late_share = fmin(1, share_of(finding->sum.late_ns, analysis->ledger.ready_ns));
+
+	if (spreads)
+		spread_slowest_stage(scenarios, lane, finding);
+	for (size_t i = 0; i < profile->activities.count; i++) {
+		const struct activity *activity = &profile->activities.items[i];
+
+		if (!spreads && analysis->view->activities[i] &&
+		    is_part_of(profile, activity, finding))
 			scenarios->factors[i].of[lane] = 0;
+		else if (activity->state == STATE_READY && activity->object < 0)
+			scenarios->factors[i].of[lane] = 1 - late_share;
+	}
 	return lane;
 }
 
-/* Waking waiters looks like work, and snapshots misjudge very short waits; the clocks do not. */
-static double unsampled_lock_cost_ns(const struct analysis *analysis, const struct finding *finding)
+/* An unlock's clock also runs while the thread that it woke has taken its CPU. */
+static double unlock_cpu_ns(const struct object_row *lock)
 {
-	const struct object_row *lock = &analysis->objects.rows[finding->fault.object];
-	double threads = fmax(2, (double)finding->threads.count);
+	return lock->exact ? fmin(lock->unlock_ns, lock->contended * SLEEP_AND_WAKE_NS) : 0;
+}
 
-	if (!lock->exact)
-		return 0;
-	double costly_share = fmin(1, share_of(finding->sum.lost_ns, lock->sampled_wait_ns));
+/* The kernel's own work in the system call that waits for I/O. */
+static double io_cpu_ns(const struct analysis *analysis, const struct finding *finding)
+{
+	const struct profile *profile = analysis->profile;
+	const struct activity *wait = &profile->activities.items[finding->main_activity];
+	int32_t call = location_function(profile, activity_leaf(profile, wait));
+	double sampled_ns = 0;
+	double system_ns = 0;
 
-	return (lock->unlock_ns + (lock->wait_ns - lock->sampled_wait_ns) * costly_share) /
-	       fmin(analysis->cpus, threads);
+	for (size_t i = 0; i < profile->activities.count; i++) {
+		const struct activity *activity = &profile->activities.items[i];
+
+		if (activity->state == STATE_BUSY &&
+		    location_function(profile, activity_leaf(profile, activity)) == call &&
+		    location_function(profile, activity_culprit(profile, activity)) ==
+			    finding->function)
+			sampled_ns += analysis->weights.activities[i].during.time_ns;
+	}
+	FOR_EACH (charge, &finding->threads)
+		system_ns += (double)profile->threads.items[charge->thread].system_ns;
+	return fmin(sampled_ns, system_ns);
+}
+
+/* Wall time that looks like work, but goes with the waiting. */
+static double cost_of_waiting_ns(const struct analysis *analysis, const struct finding *finding)
+{
+	double threads = fmax(1, (double)finding->threads.count);
+
+	if (finding->fault.cause == CAUSE_IO)
+		return io_cpu_ns(analysis, finding) / fmin(analysis->cpus, threads);
+	if (finding->fault.cause == CAUSE_CONTENTION && finding->fault.object >= 0)
+		return unlock_cpu_ns(&analysis->objects.rows[finding->fault.object]) /
+		       fmin(analysis->cpus, fmax(2, threads));
+	return 0;
+}
+
+/*
+ * Busy time that the snapshots missed was taken for some loss. Returns what the losses must be
+ * multiplied by, if each has its part of the error.
+ */
+static double measure_loss_scale(const struct ledger *ledger)
+{
+	double exposed_ns = 0;
+
+	for (int32_t id = 0; id < (int32_t)ledger->faults.count; id++) {
+		const struct fault *fault = intern_key(&ledger->faults, id);
+		const struct fault_sum *sum = intern_value(&ledger->faults, id);
+		bool unclaimed = cause_turn(fault->cause) == cause_turn(CAUSE_SERIAL);
+
+		exposed_ns += unclaimed ? fmin(sum->wall_ns, sum->lost_ns) : sum->lost_ns;
+	}
+	double error = share_of(ledger->corrections.missed_busy_ns - ledger->unconfirmed_ns,
+				exposed_ns + ledger->lost_ns[CAUSE_IDLE]);
+
+	return fmin(LARGEST_LOSS_SCALE, fmax(0, 1 - error));
 }
 
 /* No number of threads gets a lock's critical sections done sooner. */
@@ -107,24 +173,40 @@ static double tightest_lock_ns(const struct analysis *analysis)
 	return 0;
 }
 
+/* No fix does the work sooner, or wins back what the sampler and the hypervisor took. */
+static double shortest_wall_ns(const struct analysis *analysis, const struct finding *finding)
+{
+	const struct ledger *ledger = &analysis->ledger;
+	const struct weights *weights = &analysis->weights;
+	size_t allowed = analysis->profile->machine.allowed.count;
+	double work_ns = ledger->busy_ns + ledger->hooks_ns + ledger->corrections.missed_busy_ns +
+			 ledger->lost_ns[CAUSE_STEAL];
+	double full_ns = 0;
+
+	/* With no CPU free, the sampler stops a thread, and the others come to wait for that one.
+	 */
+	for (size_t threads = allowed; threads < weights->nominal_ns.count; threads++)
+		full_ns += weights->nominal_ns.items[threads];
+	return work_ns / (finding_is_quota(finding) ? (double)allowed : analysis->cpus) +
+	       ledger->load.overhead_ns * share_of(full_ns, weights->wall_ns);
+}
+
 /* `replayed_ns` is NAN if there was no replay. */
 static double wall_if_fixed_ns(const struct analysis *analysis, const struct finding *finding,
-			       double replayed_ns)
+			       double replayed_ns, double loss_scale)
 {
-	double shared_ns = analysis->weights.wall_ns - finding->sum.saved_ns;
+	const struct fault_sum *sum = &finding->sum;
+	double late_scale = 1 + share_of(sum->late_ns, sum->lost_ns - sum->late_ns);
+	double shared_ns = analysis->weights.wall_ns - sum->saved_ns * late_scale * loss_scale;
 	double wall_ns = isnan(replayed_ns) ? shared_ns : replayed_ns;
 
 	/* Peers may take their work from a common pool, which the replay cannot know. */
-	if (finding->sum.peer_ns > PEER_SHARE * finding->sum.lost_ns)
+	if (finding_is_among_peers(finding))
 		wall_ns = fmin(wall_ns, shared_ns);
 	if (finding->fault.cause == CAUSE_TOO_FEW_THREADS)
 		wall_ns = fmax(wall_ns, tightest_lock_ns(analysis));
-	if (!finding_is_quota(finding))
-		wall_ns = fmax(wall_ns, (analysis->ledger.busy_ns + analysis->ledger.hooks_ns) /
-						analysis->cpus);
-	if (finding->fault.cause == CAUSE_CONTENTION && finding->fault.object >= 0)
-		wall_ns = fmax(wall_ns / 2, wall_ns - unsampled_lock_cost_ns(analysis, finding));
-	return wall_ns;
+	wall_ns = fmax(wall_ns, shortest_wall_ns(analysis, finding));
+	return fmax(wall_ns / 2, wall_ns - cost_of_waiting_ns(analysis, finding));
 }
 
 static double speedup_to(const struct analysis *analysis, double new_wall_ns)
@@ -139,6 +221,7 @@ void predict_findings(const struct analysis *analysis, finding_list *findings)
 	struct scenarios scenarios = scenarios_new(analysis->profile);
 	int *lanes = xcalloc(findings->count, sizeof(*lanes));
 	struct lanes replayed_ns = {0};
+	double loss_scale = measure_loss_scale(&analysis->ledger);
 
 	for (size_t i = 0; i < findings->count; i++)
 		lanes[i] = add_scenario(&scenarios, analysis, &findings->items[i]);
@@ -149,7 +232,8 @@ void predict_findings(const struct analysis *analysis, finding_list *findings)
 		struct finding *finding = &findings->items[i];
 
 		finding->speedup = speedup_to(
-			analysis, wall_if_fixed_ns(analysis, finding, replayed_ns.of[lanes[i]]));
+			analysis,
+			wall_if_fixed_ns(analysis, finding, replayed_ns.of[lanes[i]], loss_scale));
 	}
 	free(lanes);
 	scenarios_free(&scenarios);

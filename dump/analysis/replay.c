@@ -167,6 +167,16 @@ static bool only_follows(const struct replay *replay, const struct sample *sampl
 	       sample->awaited <= AWAITED_TIMEOUT;
 }
 
+static double corrected_ns(const struct replay *replay, const struct sample *sample)
+{
+	const struct thread_correction *correction =
+		&replay->analysis->ledger.corrections.threads[sample->thread];
+
+	return replay->cursor.duration_ns * (replay->traits[sample->activity].busy
+						     ? correction->busy_scale
+						     : correction->rest_scale);
+}
+
 static const struct clock *advance(struct replay *replay, const struct sample *sample, bool awaited)
 {
 	const struct cursor *cursor = &replay->cursor;
@@ -178,7 +188,9 @@ static const struct clock *advance(struct replay *replay, const struct sample *s
 		return clock;
 	clock->advanced_in = cursor->next_snapshot;
 	clock->following = false;
-	clock->step_ns = lanes_all(cursor->duration_ns);
+	double duration_ns = corrected_ns(replay, sample);
+
+	clock->step_ns = lanes_all(duration_ns);
 	if (traits->working || traits->family == FAMILY_LOCK)
 		lanes_lower(&replay->earliest_ns, &clock->now_ns);
 	if (traits->working)
@@ -188,7 +200,7 @@ static const struct clock *advance(struct replay *replay, const struct sample *s
 	lanes_multiply(&clock->step_ns, factors);
 	lanes_add(&clock->now_ns, &clock->step_ns, 1);
 	lanes_raise(&replay->latest_ns, &clock->now_ns);
-	lanes_add(&replay->work_ns, factors, traits->busy * cursor->duration_ns);
+	lanes_add(&replay->work_ns, factors, traits->busy * duration_ns);
 	return clock;
 }
 
@@ -324,7 +336,7 @@ static void replay_open(struct replay *replay, const struct analysis *analysis,
 	for (size_t i = 0; i < profile->activities.count; i++)
 		replay->traits[i] = traits_of(profile, &profile->activities.items[i]);
 	for (int32_t i = 0; i < (int32_t)profile->threads.count; i++) {
-		replay->clocks[i].background = thread_is_background(&analysis->weights, i);
+		replay->clocks[i].background = analysis->ledger.corrections.threads[i].background;
 		replay->clocks[i].advanced_in = SIZE_MAX;
 	}
 	cursor_open(&replay->cursor, analysis->view);

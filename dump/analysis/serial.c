@@ -3,6 +3,7 @@
  * uses too, is best named by the caller that they share.
  */
 #include "dump/analysis/analysis.h"
+#include "dump/analysis/words.h"
 
 #include <stdlib.h>
 
@@ -42,6 +43,26 @@ static bool names_a_phase(const struct naming *naming, int32_t function)
 	       naming->share_ns[function] >= PHASE_SHARE * naming->serial_ns;
 }
 
+static bool is_named(const struct naming *naming, int32_t function)
+{
+	return has_symbol(function_name(naming->analysis->profile, function));
+}
+
+/* The innermost that names a phase, preferring one with a symbol; or none. */
+static int32_t phase_on_stack(const struct naming *naming, const struct stack *stack)
+{
+	int32_t phase = PROFILE_NONE;
+
+	for (size_t i = stack->first_own; i < stack->frames.count; i++) {
+		struct frame frame = stack->frames.items[i];
+
+		if (frame.kind == FRAME_CODE && names_a_phase(naming, frame.index) &&
+		    (phase < 0 || is_named(naming, frame.index) || !is_named(naming, phase)))
+			phase = frame.index;
+	}
+	return phase;
+}
+
 /* Leaves in the list the activities whose own function is not a phase. */
 static void name_by_own_function(struct naming *naming)
 {
@@ -51,7 +72,8 @@ static void name_by_own_function(struct naming *naming)
 		if (naming->phases[entry->function] >= 0)
 			naming->share_ns[naming->phases[entry->function]] += entry->time_ns;
 	FOR_EACH (entry, &naming->serial)
-		if (!names_a_phase(naming, naming->phases[entry->function]))
+		if (!names_a_phase(naming, naming->phases[entry->function]) ||
+		    !is_named(naming, naming->phases[entry->function]))
 			naming->serial.items[kept++] = *entry;
 	naming->serial.count = kept;
 	for (size_t i = 0; i < naming->analysis->profile->functions.count; i++)
@@ -76,10 +98,10 @@ static void name_by_caller(struct naming *naming)
 	}
 	FOR_EACH (entry, &naming->serial) {
 		stack_of_activity(&stack, profile, &profile->activities.items[entry->function]);
-		for (size_t i = stack.first_own; i < stack.frames.count; i++)
-			if (stack.frames.items[i].kind == FRAME_CODE &&
-			    names_a_phase(naming, stack.frames.items[i].index))
-				naming->phases[entry->function] = stack.frames.items[i].index;
+		int32_t phase = phase_on_stack(naming, &stack);
+
+		if (phase >= 0)
+			naming->phases[entry->function] = phase;
 	}
 	free(stack.frames.items);
 	free(visitors);

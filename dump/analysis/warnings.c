@@ -59,7 +59,7 @@ static void warn_of_few_snapshots(struct analysis *analysis)
 	else
 		warn(analysis, "too_short",
 		     say("The %s lasted %s and has only %s, too few to trust. Counts are exact; "
-			 "for times, profile a second or more.",
+			 "for times, profile a longer run.",
 			 analysis->view->whole_run ? "run" : "selection",
 			 say_time(analysis->view->whole_run ? (double)profile->run.wall_ns
 							    : analysis->weights.wall_ns)

@@ -127,3 +127,8 @@ struct phrase say_object(const struct profile *profile, int32_t object)
 
 	return say_place(profile, entry->name, entry->file, entry->line);
 }
+
+bool has_symbol(const char *function_name)
+{
+	return !strstr(function_name, "+0x");
+}

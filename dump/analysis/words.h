@@ -31,6 +31,9 @@ struct phrase say_location(const struct profile *profile, int32_t location);
 struct phrase say_function(const struct profile *profile, int32_t function);
 struct phrase say_object(const struct profile *profile, int32_t object);
 
+/* A function that has none is called "module+0xaddress". */
+bool has_symbol(const char *function_name);
+
 struct phrase say(const char *format, ...) __attribute__((format(printf, 1, 2)));
 
 #endif
