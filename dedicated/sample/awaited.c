@@ -126,22 +126,47 @@ static bool opened_the_team(const struct company *company, const struct sighting
 	return other->task->slot == (int32_t)TEAM_SLOT(waiter->transition.team);
 }
 
+/* Shared memory has one address in processes that were forked from one another. */
+static int32_t holders_elsewhere(const struct company *company, const struct sighting *waiter)
+{
+	struct company everyone = {company->recording, company->snapshot,
+				   company->snapshot->sightings.items,
+				   company->snapshot->sightings.count};
+
+	return pick(&everyone, waiter, holds, AWAITED_HANDOFF);
+}
+
 /* A glibc mutex records its owner, who may have exited or be in another process. */
 static int32_t owner_of_mutex(const struct company *company, const struct sighting *waiter)
 {
+	const int process_shared = 0x80;
 	struct recording *recording = company->recording;
+	bool has_lasted = !waiter->is_outdated &&
+			  company->snapshot->time_ns >= waiter->transition.time_ns + NS_PER_MS;
 	pthread_mutex_t mutex;
 
-	if (waiter->is_outdated || !waiter->task->image ||
-	    company->snapshot->time_ns < waiter->transition.time_ns + NS_PER_MS ||
+	if ((!has_lasted && recording->images.count == 1) ||
 	    procfs_read_memory(waiter->task->image->pid, waiter->transition.address, &mutex,
 			       sizeof(mutex)) != sizeof(mutex))
 		return AWAITED_HANDOFF;
 
 	int32_t owner = thread_of_tid(recording, mutex.__data.__owner);
 
-	return owner < 0 || owner == waiter->task->thread ? AWAITED_HANDOFF
-							  : set_of_one(recording, owner);
+	if ((has_lasted || mutex.__data.__kind & process_shared) && owner >= 0 &&
+	    owner != waiter->task->thread)
+		return set_of_one(recording, owner);
+	return AWAITED_HANDOFF;
+}
+
+static int32_t find_holders(const struct company *company, const struct sighting *waiter,
+			    enum object_kind kind)
+{
+	int32_t found = pick(company, waiter, holds, AWAITED_HANDOFF);
+
+	/* A process's only thread can be waiting for nobody but another process. */
+	if (found < 0 && company->count == 1)
+		found = holders_elsewhere(company, waiter);
+	return found < 0 && kind == KIND_MUTEX ? owner_of_mutex(company, waiter) : found;
 }
 
 /* AWAITED_NEVER stands for the eventual waker. */
@@ -164,17 +189,13 @@ static int32_t find_for(const struct company *company, const struct sighting *wa
 	case KIND_OMP_ORDERED:
 	case KIND_OMP_DOACROSS:
 		return pick(company, waiter, is_active_mate, AWAITED_HANDOFF);
-	case KIND_MUTEX:
-		found = pick(company, waiter, holds, AWAITED_HANDOFF);
-		return found >= 0 ? found : owner_of_mutex(company, waiter);
 	case KIND_POLL:
 	case KIND_MPI_WAIT:
 	case KIND_MPI_COLLECTIVE:
 		return AWAITED_UNKNOWN;
 	default:
-		return object_kind_family(kind) == FAMILY_LOCK
-			       ? pick(company, waiter, holds, AWAITED_HANDOFF)
-			       : AWAITED_NEVER;
+		return object_kind_family(kind) == FAMILY_LOCK ? find_holders(company, waiter, kind)
+							       : AWAITED_NEVER;
 	}
 }
 
@@ -220,7 +241,9 @@ void awaited_settle(struct recording *recording, struct task *task)
 		if (sample->awaited == AWAITED_NEVER)
 			sample->awaited = awaited;
 	}
-	series_resolve(&recording->facts.series, task->thread, awaited);
+	if (task->pending_since_ns < recording->window.start_ns)
+		series_resolve(&recording->facts.series, task->thread, awaited,
+			       recording->window.start_ns - task->pending_since_ns);
 }
 
 static bool wait_alike(const struct sighting *one, const struct sighting *other)
@@ -252,6 +275,7 @@ void awaited_find(struct recording *recording, const struct snapshot *snapshot,
 			waiter->awaited = outcome(recording, waiter->waker, waiter->timed_out);
 		} else {
 			waiter->task->pending_serial = waiter->serial;
+			waiter->task->pending_since_ns = waiter->transition.time_ns;
 			waiter->task->pending_class = waiter->transition.object_class;
 		}
 	}

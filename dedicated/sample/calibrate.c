@@ -15,6 +15,7 @@
 struct cpu_contest {
 	double firm_claims; /* weighted by their chances */
 	struct sample *winner;
+	bool is_taken;
 };
 
 static struct cpu_contest contests[MAX_CPUS];
@@ -72,6 +73,10 @@ static void weigh_chances(struct sample *samples, int32_t last)
 	for (int32_t i = last; i >= 0; i = samples[i].previous) {
 		struct sample *sample = &samples[i];
 		const struct task_schedstat *seen = &sample->schedstat;
+
+		sample->chance = 1;
+		if (sample->is_unasked)
+			continue;
 
 		if (later.run_ns != seen->run_ns || sample->claim == CLAIM_ASLEEP) {
 			unchanged_until_ns = sample->asked_ns;
@@ -167,7 +172,6 @@ static void run_sample(struct sample *sample, double duration_ns)
 {
 	struct activity *activity = &sample->activity;
 
-	*due_ns(sample) -= duration_ns;
 	sample->task->account.run_ns -= duration_ns;
 	activity->state = activity->reason == REASON_OBJECT ? STATE_SPINNING : STATE_BUSY;
 	/* A preempted thread stands still, often at an unlock; only captures show where one runs.
@@ -185,8 +189,9 @@ static void run_sample(struct sample *sample, double duration_ns)
 static void hold_sample(struct sample *sample, double duration_ns)
 {
 	struct cpu_account *account = &sample->task->account;
+	bool may_be_woken = sample->claim == CLAIM_WEAK || sample->is_unasked;
 	bool is_ready = sample->claim == CLAIM_FIRM ||
-			(sample->claim == CLAIM_WEAK && account->queued_ns > duration_ns / 2);
+			(may_be_woken && account->queued_ns > duration_ns / 2);
 
 	sample->activity.state = is_ready ? STATE_READY : STATE_BLOCKED;
 	if (is_ready)
@@ -216,10 +221,41 @@ static void award_cpus(struct sample *samples, size_t count, double duration_ns,
 		bool wins = contest ? contest->winner == sample : cpus > 0;
 
 		if (wins && *due_ns(sample) > needed_ns) {
+			*due_ns(sample) -= duration_ns;
 			run_sample(sample, duration_ns);
 			cpus -= cpus > 0;
 		} else {
 			hold_sample(sample, duration_ns);
+		}
+	}
+	close_contests(samples, count);
+}
+
+/*
+ * While the kernel's figures for all threads together exceed the awards, a CPU that those left
+ * empty goes to a thread that was runnable on it. With many threads each has too few samples to
+ * tell.
+ */
+static void fill_cpus(struct sample *samples, size_t count, double duration_ns, double *owed_ns)
+{
+	for (struct sample *sample = samples; sample < samples + count; sample++) {
+		struct cpu_contest *contest = contest_of(sample);
+
+		if (!contest || contest->is_taken)
+			continue;
+		contest->is_taken = sample->activity.state <= STATE_SPINNING;
+		if (sample->claim == CLAIM_FIRM &&
+		    (!contest->winner ||
+		     sample->task->account.run_ns > contest->winner->task->account.run_ns))
+			contest->winner = sample;
+	}
+	for (struct sample *sample = samples; sample < samples + count; sample++) {
+		const struct cpu_contest *contest = contest_of(sample);
+
+		if (contest && !contest->is_taken && contest->winner == sample &&
+		    *owed_ns > duration_ns / 2) {
+			run_sample(sample, duration_ns);
+			*owed_ns -= duration_ns;
 		}
 	}
 	close_contests(samples, count);
@@ -243,6 +279,7 @@ void calibrate_window(struct window *window, size_t cpus)
 {
 	struct sample *samples = window->samples.items;
 	double total_ns = 0;
+	double owed_ns = 0;
 
 	if (!window->samples.count)
 		return;
@@ -268,6 +305,16 @@ void calibrate_window(struct window *window, size_t cpus)
 
 		award_cpus(&samples[snapshot->first_sample], snapshot->sample_count,
 			   (double)snapshot->duration_ns, cpus);
+	}
+	for (size_t i = 0; i < window->samples.count; i++) {
+		if (samples[i].previous < 0 && samples[i].task->account.is_measured)
+			owed_ns += samples[i].task->account.run_ns;
+	}
+	for (size_t i = 0; i < window->snapshots.count; i++) {
+		const struct window_snapshot *snapshot = &window->snapshots.items[i];
+
+		fill_cpus(&samples[snapshot->first_sample], snapshot->sample_count,
+			  (double)snapshot->duration_ns, &owed_ns);
 	}
 	for (size_t i = 0; i < window->samples.count; i++) {
 		if (samples[i].previous < 0)

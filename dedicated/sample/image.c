@@ -181,7 +181,7 @@ void image_refresh(struct image *image)
 
 	/* A margin, since the region can grow again before the next look. */
 	size_t used_bytes = LOAD(image->header->used_bytes);
-	size_t margin_bytes = 1 << 20;
+	size_t margin_bytes = (1 << 20) + used_bytes;
 
 	if (used_bytes <= image->file_bytes &&
 	    used_bytes + margin_bytes / 2 > image->mapped_bytes &&

@@ -46,6 +46,7 @@ struct task {
 
 	struct task_stat stat;
 	struct task_schedstat counted; /* as far as `account` has it */
+	uint64_t counted_serial;       /* its transition at that time */
 	uint64_t baseline_ns;          /* run time from before the recording, or before exec */
 	struct thread_totals earlier;  /* of the threads that had its row before it */
 	struct thread_totals totals;
@@ -64,6 +65,7 @@ struct task {
 	struct activity last_sleep;
 
 	uint64_t pending_serial; /* of a sampled wait whose waker is not yet known, or 0 */
+	uint64_t pending_since_ns;
 	uint32_t pending_class;
 	int32_t last_sample; /* in the window, or -1 */
 	int32_t last_stack;  /* likewise */
@@ -116,6 +118,7 @@ struct sample {
 	int16_t cpu;
 	uint8_t claim;
 	bool is_outdated;
+	bool is_unasked; /* `schedstat` is old, and it may have been woken */
 };
 
 /* A native stack that a timer captured. */

@@ -20,8 +20,12 @@
 #define SHARED_BUDGET 0.008
 #define FREE_BUDGET 0.1
 #define DEDICATED_BUDGET 0.7
-/* Spent before the budget applies, so that a short run still has enough snapshots. */
-#define FIRST_ALLOWANCE_NS (10.0 * NS_PER_MS)
+/*
+ * A young run gets this much more CPU time each time its age grows by a factor of e, so that a
+ * short one has enough snapshots and a long one hardly pays for them.
+ */
+#define YOUTH_BONUS_NS (2.0 * NS_PER_MS)
+#define FIRST_AGE_NS (10.0 * NS_PER_MS)
 
 /* The program has left a CPU free if it used less than this share of it. */
 #define FREE_CPU_USE 0.1
@@ -105,10 +109,13 @@ static uint64_t next_moment(const struct sampler *sampler)
 	struct samplers *samplers = sampler->samplers;
 	double interval_ns = (double)samplers->shortest_interval_ns;
 	uint64_t time_ns = now_ns();
+	double age_ns = FIRST_AGE_NS + (double)samplers->recorded_ns;
 
-	if (!samplers->rate_is_fixed && samplers->allowance_ns <= 0)
-		interval_ns = fmax(interval_ns,
-				   fmin(samplers->cost_ns / budget(sampler), LONGEST_INTERVAL_NS));
+	if (!samplers->rate_is_fixed)
+		interval_ns =
+			fmax(interval_ns,
+			     fmin(samplers->cost_ns / (budget(sampler) + YOUTH_BONUS_NS / age_ns),
+				  LONGEST_INTERVAL_NS));
 	if (samplers->recording->is_stopped)
 		interval_ns = STOPPED_INTERVAL_NS;
 	if (samplers->next_ns < samplers->recording->sampled_until_ns)
@@ -118,6 +125,8 @@ static uint64_t next_moment(const struct sampler *sampler)
 				   (double)(time_ns - samplers->next_ns) / CATCH_UP_SNAPSHOTS);
 	/* Jitter keeps the snapshots from falling into step with the program. */
 	samplers->next_ns += (uint64_t)(interval_ns * (0.5 + erand48(samplers->random)));
+	if (!samplers->recording->is_stopped && samplers->recording->stage != STAGE_PAUSED)
+		samplers->recorded_ns += (uint64_t)interval_ns;
 	return samplers->next_ns;
 }
 
@@ -145,12 +154,8 @@ static void account(struct sampler *sampler, uint64_t cost_ns, uint64_t snapshot
 	if (samplers->cost_ns > 0)
 		mean_ns = 0.6 * samplers->cost_ns + 0.4 * fmin(mean_ns, 4 * samplers->cost_ns);
 	samplers->cost_ns = mean_ns;
-	if (sampler->seat == SEAT_SHARED) {
-		samplers->allowance_ns -= (double)cost_ns;
+	if (sampler->seat == SEAT_SHARED)
 		samplers->recording->overhead_ns += cost_ns;
-	} else {
-		samplers->allowance_ns -= (double)cost_ns / 8;
-	}
 }
 
 static void *run_sampler(void *argument)
@@ -177,7 +182,8 @@ static void *run_sampler(void *argument)
 			break;
 		pthread_mutex_lock(&recording->lock);
 		snapshot_take(recording, &scratch, moment_ns);
-		recording->facts.snapshots[sampler->seat] += scratch.stage != STAGE_PAUSED;
+		recording->facts.snapshots[sampler->seat] +=
+			scratch.stage != STAGE_PAUSED && scratch.sightings.count;
 		snapshots++;
 		if (moment_ns > accounted_ns + accounting_ns) {
 			uint64_t spent_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID) - cpu_ns;
@@ -208,7 +214,7 @@ void samplers_start(struct samplers *samplers, struct recording *recording,
 		.placement = placement,
 		.shortest_interval_ns = NS_PER_S / (rate_hz ? rate_hz : usual_hz),
 		.rate_is_fixed = rate_hz != 0,
-		.allowance_ns = FIRST_ALLOWANCE_NS,
+
 		.random = {seed, seed >> 16, seed >> 32},
 	};
 	for (size_t i = 0; i < dedicated_count; i++)

@@ -22,7 +22,7 @@ struct samplers {
 	bool rate_is_fixed;
 	uint64_t next_ns; /* the last moment handed out */
 	double cost_ns;   /* the recent CPU time of one snapshot */
-	double allowance_ns;
+	uint64_t recorded_ns;
 	unsigned short random[3];
 };
 

@@ -34,12 +34,15 @@ void series_append(struct series *series, uint64_t duration_ns, int stage, struc
 		VECTOR_PUSH(&series->rows, rows[i]);
 }
 
-void series_resolve(struct series *series, int32_t thread, int32_t awaited)
+void series_resolve(struct series *series, int32_t thread, int32_t awaited, uint64_t lasted_ns)
 {
 	struct series_row wanted = {.thread = thread};
+	uint64_t age_ns = 0;
 
-	for (size_t i = series->snapshots.count; i-- > 0;) {
+	for (size_t i = series->snapshots.count; i-- > 0 && age_ns <= lasted_ns;) {
 		const struct series_snapshot *snapshot = &series->snapshots.items[i];
+
+		age_ns += snapshot->duration_ns;
 
 		if (!snapshot->row_count)
 			continue;
@@ -47,9 +50,8 @@ void series_resolve(struct series *series, int32_t thread, int32_t awaited)
 		struct series_row *row = bsearch(&wanted, &series->rows.items[snapshot->first_row],
 						 snapshot->row_count, sizeof(wanted), compare_rows);
 
-		if (!row || row->awaited != AWAITED_NEVER)
-			return;
-		row->awaited = awaited;
+		if (row && row->awaited == AWAITED_NEVER)
+			row->awaited = awaited;
 	}
 }
 

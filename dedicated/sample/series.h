@@ -36,8 +36,8 @@ struct series {
 void series_append(struct series *series, uint64_t duration_ns, int stage, struct series_row *rows,
 		   size_t count);
 
-/* Gives an outcome to the thread's latest run of AWAITED_NEVER rows. */
-void series_resolve(struct series *series, int32_t thread, int32_t awaited);
+/* Gives an outcome to the thread's AWAITED_NEVER rows in the last `lasted_ns` of the series. */
+void series_resolve(struct series *series, int32_t thread, int32_t awaited, uint64_t lasted_ns);
 
 /*
  * Thins the series if it is full, which renumbers its activities and thread sets. `triggers` are

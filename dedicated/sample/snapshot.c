@@ -3,6 +3,7 @@
 #include "dedicated/sample/awaited.h"
 #include "dedicated/sample/native.h"
 #include "dedicated/sample/observe.h"
+#include "dedicated/sample/questions.h"
 #include "dedicated/sample/sleeps.h"
 #include "dedicated/sample/tasks.h"
 #include "dedicated/sample/transitions.h"
@@ -11,47 +12,9 @@
 #include <stdlib.h>
 #include <sys/syscall.h>
 
-/* A thread that has slept this long is not asked about in every snapshot. */
-#define DORMANT_NS (200 * NS_PER_MS)
-#define DORMANT_STRIDE 16
 #define MAX_WAIT_TAILS (1U << 14)
 /* argv may move a little at start-up, when the loader is run as a command. */
 #define ARGUMENTS_SLACK_BYTES 256
-
-/* Chooses how to ask the kernel, while the tasks may still be read. */
-static void plan_questions(const struct recording *recording, struct snapshot *snapshot)
-{
-	for (size_t i = 0; i < snapshot->sightings.count; i++) {
-		struct sighting *sighting = &snapshot->sightings.items[i];
-		const struct task *task = sighting->task;
-		bool dormant = task->asleep_since_ns && task->known_serial == sighting->serial &&
-			       snapshot->time_ns > task->asleep_since_ns + DORMANT_NS;
-		bool its_turn = (recording->snapshot_count + i) % DORMANT_STRIDE == 0;
-
-		sighting->stat = task->stat;
-		sighting->schedstat = task->seen;
-		if (!dormant || its_turn || sighting->is_outdated)
-			sighting->question = ASK_STATE;
-		else
-			sighting->question = sighting->activity.reason == REASON_OBJECT
-						     ? ASK_NOTHING
-						     : ASK_IF_IT_RAN;
-	}
-}
-
-static void ask_kernel(struct sighting *sighting)
-{
-	const struct task *task = sighting->task;
-	uint64_t slices = sighting->schedstat.slices;
-
-	if (sighting->question == ASK_NOTHING)
-		return;
-	procfs_read_schedstat(task->schedstat_fd, &sighting->schedstat);
-	if (sighting->question == ASK_IF_IT_RAN && slices && sighting->schedstat.slices == slices)
-		return;
-	if (!procfs_read_stat(task->stat_fd, &sighting->stat))
-		sighting->stat.state = 0;
-}
 
 static bool read_syscall(struct task *task, struct task_syscall *call)
 {
@@ -60,19 +23,26 @@ static bool read_syscall(struct task *task, struct task_syscall *call)
 	return procfs_read_syscall(task->syscall_fd, call);
 }
 
-/* Waits too short to be caught in the act borrow the stack of another at the same place. */
+/*
+ * A wait that was too short to be caught in the act, or is one of a crowd, borrows the stack of
+ * another at the same place.
+ */
 static int32_t tail_of_wait(struct recording *recording, const struct sighting *sighting)
 {
 	const struct slot *slot = task_slot(sighting->task);
 	uint64_t place[] = {sighting->activity.site, sighting->path,
 			    sighting->transition.stack_bytes};
-	struct caller registers = slot->waiter;
 
 	if (sighting->transition.flags & TRANSITION_CLOSING)
 		return -1;
 	if (recording->wait_tails.count >= MAX_WAIT_TAILS)
 		intern_clear(&recording->wait_tails);
-	if (!sighting->is_outdated && registers.pc == sighting->transition.site &&
+
+	int32_t known = intern_find(&recording->wait_tails, place, sizeof(place));
+	struct caller registers = slot->waiter;
+
+	if ((known < 0 || sighting->question != ASK_NOTHING) && !sighting->is_outdated &&
+	    registers.pc == sighting->transition.site &&
 	    transition_latest(slot) == sighting->serial) {
 		int32_t tail = native_read_tail(recording, sighting, &registers, true);
 
@@ -80,9 +50,6 @@ static int32_t tail_of_wait(struct recording *recording, const struct sighting *
 			return *(int32_t *)intern_entry(&recording->wait_tails, place,
 							sizeof(place)) = tail;
 	}
-
-	int32_t known = intern_find(&recording->wait_tails, place, sizeof(place));
-
 	if (known >= 0)
 		return *(const int32_t *)intern_value(&recording->wait_tails, known);
 	return facts_node(&recording->facts, -1, NODE_LOOSE, sighting->activity.site);
@@ -91,11 +58,6 @@ static int32_t tail_of_wait(struct recording *recording, const struct sighting *
 static bool always_spins(enum object_kind kind)
 {
 	return kind == KIND_SPINLOCK || kind == KIND_POLL || kind == KIND_OMP_DOACROSS;
-}
-
-static bool never_spins(enum object_kind kind)
-{
-	return kind <= KIND_FUTEX && kind != KIND_SPINLOCK;
 }
 
 /* A condition wait ends by taking its mutex again, inside libc. */
@@ -124,19 +86,31 @@ static void explain_wait(struct recording *recording, struct sighting *sighting,
 	enum object_kind kind = class_at(&recording->facts, sighting->activity.object_class)->kind;
 	bool is_new = task->known_serial != sighting->serial;
 
-	if (is_new)
+	if (is_new) {
 		task->known_tail = tail_of_wait(recording, sighting);
+		task->is_relocking = false;
+	}
 	sighting->activity.where.tail = task->known_tail;
-	if (asleep && !sighting->is_outdated) {
+	if (asleep && (!sighting->is_outdated || sighting->question == ASK_NOTHING)) {
 		sighting->claim = CLAIM_ASLEEP;
 		if (kind == KIND_CONDITION)
 			notice_relock(sighting,
-				      is_new || task->seen.slices != sighting->schedstat.slices);
-	} else if (always_spins(kind) || (!never_spins(kind) && !sighting->is_outdated)) {
+				      sighting->question != ASK_NOTHING &&
+					      (is_new ||
+					       task->seen.slices != sighting->schedstat.slices));
+	} else if (always_spins(kind) || (!kind_never_spins(kind) && !sighting->is_outdated)) {
 		sighting->claim = CLAIM_FIRM;
 	} else {
 		sighting->claim = sighting->stat.state ? CLAIM_WEAK : CLAIM_ASLEEP;
 	}
+}
+
+static bool has_run_since(const struct sighting *sighting)
+{
+	struct task_schedstat now = sighting->schedstat;
+
+	procfs_read_schedstat(sighting->task->schedstat_fd, &now);
+	return now.slices != sighting->schedstat.slices;
 }
 
 static void look_into_sleep(struct recording *recording, const struct sighting *sighting)
@@ -145,13 +119,22 @@ static void look_into_sleep(struct recording *recording, const struct sighting *
 	struct activity *sleep = &task->last_sleep;
 	char state = sighting->stat.state;
 	struct task_syscall call;
+	bool is_same_place = sleep->reason && sleep->where.path == sighting->activity.where.path;
 
 	if (read_syscall(task, &call)) {
-		sleep->reason =
+		int32_t tail = native_read_tail(recording, sighting,
+						&(struct caller){call.pc, call.sp, 0}, false);
+		enum wait_reason reason =
 			sleep_reason(&recording->facts, task->image->pid, &call, &sleep->target);
-		sleep->where.tail = native_read_tail(recording, sighting,
-						     &(struct caller){call.pc, call.sp, 0}, false);
-	} else if (!sleep->reason || sleep->where.path != sighting->activity.where.path) {
+
+		/* A thread that woke meanwhile has written over the stack that was read. */
+		if (!has_run_since(sighting))
+			sleep->where.tail = tail;
+		else if (!is_same_place || reason != sleep->reason)
+			sleep->where.tail = facts_node(&recording->facts, -1, NODE_LOOSE,
+						       image_code(task->image, call.pc));
+		sleep->reason = reason;
+	} else if (!is_same_place) {
 		/* Otherwise it has just woken, and its last sleep here is the best guess at this
 		 * one. */
 		*sleep = sighting->activity;
@@ -217,7 +200,10 @@ static bool explain(struct recording *recording, struct sighting *sighting, uint
 		return false;
 	}
 	notice_process(recording, task->image, sighting);
-	native_collect_capture(recording, task);
+	/* The stack of a crowd's member says nothing yet, and is read when it is next seen working.
+	 */
+	if (sighting->question != ASK_NOTHING)
+		native_collect_capture(recording, task);
 	if (sighting->activity.reason == REASON_OBJECT)
 		explain_wait(recording, sighting, asleep);
 	else
@@ -268,12 +254,10 @@ void snapshot_take(struct recording *recording, struct snapshot *snapshot, uint6
 	/* All slots first: asking the kernel takes long enough for the picture to change. */
 	if (snapshot->stage != STAGE_PAUSED)
 		observe_all(recording, snapshot);
-	plan_questions(recording, snapshot);
+	questions_plan(recording, snapshot);
 
 	pthread_mutex_unlock(&recording->lock);
-	snapshot->asked_ns = now_ns();
-	for (size_t i = 0; i < snapshot->sightings.count; i++)
-		ask_kernel(&snapshot->sightings.items[i]);
+	questions_ask(snapshot);
 	pthread_mutex_lock(&recording->lock);
 
 	/* The program may not have started yet, or another sampler may have overtaken this one. */
@@ -284,4 +268,5 @@ void snapshot_take(struct recording *recording, struct snapshot *snapshot, uint6
 	}
 	for (size_t i = 0; i < snapshot->sightings.count; i++)
 		task_release(snapshot->sightings.items[i].task);
+	snapshot->sightings.count = 0;
 }

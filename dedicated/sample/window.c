@@ -14,6 +14,7 @@
 #define MIN_WINDOW_SNAPSHOTS 16
 #define MAX_WINDOW_NS (2 * NS_PER_S)
 #define THOROUGH_STRIDE 10
+#define CROWD_THREADS 128
 
 void window_add(struct recording *recording, const struct snapshot *snapshot)
 {
@@ -42,6 +43,7 @@ void window_add(struct recording *recording, const struct snapshot *snapshot)
 				    .cpu = (int16_t)(has_cpu ? sighting->stat.cpu : -1),
 				    .claim = sighting->claim,
 				    .is_outdated = sighting->is_outdated,
+				    .is_unasked = sighting->question == ASK_NOTHING,
 			    });
 		task->last_sample = (int32_t)window->samples.count - 1;
 		task_facts(recording, task)->stuck_ns =
@@ -58,16 +60,21 @@ void window_add(struct recording *recording, const struct snapshot *snapshot)
 static void read_totals(struct recording *recording, struct task *task)
 {
 	/* A thread that has not run since it was last read has nothing new. */
-	if (task->asleep_since_ns && task->seen.slices && task->counted.slices == task->seen.slices)
+	if (task->asleep_since_ns && task->counted_serial == task->known_serial &&
+	    task->counted.slices >= task->seen.slices && task->counted.slices)
 		return;
+	task->counted_serial = task->known_serial;
 
-	bool settled = task->asleep_since_ns &&
+	bool is_crowd = task->image->slot_tasks.count > CROWD_THREADS;
+	/* It may sleep until the program is killed, when it is too late to ask. */
+	bool settled = !is_crowd && task->asleep_since_ns &&
 		       task->asleep_since_ns + WINDOW_NS / 2 < recording->sampled_until_ns;
 
 	task_read_totals(
 		recording, task,
 		settled || (recording->window.closed_count + task->thread) % THOROUGH_STRIDE == 0);
-	native_collect_capture(recording, task);
+	if (!is_crowd || !task->asleep_since_ns)
+		native_collect_capture(recording, task);
 }
 
 static void count_task(struct recording *recording, struct task *task)
