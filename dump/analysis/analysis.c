@@ -105,7 +105,10 @@ double analysis_snapshots(const struct analysis *analysis)
 
 double sampling_error(const struct analysis *analysis, double share)
 {
-	double snapshots = analysis_snapshots(analysis);
+	const struct weights *weights = &analysis->weights;
+	/* Uneven snapshots are worth fewer even ones (Kish's effective sample size). */
+	double snapshots =
+		share_of(weights->wall_ns * weights->wall_ns, weights->square_duration_sum);
 
 	return snapshots > 0 ? 1.96 * sqrt(fmax(0, share * (1 - share)) / snapshots) : NAN;
 }

@@ -134,6 +134,7 @@ static void measure_run(struct weights *weights, const struct cursor *cursor)
 	weights->wall_ns += cursor->duration_ns;
 	weights->none_busy_ns = weights->effective_ns.items[0];
 	weights->snapshots++;
+	weights->square_duration_sum += (double)cursor->duration_ns * (double)cursor->duration_ns;
 	parallelism_observe(&weights->run, cursor);
 }
 

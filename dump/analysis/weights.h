@@ -65,6 +65,7 @@ struct weights {
 	const struct profile *profile;
 	double wall_ns, none_busy_ns;
 	size_t snapshots;
+	double square_duration_sum; /* of the snapshots, in ns² */
 	struct parallelism run;
 	/* Wall time with 0, 1, 2... threads busy, and with that many nominally running. */
 	VECTOR(double) effective_ns, nominal_ns;

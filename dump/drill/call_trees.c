@@ -40,16 +40,27 @@ static void reverse(index_list *steps)
 	}
 }
 
+/* Self time is a function's, though the function may have taken a lock since it was called. */
+static void end_in_function(struct stack *stack, bool bottom_up)
+{
+	size_t end = stack->frames.count;
+
+	while (stack->frames.items[end - 1].kind != FRAME_CODE)
+		end--;
+	if (bottom_up)
+		stack->frames.count = end;
+	else if (end < stack->frames.count)
+		VECTOR_PUSH(&stack->frames, stack->frames.items[end - 1]);
+}
+
 static void trace(struct forest *forest, const struct activity *activity, struct stack *stack,
 		  index_list *steps)
 {
 	const struct profile *profile = forest->profile;
 
 	stack_for_tree(stack, profile, activity);
-	/* Self time is a function's, though it may have taken a lock since it was called. */
-	while (forest->bottom_up && activity->state == STATE_BUSY &&
-	       stack->frames.items[stack->frames.count - 1].kind != FRAME_CODE)
-		stack->frames.count--;
+	if (activity->state == STATE_BUSY)
+		end_in_function(stack, forest->bottom_up);
 	steps->count = 0;
 	FOR_EACH (frame, &stack->frames)
 		add_step(steps, frame_id(profile, *frame));

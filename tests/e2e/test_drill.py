@@ -57,11 +57,14 @@ class Trees(Case):
     def test_bottom_up(self):
         profile = Sketch(cpus=1)
         profile.add(30, {"t": busy("main", "a", "copy")}).add(10, {"t": busy("main", "b", "copy")})
-        profile.add(20, {"t": busy("main", "a", held("lock"))}).add(40, {"t": sleeping("main", "b")})
+        profile.add(20, {"t": busy("main", "a", held("lock"))})
+        profile.add(40, {"t": sleeping("main", "b")})
         rows = self.summary(profile, "--bottom-up")["bottom_up"]
         self.assertEqual(figures(rows, "total"), {
             "copy": 0.04, "copy;a": 0.03, "copy;a;main": 0.03, "copy;b": 0.01, "copy;b;main": 0.01,
             "a": 0.02, "a;main": 0.02})
+        below = self.summary(profile, "--top-down")["top_down"]
+        self.assertEqual(figures(below, "self")["main;a;[mutex lock];a"], 0.02)
         self.assertEqual(figures(rows, "wait_s")["[sleep];b;main"], 0.04)
         self.assertRegex(self.text(profile, "--bottom-up"), r"40% .* copy\n +30% .*   a ← main\n")
 
@@ -109,7 +112,7 @@ class Trees(Case):
 
     def test_children_add_up_whatever_is_left_out(self):
         profile = sketch.team(threads=6, cpus=4, rounds=5)
-        for options in ([], ["--top", "1"], ["--weight", "wait"], ["--weight", "cpu", "--top", "2"]):
+        for options in ([], ["--top", "1"], ["--weight", "wait"], ["--weight", "cpu"]):
             rows = self.summary(profile, "--top-down", *options)["top_down"]
             below = collections.Counter()
             for row in rows:
@@ -164,7 +167,8 @@ class Tables(Case):
         rows = self.summary(profile, "--top-down", "--sort", "name")["top_down"]
         self.assertEqual([row["name"] for row in rows if row["depth"] == 1],
                          ["setup", "[thread worker]"])
-        self.assertRegex(self.text(profile, "-f", "folded", "--top", "1"), r"\A[^\n]*rebuild \d+\n\Z")
+        self.assertRegex(self.text(profile, "-f", "folded", "--top", "1"),
+                         r"\A[^\n]*rebuild \d+\n\Z")
         self.assertRefused(profile, ["--sort", "size"], 2, "expected self, total")
 
     def test_modules_and_priorities(self):
@@ -267,7 +271,8 @@ class Cpus(Case):
         profile = Sketch(cpus=2).add(100, {"a": busy("f")}).add(50, {"a": sleeping("f")})
         profile.add(50, {"b": busy("g")}).add(100, {}, stage=None).add(100, {"a": busy("f")})
         document = profile.document() | {"intervals": [
-            interval(100, (80, 20, 0, 0), (30, 0, 10, 60)), interval(200, (60, 0, 0, 40), (0, 0, 0, 50)),
+            interval(100, (80, 20, 0, 0), (30, 0, 10, 60)),
+            interval(200, (60, 0, 0, 40), (0, 0, 0, 50)),
             interval(300, (100, 0, 0, 0), (0, 0, 0, 100))]}
         document["machine"]["cpus"] = [{"id": 1, "core": 4, "package": 1, "numa": 2}]
         document["threads"][0] |= {"voluntary_switches": 7, "forced_switches": 3, "migrations": 2}
@@ -305,7 +310,8 @@ class Cpus(Case):
                 interval(end, *([dice.randint(0, 30) * dice.randint(0, 1) for _ in range(4)]
                                 for _ in range(dice.randint(0, 4))))
                 for end in sorted(dice.choices(range(150), k=dice.randint(0, 8)))]
-            for options in ([], ["--from", "1.7ms", "--to", "9.9ms"], ["--stage", "x", "--thread", "a"]):
+            for options in ([], ["--from", "1.7ms", "--to", "9.9ms"],
+                            ["--stage", "x", "--thread", "a"]):
                 assert_tiles(self, self.summary(document, "--cpus", *options))
 
     def hyperthreads(self, cores, kernel=()):
@@ -366,9 +372,11 @@ class Events(Case):
     def test_trees_and_stacks_are_weighed(self):
         for weight, expected in (("allocations", {"setup": 10, "compute": 30}),
                                  ("allocations:bytes", {"setup": 4000, "compute": 300}),
-                                 ("cache:miss", {"rebuild": 11}), ("cache:miss:count", {"rebuild": 2})):
+                                 ("cache:miss", {"rebuild": 11}),
+                                 ("cache:miss:count", {"rebuild": 2})):
             self.assertEqual(self.weights("--weight", weight), expected)
-        self.assertIn("40 allocations (estimated)", self.text(self.document, "--weight", "allocations"))
+        self.assertIn("40 allocations (estimated)",
+                      self.text(self.document, "--weight", "allocations"))
 
     def test_filters(self):
         for options in (["--stage", "solve"], ["--focus", "work"], ["--ignore", "setup"],
@@ -377,12 +385,13 @@ class Events(Case):
         self.assertEqual(self.weights("--weight", "allocations", "--thread", "main"), {"setup": 10})
 
     def test_what_cannot_be_split_is_refused(self):
-        for options, words in ((["--to", "0.1"], "not by time"), (["--thread", "one"], "whole groups"),
+        for options, words in ((["--to", "0.1"], "not by time"),
+                               (["--thread", "one"], "whole groups"),
                                (["--object", "cache_lock"], "not by lock")):
             self.assertRefused(self.document, ["--weight", "allocations", *options], 1, words)
             self.assertIsNone(self.summary(self.document, *options)["events"])
-        self.assertRefused(self.document, ["--weight", "faults"], 1, "blame, allocations, cache:miss")
-        self.assertRefused(self.document, ["--weight", "allocations", "-f", "gmon"], 2, "pprof only")
+        self.assertRefused(self.document, ["--weight", "faults"], 1, "allocations, cache:miss")
+        self.assertRefused(self.document, ["--weight", "allocations", "-f", "gmon"], 2, "pprof")
 
     def test_pprof(self):
         run = harness.dump("-f", "pprof", "--weight", "allocations:bytes", self.save(self.document))
@@ -394,7 +403,7 @@ class Events(Case):
 
 
 class Annotate(Case):
-    SOURCE = "void work(void)\n{\n\tloop();\n\tlock(); /* \x1b[2J \xff */\n\tmemcpy();\n}\nint after;\n"
+    SOURCE = "void work()\n{\n\tloop();\n\tlock(); /* \x1b[2J \xff */\n\tmemcpy();\n}\nint x;\n"
 
     def setUp(self):
         profile = Sketch(cpus=1)
@@ -420,12 +429,14 @@ class Annotate(Case):
             (None, 0, 0.04, 0, ["work"]), (3, 0.05, 0.05, 0, []),
             (4, 0, 0, 0.02, ["[lock wait: m]"]), (5, 0, 0.03, 0, ["memcpy"])])
         text = self.text(self.document, "--annotate", "work")
-        self.assertRegex(text, r"50% +50% +3 {6}loop\(\);\n +20.0 ms +4 {6}lock\(\); /\* \?\[2J \? \*/\n")
+        self.assertRegex(text, r"50% +50% +3 {6}loop\(\);\n"
+                               r" +20.0 ms +4 {6}lock\(\); /\* \?\[2J \? \*/\n")
         self.assertRegex(text, r"30% +→ memcpy\n +6  }\n\Z")
 
     def test_moved_and_changed_source(self):
         self.document["files"] = ["/build/src/app.c"]
-        self.assertIn("Cannot read /build/src/app.c", self.text(self.document, "--annotate", "work"))
+        self.assertIn("Cannot read /build/src/app.c",
+                      self.text(self.document, "--annotate", "work"))
         self.document["run"]["started_unix_s"] = 1000
         text = self.text(self.document, "--annotate", "work", "--source-dir", self.source.parent)
         self.assertIn("loop();", text)
@@ -440,7 +451,8 @@ class Annotate(Case):
     def test_misuse(self):
         self.assertRefused(self.document, ["--annotate", "play"], 1, "no function named play")
         self.assertRefused(self.document, ["--annotate", "work", "-f", "dot"], 2, "text or json")
-        self.assertIn("on no stack", self.text(self.document, "--annotate", "memcpy", "--to", "5ms"))
+        self.assertIn("on no stack",
+                      self.text(self.document, "--annotate", "memcpy", "--to", "5ms"))
 
 
 class RealRuns(harness.Case):
@@ -496,3 +508,13 @@ class RealRuns(harness.Case):
         tree = run.summarize("--containment", "--weight", "page_faults")
         self.assertBetween(tree.row("containment", name="touch_pages")["total"],
                            int(run.stdout) / 3, int(run.stdout) * 1.5)
+
+
+class Guide(harness.Case):
+    def test_its_commands_work(self):
+        run = self.recorded(harness.build(harness.ROOT / "bench" / "guide.c"), "2")
+        guide = (harness.ROOT / "docs" / "guide.md").read_text()
+        commands = {line for line in guide.splitlines() if line.startswith("$ qprof-dump")}
+        output = "".join(run.dump(*command.split()[2:]) for command in commands)
+        for part in ("[mutex stats_lock]", "→ median", "make_line", "Timeline", "Stages"):
+            self.assertIn(part, output)

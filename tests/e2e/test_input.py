@@ -54,12 +54,14 @@ class Refused(Case):
 
     def test_foreign(self):
         summary = self.report(self.text, "--format", "json").stdout_bytes
-        for data in (b'{"traceEvents": []}', b"[1, 2]", b"\x7fELF\x02\x01\x01\0\0\0", b"main;f 12\n"):
+        for data in (b'{"traceEvents": []}', b"[1, 2]", b"\x7fELF\x02\x01\x01\0\0\0",
+                     b"main;f 12\n"):
             self.assertRefused(data, "not a qprof profile")
         self.assertRefused(summary, "a summary that qprof-dump wrote")
 
     def test_newer(self):
-        self.assertRefused(self.altered(version=2, snapshots={"new": "layout"}), "version 2 is newer")
+        self.assertRefused(self.altered(version=2, snapshots={"new": "layout"}),
+                           "version 2 is newer")
 
     def test_inconsistent(self):
         self.assertRefused(self.altered(functions=[]), "inconsistent profile.*locations")
