@@ -13,6 +13,8 @@
 #define MIN_CHANGE_SHARE 0.01
 /* Likewise for the share of the run that fixing a finding would save. */
 #define MIN_SAVING_CHANGE 0.04
+/* Of a figure itself, unless repeated runs show how much the machine's speed varies. */
+#define MIN_CHANGE_OF_ONE_RUN 0.1
 /*
  * A wait is timed exactly, but is the difference between two threads' timings, and so varies
  * between equal runs far more than they do. These are shares of the run, and of the wait itself.
@@ -67,6 +69,11 @@ static json_t *describe_run(const struct diff *diff, const struct pool *pool)
 typedef json_t *change_describer(const struct diff *diff, enum measure measure,
 				 const struct figure *figure);
 
+static bool is_repeated(const struct pool *pool)
+{
+	return pool->profiles > 1 && !pool->has_ranks;
+}
+
 static double least_change(const struct diff *diff, enum measure measure, double larger_s)
 {
 	enum measure whole = measure == MEASURE_LOST ? MEASURE_CAPACITY : MEASURE_WALL;
@@ -74,7 +81,9 @@ static double least_change(const struct diff *diff, enum measure measure, double
 
 	if (measure == MEASURE_WAIT)
 		return fmax(MIN_WAIT_CHANGE_SHARE * whole_s, MIN_WAIT_CHANGE * larger_s);
-	return MIN_CHANGE_SHARE * whole_s;
+	if (is_repeated(&diff->before) && is_repeated(&diff->after))
+		return MIN_CHANGE_SHARE * whole_s;
+	return fmax(MIN_CHANGE_SHARE * whole_s, MIN_CHANGE_OF_ONE_RUN * larger_s);
 }
 
 /* NULL if the change says nothing. */

@@ -124,8 +124,8 @@ void diff_print(const struct page *page, const json_t *report)
 		       changes == 0
 			       ? "No cause, function or object changed by more than chance allows."
 			       : "Small changes, and those within the error, are left out.");
-	if (changes > 0 && number_at(json_object_get(report, "before"), "profiles") == 1)
+	if (number_at(json_object_get(report, "before"), "profiles") == 1)
 		page_paragraph(page, STYLE_FAINT, "",
-			       "Single runs also vary with the machine. To allow for that, compare "
+			       "Single runs can differ by 10% or more. For finer changes, compare "
 			       "several: --diff 'before.*.json' 'after.*.json'");
 }

@@ -62,8 +62,14 @@ class Diff(Comparison):
 
     def test_a_change_within_the_sampling_error_is_left_out(self):
         for scale, expected in ((1, []), (100, ["a", "b"])):
-            paths = self.write(alone(a=50 * scale, b=50 * scale), alone(b=45 * scale, a=55 * scale))
+            paths = self.write(alone(a=50 * scale, b=50 * scale), alone(b=40 * scale, a=60 * scale))
             self.assertCountEqual(harness.summarize("--diff", *paths).names("functions"), expected)
+
+    def test_a_small_change_needs_repeated_runs(self):
+        paths = self.write(*(alone(solve=ms) for ms in (1000, 1002, 950, 952)))
+        self.assertEqual(harness.summarize("--diff", paths[0], paths[2])["functions"], [])
+        sides = (paths[0].with_name(f"profile.[{part}].json") for part in ("01", "23"))
+        self.assertEqual(harness.summarize("--diff", *sides).function("solve")["change_s"], -0.05)
 
     def test_an_exact_wait_that_varies_by_chance_is_left_out(self):
         def waits(ms):

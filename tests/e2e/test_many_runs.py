@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 
 import harness
 from harness import QPROF, QPROF_DUMP
@@ -36,14 +37,15 @@ class Scale(harness.Case):
 
 
 class Ranks(harness.Case):
-    # On this machine, with no remote launcher.
-    MPIRUN = ["mpirun", "-n", "4", "--allow-run-as-root", "--oversubscribe",
+    # On this machine, over shared memory.
+    MPIRUN = ["mpirun", "--allow-run-as-root", "--oversubscribe",
+              "--mca", "pml", "ob1", "--mca", "btl", "self,vader",
               "--mca", "plm", "isolated", "--mca", "oob_tcp_if_include", "lo"]
 
     def test_each_rank_has_a_profile_and_keeps_its_binding(self):
         harness.require("mpirun")
-        run = self.execute([*self.MPIRUN, "--bind-to", "hwthread:overload-allowed", QPROF, "record",
-                            "sh", "-c", "echo $OMPI_COMM_WORLD_RANK"
+        run = self.execute([*self.MPIRUN, "-n", 4, "--bind-to", "hwthread:overload-allowed",
+                            QPROF, "record", "sh", "-c", "echo $OMPI_COMM_WORLD_RANK"
                             " $(grep Cpus_allowed_list /proc/self/status | cut -f2)"])
         bindings = dict(map(int, line.split()) for line in run.stdout.splitlines())
         self.assertEqual(sorted(bindings), [0, 1, 2, 3])
@@ -54,6 +56,20 @@ class Ranks(harness.Case):
             self.assertEqual(profile["machine"]["allowed"], [bindings[rank]])
             self.assertLessEqual(set(profile["sampler"]["cpus"]), {bindings[rank]})
         self.assertIn("4 ranks of sh", harness.dump(*paths).stdout)
+        self.assertEqual(re.findall("qprof-dump .*", run.stderr), ["qprof-dump profile.*.json"])
+
+    def test_the_merged_report_names_each_call(self):
+        harness.require("mpirun", "mpicc")
+        directory = self.new_directory()
+        self.execute(["mpicc", "-O2", "-g", "-D_GNU_SOURCE", f"-I{harness.ROOT}",
+                      harness.PROGRAMS / "waits" / "mpi.c", "-o", "app"], directory=directory)
+        self.execute([*self.MPIRUN, "-n", 2, QPROF, "record", "./app"], directory=directory)
+        report = harness.summarize(*sorted(directory.glob("profile.*.json")))
+        calls = {row["name"].split()[0]: row for row in report["objects"]
+                 if row["kind"].startswith("mpi_")}
+        self.assertCountEqual(calls,
+                              ["MPI_Barrier", "MPI_Sendrecv", "MPI_Allreduce", "MPI_Finalize"])
+        self.assertRegex(calls["MPI_Sendrecv"]["name"], r" in plugin_run \(mpi.c:\d+\)$")
 
     def test_a_slurm_batch_script_is_no_rank(self):
         run = self.recorded("true", env={"SLURM_PROCID": 0, "SLURM_NTASKS": 4})
