@@ -1,4 +1,4 @@
-/* Usage: measure FILE COMMAND... Writes the command's wall and CPU time, as the kernel has them. */
+/* Usage: measure FILE COMMAND... Writes the command's times and peak memory, from the kernel. */
 #include "bench/support.h"
 
 #include <sys/resource.h>
@@ -33,5 +33,6 @@ int main(int argc, char **argv)
 		err(EXIT_FAILURE, "%s", argv[1]);
 	report("wall_s", wall_s);
 	report("cpu_s", seconds(usage.ru_utime) + seconds(usage.ru_stime));
+	report("peak_bytes", (double)usage.ru_maxrss * 1024);
 	return WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status);
 }

@@ -6,6 +6,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
+#include <malloc.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <sys/random.h>
@@ -26,6 +27,21 @@ static void leave_the_program(void)
 		if (getrlimit(resources[i], &limit) == 0)
 			setrlimit(resources[i], &(struct rlimit){limit.rlim_max, limit.rlim_max});
 	}
+}
+
+/* Under ulimit -v, the usual 8 MB of stack and 64 MB of heap for each thread may not fit. */
+static void spare_addresses(void)
+{
+	struct rlimit limit;
+	pthread_attr_t attributes;
+
+	if (getrlimit(RLIMIT_AS, &limit) != 0 || limit.rlim_cur == RLIM_INFINITY)
+		return;
+	mallopt(M_ARENA_MAX, 1);
+	pthread_attr_init(&attributes);
+	pthread_attr_setstacksize(&attributes, 2 << 20);
+	pthread_setattr_default_np(&attributes);
+	pthread_attr_destroy(&attributes);
 }
 
 /* The output may be one of these descriptors, as /dev/stdout or /dev/fd/63, so it is opened first.
@@ -141,6 +157,7 @@ int sampler_main(const struct sampler_order *order)
 	int greeting_fd = move_above_streams(order->greeting_fd);
 
 	leave_the_program();
+	spare_addresses();
 	if (!settings_read(&server.settings))
 		return EXIT_QPROF_FAILED;
 	server.program = order->program;

@@ -148,7 +148,7 @@ bool session_join(void)
 	int connection = session_connect();
 
 	/* Under qprof record every helper would say it, and the launcher already does. */
-	if (connection == -ECONNREFUSED && owner_pid)
+	if (connection == -ECONNREFUSED && owner_pid && owner_pid != raw_syscall(SYS_getpid))
 		complain("not profiling: the sampler of the launch that started this program is "
 			 "out of reach; for a profile of its own, unset ",
 			 SESSION_VARIABLE);

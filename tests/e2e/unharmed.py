@@ -54,9 +54,13 @@ def is_alive(pid):
     return False
 
 
+def session_of(pid):
+    """The name of a profiled process's region, and of its sampler's socket."""
+    return re.search(r"/memfd:(qprof-\w+)", Path(f"/proc/{pid}/maps").read_text())[1]
+
+
 def sampler_of(pid):
-    """The process that listens on the socket which a profiled process's region is named after."""
-    name = re.search(r"/memfd:(qprof-\w+)", Path(f"/proc/{pid}/maps").read_text())[1]
+    name = session_of(pid)
     sockets = {f"socket:[{line.split()[6]}]"
                for line in Path("/proc/net/unix").read_text().splitlines() if line.endswith(name)}
     for process in Path("/proc").glob("[0-9]*"):

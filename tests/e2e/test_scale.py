@@ -1,0 +1,65 @@
+"""Totals stay exact with many processes, threads, locks and functions.
+
+`make bench ARGS=scale/` runs the same program at full size.
+"""
+
+import resource
+
+import harness
+import unharmed
+from unharmed import losses
+
+BENCH = harness.ROOT / "bench" / "overhead"
+
+
+class Scale(harness.Case):
+    def exact_runs(self, case, count, kind="mutex", **options):
+        for run in self.both_ways(BENCH / "scale.c", case, count, **options):
+            counted = sum(row["acquisitions"] for row in run.summary["objects"]
+                          if row["kind"] == kind)
+            self.assertIn(f"acquisitions {counted}\n", run.stdout)
+            self.assertLessEqual(set(losses(run)), set(run.summary.warning_codes))
+            yield run
+
+    def assertAllThreadsCounted(self, run, count):
+        listed = sum(thread["count"] for thread in run.profile["threads"])
+        self.assertEqual(listed + losses(run).get("thread_exits", 0), count + 1)
+
+    def test_live_threads(self):
+        for run in self.exact_runs("live_threads", 500):
+            self.assertEqual(len(run.profile["threads"]), 501)
+
+    def test_more_threads_than_descriptors(self):
+        for run in self.exact_runs("live_threads", 200, preexec_fn=lambda: resource.setrlimit(
+                resource.RLIMIT_NOFILE, (256, 256))):
+            self.assertEqual(len(run.profile["threads"]), 201)
+            self.assertIn("thread_states", losses(run))
+            self.assertEqual(run.profile["warnings"], [])
+
+    def test_brief_threads_share_rows(self):
+        for run in self.exact_runs("brief_threads", 7000):
+            self.assertAllThreadsCounted(run, 7000)
+            self.assertLess(len(run.profile["threads"]), 4200)
+
+    def test_mutexes_are_one_object(self):
+        for run in self.exact_runs("mutexes", 500_000):
+            self.assertEqual([row["instances"] for row in run.summary["objects"]], [500_000])
+            self.assertEqual(losses(run), {})
+
+    def test_more_spinlocks_than_the_address_cache_holds(self):
+        for run in self.exact_runs("spinlocks", 600_000, kind="spinlock"):
+            self.assertIn("addresses", losses(run))
+
+    def test_helpers_give_one_profile(self):
+        run = self.recorded(BENCH / "scale.c", "helpers", 600)
+        self.assertEqual(unharmed.tally(run), 600)
+        # Each is seen twice: before its exec and after.
+        self.assertEqual(sum(process["count"] for process in run.profile["processes"]), 1201)
+        self.assertLess(len(run.profile["processes"]), 1030)
+        self.assertIn("process_rows", run.summary.warning_codes)
+
+    def test_functions(self):
+        run = self.linked(BENCH / "scale.c", "functions", 3,
+                          flags=["-O0", BENCH / "scale_functions.c"])
+        self.assertEqual([row["calls"] for row in run.summary["functions"]
+                          if row["name"].startswith("function_")], [3] * 1000)
