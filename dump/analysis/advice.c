@@ -4,6 +4,7 @@
 #include "dump/profile/frames.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 double evidence_share(const struct brief *brief, double part_ns)
 {
@@ -45,7 +46,7 @@ struct phrase say_named_caller(const struct brief *brief)
 		}
 		const struct function *function = &profile->functions.items[frame.index];
 
-		if (has_symbol(function->name) && function->name[0] != '_')
+		if (has_symbol(function->name) && !strchr("_[", function->name[0]))
 			caller = say(" (under %s)", function->name);
 	}
 	free(stack.frames.items);

@@ -107,6 +107,12 @@ struct advice advise_on_contention(const struct brief *brief)
 	if (handoff > MAJORITY / 2)
 		evidence = say("%sHanding it over takes %s. ", evidence.text,
 			       say_percent(handoff).text);
+	if (brief->finding->hidden_ns > brief->finding->sum.lost_ns / 4)
+		evidence = say("%sWaking the waiters takes another %s of the CPU time. ",
+			       evidence.text,
+			       say_percent(share_of(brief->finding->hidden_ns,
+						    brief->analysis->ledger.capacity_ns))
+				       .text);
 	if (*evidence.text)
 		evidence.text[strlen(evidence.text) - 1] = '\0';
 	return (struct advice){

@@ -1,5 +1,8 @@
 #include "dump/analysis/claims.h"
 
+#include "dump/analysis/ranking.h"
+
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -63,10 +66,11 @@ static bool has_work_ahead(const struct claimer *claimer, int32_t thread, int32_
 	const struct thread_weight *all = &claimer->weights->threads[thread];
 	const struct claimant *so_far = &claimer->threads[thread];
 	double ahead_ns = all->present_ns - so_far->present_ns;
+	double least_share = fmin(BACKGROUND_SHARE, share_of(all->working_ns, all->present_ns) / 2);
 
 	if (claimer->corrections->threads[thread].background)
 		return false;
-	return all->working_ns - so_far->worked_ns > BACKGROUND_SHARE * ahead_ns ||
+	return all->working_ns - so_far->worked_ns > least_share * ahead_ns ||
 	       ahead_ns > 2 * claimer->corrections->longest_wait_ns[object];
 }
 

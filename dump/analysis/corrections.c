@@ -11,6 +11,9 @@
 /* A thread that was seldom seen in a state has too few samples of it to stretch further. */
 #define LARGEST_SCALE 4
 
+/* Of one thread's time. */
+#define BUSY_POOL_SHARE 0.25
+
 bool object_sleeps_in_kernel(const struct profile *profile, int32_t object)
 {
 	enum object_kind kind = profile->objects.items[object].kind;
@@ -177,6 +180,71 @@ static double measure_cpu_scale(const struct view *view, const struct weights *w
 	return scale < CREDIBLE_FACTOR && scale > 1 / CREDIBLE_FACTOR ? scale : 0;
 }
 
+/* Adds up, for each thread, the time for which it is being joined while in a sleep or in I/O. */
+static void measure_joined_ns(const struct view *view, double *joined_ns)
+{
+	const struct profile *profile = view->profile;
+	struct cursor cursor;
+
+	for (cursor_open(&cursor, view); cursor_next(&cursor);) {
+		FOR_EACH (sample, &cursor.samples) {
+			int32_t object = cursor_activity(&cursor, sample)->object;
+
+			if (sample->awaited < 0 || object < 0 ||
+			    object_family(profile, object) != FAMILY_JOIN)
+				continue;
+			const index_list *joined = &profile->thread_sets.items[sample->awaited];
+			const struct sample *other =
+				joined->count == 1 ? cursor_find(&cursor, joined->items[0]) : NULL;
+			enum wait_reason reason =
+				other ? cursor_activity(&cursor, other)->reason : REASON_NONE;
+
+			if (reason == REASON_SLEEP || reason == REASON_IO)
+				joined_ns[other->thread] += cursor.duration_ns;
+		}
+	}
+	cursor_close(&cursor);
+}
+
+/*
+ * A pool is needed although each thread does little if together they do much, as in a long queue,
+ * or if the program waits for one of them to finish its sleeps or I/O.
+ */
+static void find_background_threads(struct corrections *corrections, const struct view *view,
+				    const struct weights *weights)
+{
+	const struct profile *profile = view->profile;
+	double *joined_ns = xcalloc(profile->threads.count, sizeof(*joined_ns));
+	struct {
+		double working_ns, longest_life_ns;
+		bool joined;
+	} *pools = xcalloc(profile->groups.count, sizeof(*pools));
+
+	measure_joined_ns(view, joined_ns);
+	for (size_t i = 0; i < profile->threads.count; i++) {
+		const struct thread_weight *weight = &weights->threads[i];
+		int32_t group = profile->threads.items[i].group;
+
+		if (group < 0)
+			continue;
+		pools[group].working_ns += weight->working_ns;
+		pools[group].longest_life_ns =
+			fmax(pools[group].longest_life_ns, weight->present_ns);
+		pools[group].joined |= joined_ns[i] > weight->present_ns / 2;
+	}
+	for (int32_t i = 0; i < (int32_t)profile->threads.count; i++) {
+		int32_t group = profile->threads.items[i].group;
+		bool needed =
+			group >= 0 &&
+			(pools[group].joined ||
+			 pools[group].working_ns > BUSY_POOL_SHARE * pools[group].longest_life_ns);
+
+		corrections->threads[i].background = thread_is_background(weights, i) && !needed;
+	}
+	free(pools);
+	free(joined_ns);
+}
+
 void corrections_measure(struct corrections *corrections, const struct view *view,
 			 const struct weights *weights)
 {
@@ -187,9 +255,9 @@ void corrections_measure(struct corrections *corrections, const struct view *vie
 		.longest_wait_ns = xcalloc(profile->objects.count, sizeof(double)),
 	};
 	find_longest_waits(corrections, profile);
-	for (int32_t i = 0; i < (int32_t)profile->threads.count; i++)
-		corrections->threads[i] =
-			(struct thread_correction){1, 1, thread_is_background(weights, i)};
+	for (size_t i = 0; i < profile->threads.count; i++)
+		corrections->threads[i].busy_scale = corrections->threads[i].rest_scale = 1;
+	find_background_threads(corrections, view, weights);
 	double cpu_scale = measure_cpu_scale(view, weights);
 
 	if (cpu_scale == 0)

@@ -24,6 +24,15 @@ struct search {
 	deadlock_list found;
 };
 
+/* While a process is being killed, its threads still wait but their holders can't be read. */
+static bool only_loses_holder(const struct profile *profile, const struct sample *before,
+			      const struct sample *after)
+{
+	return before->activity >= 0 && before->awaited >= 0 && after->awaited == AWAITED_HANDOFF &&
+	       profile->activities.items[before->activity].object ==
+		       profile->activities.items[after->activity].object;
+}
+
 static void find_last_samples(struct search *search)
 {
 	const struct profile *profile = search->profile;
@@ -35,7 +44,8 @@ static void find_last_samples(struct search *search)
 			continue;
 		int32_t context = profile->activities.items[change->activity].context;
 
-		search->last[change->thread] = *change;
+		if (!only_loses_holder(profile, &search->last[change->thread], change))
+			search->last[change->thread] = *change;
 		if (context >= 0 && profile->contexts.items[context].held >= 0)
 			search->last_holding[change->thread] = change->activity;
 	}
@@ -56,6 +66,25 @@ static const struct activity *stuck_wait_of(const struct search *search, int32_t
 	return activity->object >= 0 && object_family(profile, activity->object) != FAMILY_IDLE
 		       ? activity
 		       : NULL;
+}
+
+/* For a holder that no snapshot saw: the only place where the lock was ever taken, or none. */
+static int32_t only_site_of(const struct profile *profile, int32_t lock)
+{
+	int32_t location = PROFILE_NONE;
+
+	if (object_family(profile, lock) != FAMILY_LOCK)
+		return PROFILE_NONE;
+	FOR_EACH (stage, &profile->stages) {
+		FOR_EACH (site, &stage->sites) {
+			if (site->object != lock || site->acquisitions == 0)
+				continue;
+			if (site->location < 0 || (location >= 0 && location != site->location))
+				return PROFILE_NONE;
+			location = site->location;
+		}
+	}
+	return location;
 }
 
 static struct stuck_wait describe_wait(const struct search *search, int32_t thread, int32_t holder)
@@ -80,6 +109,8 @@ static struct stuck_wait describe_wait(const struct search *search, int32_t thre
 		FOR_EACH_HELD (held, profile, profile->activities.items[holding].context)
 			if (profile->contexts.items[held].index == wait.object)
 				wait.taken_at = profile->contexts.items[held].site;
+	if (wait.taken_at < 0)
+		wait.taken_at = only_site_of(profile, wait.object);
 	return wait;
 }
 
@@ -168,32 +199,69 @@ static void find_abandoned_locks(struct search *search)
 	intern_clear(&locks);
 }
 
+static void search_open(struct search *search, const struct profile *profile)
+{
+	size_t threads = profile->threads.count;
+
+	*search = (struct search){
+		.profile = profile,
+		.last = xcalloc(threads, sizeof(*search->last)),
+		.last_holding = xcalloc(threads, sizeof(*search->last_holding)),
+		.marks = xcalloc(threads, sizeof(*search->marks)),
+		.explored = xcalloc(profile->thread_sets.count, sizeof(*search->explored)),
+	};
+	find_last_samples(search);
+}
+
+static void search_close(struct search *search)
+{
+	free(search->last);
+	free(search->last_holding);
+	free(search->marks);
+	free(search->explored);
+	free(search->path.items);
+}
+
 deadlock_list deadlocks_find(const struct view *view)
 {
 	const struct profile *profile = view->profile;
-	size_t threads = profile->threads.count;
+	struct search search;
 
 	if (view->to_ns < profile->run.wall_ns)
 		return (deadlock_list){0};
-	struct search search = {
-		.profile = profile,
-		.last = xcalloc(threads, sizeof(*search.last)),
-		.last_holding = xcalloc(threads, sizeof(*search.last_holding)),
-		.marks = xcalloc(threads, sizeof(*search.marks)),
-		.explored = xcalloc(profile->thread_sets.count, sizeof(*search.explored)),
-	};
-
-	find_last_samples(&search);
-	for (int32_t thread = 0; thread < (int32_t)threads; thread++)
+	search_open(&search, profile);
+	for (int32_t thread = 0; thread < (int32_t)profile->threads.count; thread++)
 		if (search.marks[thread] == UNSEEN)
 			find_cycles_from(&search, thread);
 	find_abandoned_locks(&search);
-	free(search.last);
-	free(search.last_holding);
-	free(search.marks);
-	free(search.explored);
-	free(search.path.items);
+	search_close(&search);
 	return search.found;
+}
+
+struct stuck_wait longest_stuck_lock_wait(const struct view *view)
+{
+	const struct profile *profile = view->profile;
+	struct stuck_wait longest = {0};
+	struct search search;
+
+	if (view->to_ns < profile->run.wall_ns)
+		return longest;
+	search_open(&search, profile);
+	for (int32_t thread = 0; thread < (int32_t)profile->threads.count; thread++) {
+		const struct activity *activity = stuck_wait_of(&search, thread);
+
+		if (!activity || object_family(profile, activity->object) != FAMILY_LOCK)
+			continue;
+		const index_list *holders =
+			&profile->thread_sets.items[search.last[thread].awaited];
+		const struct thread *waiter = &profile->threads.items[thread];
+
+		if (holders->count > 0 &&
+		    (double)(waiter->end_ns - waiter->stuck_ns) > longest.stuck_ns)
+			longest = describe_wait(&search, thread, holders->items[0]);
+	}
+	search_close(&search);
+	return longest;
 }
 
 void deadlocks_free(deadlock_list *deadlocks)

@@ -22,4 +22,7 @@ typedef VECTOR(struct deadlock) deadlock_list;
 deadlock_list deadlocks_find(const struct view *view);
 void deadlocks_free(deadlock_list *deadlocks);
 
+/* Of those that had not ended when the profile was written; `stuck_ns` is 0 if there is none. */
+struct stuck_wait longest_stuck_lock_wait(const struct view *view);
+
 #endif

@@ -21,6 +21,7 @@ struct finding {
 	struct fault_sum sum;
 	int32_t function, location; /* most to blame; or none */
 	double speedup;
+	double hidden_ns; /* busy time that the fix would save as well */
 	char *title, *evidence, *hint;
 
 	/* Who was at the root of the lost time. All are shares of `evidence_ns`. */

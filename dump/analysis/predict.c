@@ -107,6 +107,32 @@ static double unlock_cpu_ns(const struct object_row *lock)
 	return lock->exact ? fmin(lock->unlock_ns, lock->contended * SLEEP_AND_WAKE_NS) : 0;
 }
 
+/* With a CPU for each thread, the run is as long as the busiest thread. */
+static double unlock_wall_ns(const struct analysis *analysis, const struct finding *finding)
+{
+	double cpu_ns = finding->hidden_ns;
+	double threads = fmax(2, (double)finding->threads.count);
+	double all_ns = 0;
+	double longest_ns = 0;
+	double longest_after_ns = 0;
+
+	FOR_EACH (charge, &finding->threads)
+		all_ns += (double)analysis->profile->threads.items[charge->thread].unlock_ns;
+	if (threads > analysis->cpus || all_ns == 0)
+		return cpu_ns / fmin(analysis->cpus, threads);
+	FOR_EACH (charge, &finding->threads) {
+		double busy_ns = analysis->weights.thread_state_ns[charge->thread][STATE_BUSY] *
+				 analysis->ledger.corrections.threads[charge->thread].busy_scale;
+		double unlock_ns =
+			(double)analysis->profile->threads.items[charge->thread].unlock_ns;
+
+		longest_ns = fmax(longest_ns, busy_ns);
+		longest_after_ns =
+			fmax(longest_after_ns, busy_ns - unlock_ns * fmin(1, cpu_ns / all_ns));
+	}
+	return longest_ns - longest_after_ns;
+}
+
 /* The kernel's own work in the system call that waits for I/O. */
 static double io_cpu_ns(const struct analysis *analysis, const struct finding *finding)
 {
@@ -130,17 +156,21 @@ static double io_cpu_ns(const struct analysis *analysis, const struct finding *f
 	return fmin(sampled_ns, system_ns);
 }
 
-/* Wall time that looks like work, but goes with the waiting. */
-static double cost_of_waiting_ns(const struct analysis *analysis, const struct finding *finding)
+/* What looks like work, but goes with the waiting. */
+static double hidden_cpu_ns(const struct analysis *analysis, const struct finding *finding)
 {
-	double threads = fmax(1, (double)finding->threads.count);
-
 	if (finding->fault.cause == CAUSE_IO)
-		return io_cpu_ns(analysis, finding) / fmin(analysis->cpus, threads);
+		return io_cpu_ns(analysis, finding);
 	if (finding->fault.cause == CAUSE_CONTENTION && finding->fault.object >= 0)
-		return unlock_cpu_ns(&analysis->objects.rows[finding->fault.object]) /
-		       fmin(analysis->cpus, fmax(2, threads));
+		return unlock_cpu_ns(&analysis->objects.rows[finding->fault.object]);
 	return 0;
+}
+
+static double hidden_wall_ns(const struct analysis *analysis, const struct finding *finding)
+{
+	if (finding->fault.cause == CAUSE_CONTENTION)
+		return unlock_wall_ns(analysis, finding);
+	return finding->hidden_ns / fmin(analysis->cpus, fmax(1, (double)finding->threads.count));
 }
 
 /*
@@ -206,7 +236,7 @@ static double wall_if_fixed_ns(const struct analysis *analysis, const struct fin
 	if (finding->fault.cause == CAUSE_TOO_FEW_THREADS)
 		wall_ns = fmax(wall_ns, tightest_lock_ns(analysis));
 	wall_ns = fmax(wall_ns, shortest_wall_ns(analysis, finding));
-	return fmax(wall_ns / 2, wall_ns - cost_of_waiting_ns(analysis, finding));
+	return fmax(wall_ns / 2, wall_ns - hidden_wall_ns(analysis, finding));
 }
 
 static double speedup_to(const struct analysis *analysis, double new_wall_ns)
@@ -231,6 +261,7 @@ void predict_findings(const struct analysis *analysis, finding_list *findings)
 	for (size_t i = 0; i < findings->count; i++) {
 		struct finding *finding = &findings->items[i];
 
+		finding->hidden_ns = hidden_cpu_ns(analysis, finding);
 		finding->speedup = speedup_to(
 			analysis,
 			wall_if_fixed_ns(analysis, finding, replayed_ns.of[lanes[i]], loss_scale));

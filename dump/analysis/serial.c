@@ -13,6 +13,8 @@
 /* ...and at least this share of its function's time is serial. */
 #define SERIAL_PURITY 0.7
 
+#define NEARLY_ALL 0.95
+
 struct naming {
 	const struct analysis *analysis;
 	int32_t *phases;
@@ -48,7 +50,16 @@ static bool is_named(const struct naming *naming, int32_t function)
 	return has_symbol(function_name(naming->analysis->profile, function));
 }
 
-/* The innermost that names a phase, preferring one with a symbol; or none. */
+/* An inner function says more, unless it has no symbol: then only its share counts. */
+static bool is_better_name(const struct naming *naming, int32_t inner, int32_t outer)
+{
+	if (outer < 0 || is_named(naming, inner))
+		return true;
+	return !is_named(naming, outer) &&
+	       naming->share_ns[inner] >= NEARLY_ALL * naming->share_ns[outer];
+}
+
+/* The function that best names a phase, or none. */
 static int32_t phase_on_stack(const struct naming *naming, const struct stack *stack)
 {
 	int32_t phase = PROFILE_NONE;
@@ -57,7 +68,7 @@ static int32_t phase_on_stack(const struct naming *naming, const struct stack *s
 		struct frame frame = stack->frames.items[i];
 
 		if (frame.kind == FRAME_CODE && names_a_phase(naming, frame.index) &&
-		    (phase < 0 || is_named(naming, frame.index) || !is_named(naming, phase)))
+		    is_better_name(naming, frame.index, phase))
 			phase = frame.index;
 	}
 	return phase;

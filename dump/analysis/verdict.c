@@ -6,6 +6,9 @@
 
 #define WELL_USED_SHARE 0.85
 
+/* A lock wait that has lasted this long, or half of the run, may be why the run was stopped. */
+#define HUNG_NS 2e9
+
 static struct phrase say_use_of_cpus(const struct analysis *analysis)
 {
 	const struct ledger *ledger = &analysis->ledger;
@@ -35,11 +38,29 @@ static struct phrase say_use_of_cpus(const struct analysis *analysis)
 	return say("The program uses its %s well.", say_amount(analysis->cpus, "CPU").text);
 }
 
+static struct phrase say_hang(const struct profile *profile, const struct stuck_wait *wait)
+{
+	struct phrase taken = {""};
+
+	if (wait->taken_at >= 0)
+		taken = say(", taken in %s", say_location(profile, wait->taken_at).text);
+	return say("No cycle of waits was found, but at the end %s had waited %s for %s, which %s "
+		   "holds%s.",
+		   profile->threads.items[wait->thread].name, say_time(wait->stuck_ns).text,
+		   say_object(profile, wait->object).text,
+		   profile->threads.items[wait->holder].name, taken.text);
+}
+
 char *advise_on_run(const struct analysis *analysis)
 {
 	if (analysis->deadlocks.count > 0)
 		return xstrdup("The program is deadlocked.");
 	if (analysis->weights.snapshots == 0)
 		return xstrdup("There are no snapshots to draw conclusions from.");
+	struct stuck_wait wait = longest_stuck_lock_wait(analysis->view);
+
+	if (analysis->profile->run.end != END_EXIT &&
+	    wait.stuck_ns > fmin(HUNG_NS, analysis->weights.wall_ns / 2))
+		return xstrdup(say_hang(analysis->profile, &wait).text);
 	return xstrdup(say_use_of_cpus(analysis).text);
 }

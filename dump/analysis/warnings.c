@@ -4,12 +4,16 @@
 
 #include <ctype.h>
 #include <math.h>
+#include <stdlib.h>
 #include <string.h>
 
 #define FEW_SNAPSHOTS 50
 
 /* Of the CPU time in question. */
 #define NOTABLE_SHARE 0.1
+
+/* Of busy time, in one module. */
+#define UNNAMED_SHARE 0.05
 
 /* About what a call costs with the hooks beyond what it costs without, for when no stack says. */
 #define HOOK_NS 5.0
@@ -164,6 +168,35 @@ static void warn_of_cut_stacks(struct analysis *analysis)
 			 say_percent(cut).text));
 }
 
+static void warn_of_missing_symbols(struct analysis *analysis)
+{
+	const struct profile *profile = analysis->profile;
+	double *unnamed_ns = xcalloc(profile->modules.count, sizeof(*unnamed_ns));
+	struct phrase modules = {""};
+	double busy_ns = 0;
+
+	FOR_EACH (row, &analysis->functions) {
+		const struct function *function =
+			row->function < 0 ? NULL : &profile->functions.items[row->function];
+
+		busy_ns += row->self.state_ns[STATE_BUSY];
+		if (function && function->module >= 0 && !has_symbol(function->name))
+			unnamed_ns[function->module] += row->self.state_ns[STATE_BUSY];
+	}
+	for (size_t i = 0; i < profile->modules.count; i++)
+		if (unnamed_ns[i] > UNNAMED_SHARE * busy_ns)
+			modules = say("%s%s%s", modules.text, *modules.text ? ", " : "",
+				      basename(profile->modules.items[i].path));
+	free(unnamed_ns);
+	if (*modules.text)
+		warn(analysis, "no_symbols",
+		     say("Functions of %s have no symbols, so they are named by address. Build "
+			 "with "
+			 "-g and do not strip, or install the package's debug symbols (on Debian, "
+			 "its -dbgsym), and profile again.",
+			 modules.text));
+}
+
 void warnings_collect(struct analysis *analysis)
 {
 	warn_of_few_snapshots(analysis);
@@ -173,6 +206,7 @@ void warnings_collect(struct analysis *analysis)
 	warn_of_load(analysis);
 	warn_of_hooks(analysis);
 	warn_of_cut_stacks(analysis);
+	warn_of_missing_symbols(analysis);
 	FOR_EACH (loss, &analysis->profile->losses)
 		VECTOR_PUSH(&analysis->warnings,
 			    {loss->code, xasprintf("%s (%s)", loss->message,

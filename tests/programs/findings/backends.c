@@ -6,7 +6,7 @@
 
 #include <unistd.h>
 
-static pthread_mutex_t session_lock = PTHREAD_MUTEX_INITIALIZER;
+static pthread_mutex_t session_lock;
 static const char *faster = "";
 static double held_s; /* under session_lock */
 
@@ -58,6 +58,7 @@ int main(int argc, char **argv)
 
 	if (argc > 1)
 		faster = argv[1];
+	pthread_mutex_init(&session_lock, NULL);
 	team_run(2, query);
 	team_run(3, check_out);
 	report("held_s", held_s);
