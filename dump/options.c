@@ -139,7 +139,8 @@ struct option_row {
 
 /* clang-format off */
 static const struct option_row rows[] = {
-	HEADING("More detail"),
+	/* apply() takes the options under the first heading to be for one profile only. */
+	HEADING("More detail, for one profile"),
 	FLAG("functions", functions, "functions by normalized time"),
 	FLAG("top-down", top_down, "the tree of callees, with waits as leaves"),
 	FLAG("bottom-up", bottom_up, "where time is spent, then the tree of its callers"),
@@ -220,9 +221,14 @@ static void describe_rows(struct option *names, char *letters)
 
 static bool apply(struct options *options, int code, const char *word, struct problem *problem)
 {
+	int headings = 0;
+
 	for (const struct option_row *row = rows; row < rows + ROW_COUNT; row++) {
+		headings += !row->name;
 		if (row_code(row) != code)
 			continue;
+		if (headings == 1)
+			options->detail = row->name;
 		const char *expected = row->parse((char *)options + row->offset, optarg);
 
 		if (expected)

@@ -19,6 +19,7 @@ struct options {
 	/* Sections of the text report. */
 	bool all, functions, graph, objects, threads, regions, io, parallelism, trust;
 	bool top_down, bottom_up, containment, modules, priorities, stages, cpus, events;
+	const char *detail; /* the name of an option for more detail that was given, or NULL */
 	bool diff, scaling, per_stage;
 	bool help, version;
 };

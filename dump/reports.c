@@ -35,13 +35,9 @@ bool reports_check(const struct options *options, struct problem *problem)
 	    !is_concatenation(options))
 		problem_set(problem, "--format %s takes one profile; %s gives text or json",
 			    options->format, comparison->name);
-	if (comparison && options->what_if.count > 0)
-		problem_set(problem, "--what-if takes one profile");
-	if (comparison && (options->annotate || options->top_down || options->bottom_up ||
-			   options->containment || options->cpus || options->stages ||
-			   options->events || options->modules || options->priorities))
-		problem_set(problem, "--annotate, the trees, and the views by module, priority, "
-				     "stage, CPU and event take one profile");
+	if (comparison && options->detail)
+		problem_set(problem, "--%s takes one profile; --top N shows more rows",
+			    options->detail);
 	if (options->annotate && !format_is(options, "text") && !format_is(options, "json"))
 		problem_set(problem, "--annotate gives text or json");
 	if (options->event && !is_concatenation(options) &&

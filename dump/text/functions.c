@@ -38,12 +38,13 @@ static struct phrase say_function_row(const struct profile *profile, const struc
 	return say_function(profile, row->function);
 }
 
-/* Waiting is charged to the program's function, so a library's frames under it have nothing. */
-static bool is_worth_a_row(const struct profile *profile, const struct function_row *row)
+/* A library's frame that only calls on, or only waits on the program's behalf, says little. */
+static bool is_worth_a_row(const struct page *page, const struct profile *profile,
+			   const struct function_row *row)
 {
 	return function_is_programs(profile, row->function) || row->self.normalized_ns > 0 ||
-	       row->self.wait_ns > 0 || row->self.blame_ns > 0 || row->calls > 0 ||
-	       row->total.normalized_ns > 0;
+	       row->self.wait_ns > 0 || row->self.blame_ns > 0 ||
+	       (page->chosen_rows && (row->total.normalized_ns > 0 || row->calls > 0));
 }
 
 /* Frees the rows. */
@@ -87,7 +88,7 @@ void print_top_functions(const struct page *page, const struct analysis *analysi
 
 	FOR_EACH (row, &analysis->functions)
 		if (row->self.normalized_ns >= smallest_ns &&
-		    is_worth_a_row(analysis->profile, row))
+		    is_worth_a_row(page, analysis->profile, row))
 			VECTOR_PUSH(&rows, *row);
 	if (rows.count > 0)
 		print_function_table(page, analysis, &rows, false);
@@ -98,7 +99,7 @@ void print_functions(const struct page *page, const struct analysis *analysis)
 	function_table rows = {0};
 
 	FOR_EACH (row, &analysis->functions)
-		if (is_worth_a_row(analysis->profile, row))
+		if (is_worth_a_row(page, analysis->profile, row))
 			VECTOR_PUSH(&rows, *row);
 	print_function_table(page, analysis, &rows, true);
 	page_paragraph(

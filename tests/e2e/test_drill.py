@@ -207,11 +207,12 @@ class Tables(Case):
 
     def test_library_frames_with_no_time_are_not_listed(self):
         profile = Sketch(cpus=1).add(10, {"t": sleeping("main", "usleep", "nanosleep")})
-        profile.add(10, {"t": busy("main", "memcpy")})
-        profile.roles = dict.fromkeys(["usleep", "nanosleep", "memcpy"], "system")
+        profile.add(10, {"t": busy("main", "qsort", "memcpy")})
+        profile.roles = dict.fromkeys(["usleep", "nanosleep", "qsort", "memcpy"], "system")
         text = self.text(profile, "--functions")
         self.assertIn("memcpy", text)
-        self.assertNotIn("sleep (", text)
+        self.assertNotRegex(text, "sleep|qsort")
+        self.assertIn("qsort", self.text(profile, "--functions", "--sort", "total"))
 
 
 class Phases(Case):
@@ -246,6 +247,20 @@ class Phases(Case):
         self.assertRefused(document, ["--before-trigger", "3"], 1, "has 2 triggers")
         self.assertRefused(document, ["--before-trigger", "1", "--to", "1"], 2, "not both")
         self.assertRefused(document, ["--extent", "1s"], 2, "needs --before-trigger")
+
+    def test_a_trigger_window_applies_to_the_exports(self):
+        path = self.save(sketch.convoy().document() | {"triggers": [350 * MS]})
+        for name in ("folded", "trace", "pprof", "dot"):
+            before, window, whole = (
+                harness.dump("-f", name, *options, path).stdout_bytes for options in
+                (["--before-trigger", "1"], ["--from", "150ms", "--to", "350ms"], []))
+            self.assertEqual(before, window, name)
+            self.assertNotEqual(before, whole, name)
+
+    def test_views_take_one_profile(self):
+        for option in ("--stages", "--objects", "--all"):
+            self.assertRefused(sketch.convoy(), [option, self.save(sketch.convoy())], 2,
+                               f"{option} takes one profile")
 
 
 def interval(end_ms, *cpus):
