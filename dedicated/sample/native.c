@@ -1,5 +1,6 @@
 #include "dedicated/sample/native.h"
 
+#include "dedicated/sample/matching.h"
 #include "dedicated/sample/paths.h"
 #include "dedicated/sample/tasks.h"
 #include "dedicated/symbols/unwind.h"
@@ -9,26 +10,8 @@
 
 #define MAX_NATIVE_FRAMES 1024
 #define MAX_TAIL_FRAMES 192
-#define MAX_RECENT_STACKS (1U << 15)
 /* Enough of the stack above a shadow frame to step out of its function. */
 #define HOST_FRAME_BYTES 8192
-
-/*
- * What a capture must share with a sample to stand for it. A tail from under any other shadow stack
- * could make a path that the program never took. ANY matches whatever there is.
- */
-struct stack_key {
-	uint64_t phase;
-	int32_t path;
-	int32_t held;
-};
-
-#define ANY (-2)
-
-uint64_t phase_of(struct image *image, const struct transition *transition)
-{
-	return hash_step(transition->path, image_data(image, transition->site));
-}
 
 static struct unwind_table *find_table(void *process, uint64_t pc, uint64_t *bias)
 {
@@ -77,42 +60,6 @@ static int32_t unwind_tail(struct image *image, struct unwind_request *request, 
 	return tail;
 }
 
-static struct stack_key key_of(uint64_t phase, struct whereabouts where)
-{
-	return (struct stack_key){phase, where.path, where.held};
-}
-
-static void remember_under(struct recording *recording, struct stack_key key,
-			   struct whereabouts where)
-{
-	if (recording->recent_stacks.count >= MAX_RECENT_STACKS)
-		intern_clear(&recording->recent_stacks);
-
-	bool added;
-	struct whereabouts *known =
-		intern_value(&recording->recent_stacks,
-			     intern_add(&recording->recent_stacks, &key, sizeof(key), &added));
-
-	if (added || where.tail >= 0 || known->tail < 0)
-		*known = where;
-}
-
-void native_remember(struct recording *recording, uint64_t phase, struct whereabouts where)
-{
-	remember_under(recording, (struct stack_key){phase, ANY, ANY}, where);
-	if (where.tail < 0)
-		return;
-
-	struct stack_key key = key_of(phase, where);
-
-	remember_under(recording, key, where);
-	/* Within an instrumented function, any phase will do. */
-	if (where.path >= 0 && node_at(&recording->facts, where.path)->kind == NODE_FUNCTION) {
-		key.phase = 0;
-		remember_under(recording, key, where);
-	}
-}
-
 static void unwind_capture(struct recording *recording, struct task *task, const struct slot *slot,
 			   const struct capture *capture)
 {
@@ -129,7 +76,6 @@ static void unwind_capture(struct recording *recording, struct task *task, const
 	request.stack_bytes = request.stack ? capture->stack_bytes : 0;
 
 	struct stack_sample sample = {
-		.time_ns = capture->time_ns,
 		.phase = phase_of(image, &capture->transition),
 		.where.path = path_node(image, slot, capture->top.path),
 		.where.tail = unwind_tail(image, &request, capture->top.sp),
@@ -142,7 +88,7 @@ static void unwind_capture(struct recording *recording, struct task *task, const
 	if (function && (sample.where.path < 0 ||
 			 node_at(&recording->facts, sample.where.path)->code != function))
 		return;
-	native_remember(recording, sample.phase, sample.where);
+	matching_remember(recording, sample.phase, sample.where);
 	task->last_stack = (int32_t)recording->window.stacks.count;
 	VECTOR_PUSH(&recording->window.stacks, sample);
 }
@@ -197,54 +143,4 @@ int32_t native_read_tail(struct recording *recording, const struct sighting *sig
 						    .stack_address = registers->sp,
 						    .stack_bytes = copied},
 			   top.sp);
-}
-
-static const struct whereabouts *nearest_capture(const struct recording *recording,
-						 const struct task *task, struct stack_key key,
-						 uint64_t time_ns)
-{
-	const struct whereabouts *nearest = NULL;
-	uint64_t nearest_ns = UINT64_MAX;
-
-	for (int32_t i = task->last_stack; i >= 0; i = recording->window.stacks.items[i].previous) {
-		const struct stack_sample *stack = &recording->window.stacks.items[i];
-		struct stack_key own = key_of(stack->phase, stack->where);
-		uint64_t distance_ns = stack->time_ns > time_ns ? stack->time_ns - time_ns
-								: time_ns - stack->time_ns;
-
-		if (own.phase == key.phase && distance_ns < nearest_ns &&
-		    (key.held == ANY || memcmp(&own, &key, sizeof(key)) == 0)) {
-			nearest = &stack->where;
-			nearest_ns = distance_ns;
-		}
-	}
-	return nearest;
-}
-
-static const struct whereabouts *recall(const struct recording *recording, struct stack_key key)
-{
-	int32_t id = intern_find(&recording->recent_stacks, &key, sizeof(key));
-
-	return id < 0 ? NULL : intern_value(&recording->recent_stacks, id);
-}
-
-void native_complete(const struct recording *recording, struct sample *sample, uint64_t time_ns)
-{
-	struct whereabouts *where = &sample->activity.where;
-	/* An outdated sample knows only its phase: the thread's stack had changed when it was read.
-	 */
-	struct stack_key key = sample->is_outdated ? (struct stack_key){sample->phase, ANY, ANY}
-						   : key_of(sample->phase, *where);
-	const struct whereabouts *found = nearest_capture(recording, sample->task, key, time_ns);
-
-	if (!found)
-		found = recall(recording, key);
-	if (!found && !sample->is_outdated) {
-		key.phase = 0;
-		found = recall(recording, key);
-	}
-	if (found && sample->is_outdated)
-		*where = *found;
-	else if (found)
-		where->tail = found->tail;
 }

@@ -1,6 +1,6 @@
 #include "dedicated/sample/observe.h"
 
-#include "dedicated/sample/native.h"
+#include "dedicated/sample/matching.h"
 #include "dedicated/sample/paths.h"
 #include "dedicated/sample/tasks.h"
 #include "dedicated/sample/transitions.h"

@@ -61,6 +61,9 @@ struct task {
 	int32_t known_tail;
 	bool is_relocking;
 
+	uint32_t timed_ns[TIMED_COUNT];
+	uint64_t timed_until_ns; /* the moment of those totals */
+
 	/* Its last sleep outside any wrapper. */
 	struct activity last_sleep;
 
@@ -123,7 +126,6 @@ struct sample {
 
 /* A native stack that a timer captured. */
 struct stack_sample {
-	uint64_t time_ns;
 	uint64_t phase;
 	struct whereabouts where;
 	int32_t previous; /* the task's last in the window, or -1 */
@@ -135,6 +137,7 @@ struct window_snapshot {
 	int32_t stage;
 	uint32_t first_sample;
 	uint32_t sample_count;
+	uint32_t threads_in[TIMED_COUNT];
 };
 
 /* The last 100 ms or so, which wait for the kernel's totals and for the stacks captured after. */
@@ -146,6 +149,7 @@ struct window {
 	uint64_t closed_count;
 	uint64_t last_length_ns;
 	bool has_pause;
+	double owed_ns[TIMED_COUNT]; /* the exact thread time that its snapshots should show */
 };
 
 struct recording {

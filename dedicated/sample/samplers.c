@@ -27,6 +27,9 @@
 #define YOUTH_BONUS_NS (2.0 * NS_PER_MS)
 #define FIRST_AGE_NS (10.0 * NS_PER_MS)
 
+/* Idle time is used only if there is this much, and a snapshot fits into the program's pauses. */
+#define LEAST_IDLE_CPUS 0.25
+#define BRIEF_SNAPSHOT_NS (200.0 * NS_PER_US)
 /* The program has left a CPU free if it used less than this share of it. */
 #define FREE_CPU_USE 0.1
 /* Each moment lies this far before the timer's interrupt, which itself disturbs the program. */
@@ -92,6 +95,18 @@ static void choose_seat(struct sampler *sampler)
 		pin(sampler, cpu);
 }
 
+/* From 0 to 1: how surely a sampler that moves freely finds a CPU that the program leaves idle. */
+static double idleness(const struct samplers *samplers)
+{
+	const struct recording *recording = samplers->recording;
+	double idle_cpus = (double)recording->facts.allowed_cpus.count - recording->cpus_in_use;
+
+	if (recording->quota.quota_ns || !recording->window.closed_count ||
+	    samplers->cost_ns > BRIEF_SNAPSHOT_NS)
+		return 0;
+	return fmin(1, fmax(0, (idle_cpus - LEAST_IDLE_CPUS) / (1 - LEAST_IDLE_CPUS)));
+}
+
 static double budget(const struct sampler *sampler)
 {
 	const struct samplers *samplers = sampler->samplers;
@@ -100,7 +115,8 @@ static double budget(const struct sampler *sampler)
 		return DEDICATED_BUDGET * (double)samplers->threads.count;
 	if (sampler->seat == SEAT_FREE)
 		return FREE_BUDGET;
-	return SHARED_BUDGET * fmax(1, samplers->recording->cpus_in_use);
+	return SHARED_BUDGET * fmax(1, samplers->recording->cpus_in_use) +
+	       FREE_BUDGET * idleness(samplers);
 }
 
 /* Moments follow each other whatever the program does, so lateness does not bias them. */
@@ -155,7 +171,8 @@ static void account(struct sampler *sampler, uint64_t cost_ns, uint64_t snapshot
 		mean_ns = 0.6 * samplers->cost_ns + 0.4 * fmin(mean_ns, 4 * samplers->cost_ns);
 	samplers->cost_ns = mean_ns;
 	if (sampler->seat == SEAT_SHARED)
-		samplers->recording->overhead_ns += cost_ns;
+		samplers->recording->overhead_ns +=
+			(uint64_t)((double)cost_ns * (1 - idleness(samplers)));
 }
 
 static void *run_sampler(void *argument)

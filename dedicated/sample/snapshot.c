@@ -1,6 +1,7 @@
 #include "dedicated/sample/snapshot.h"
 
 #include "dedicated/sample/awaited.h"
+#include "dedicated/sample/matching.h"
 #include "dedicated/sample/native.h"
 #include "dedicated/sample/observe.h"
 #include "dedicated/sample/questions.h"
@@ -155,7 +156,7 @@ static void explain_work(struct recording *recording, struct sighting *sighting,
 	    (slot && transition_latest(slot) != sighting->serial)) {
 		sighting->claim = CLAIM_FIRM;
 		if (!sighting->is_outdated && sighting->schedstat.run_ns != task->seen.run_ns)
-			native_remember(recording, sighting->phase, sighting->activity.where);
+			matching_remember(recording, sighting->phase, sighting->activity.where);
 		return;
 	}
 	if (!task->asleep_since_ns || task->known_serial != sighting->serial ||

@@ -2,7 +2,9 @@
 
 #include "dedicated/sample/calibrate.h"
 #include "dedicated/sample/intervals.h"
+#include "dedicated/sample/matching.h"
 #include "dedicated/sample/native.h"
+#include "dedicated/sample/reweigh.h"
 #include "dedicated/sample/tasks.h"
 #include "lib/contract/session.h"
 
@@ -19,10 +21,14 @@
 void window_add(struct recording *recording, const struct snapshot *snapshot)
 {
 	struct window *window = &recording->window;
+	uint64_t previous_ns = recording->sampled_until_ns;
 
-	VECTOR_PUSH(&window->snapshots,
-		    {snapshot->time_ns, snapshot->time_ns - recording->sampled_until_ns,
-		     snapshot->stage, window->samples.count, snapshot->sightings.count});
+	VECTOR_PUSH(&window->snapshots, {snapshot->time_ns,
+					 snapshot->time_ns - previous_ns,
+					 snapshot->stage,
+					 window->samples.count,
+					 snapshot->sightings.count,
+					 {0}});
 	recording->sampled_until_ns = snapshot->time_ns;
 	for (size_t i = 0; i < snapshot->sightings.count; i++) {
 		const struct sighting *sighting = &snapshot->sightings.items[i];
@@ -46,6 +52,7 @@ void window_add(struct recording *recording, const struct snapshot *snapshot)
 				    .is_unasked = sighting->question == ASK_NOTHING,
 			    });
 		task->last_sample = (int32_t)window->samples.count - 1;
+		reweigh_note(window, sighting, previous_ns);
 		task_facts(recording, task)->stuck_ns =
 			is_waiting && !sighting->is_outdated ? sighting->transition.time_ns : 0;
 	}
@@ -135,12 +142,10 @@ static struct series_row finish_sample(struct recording *recording, struct sampl
 	struct thread_facts *thread = task_facts(recording, task);
 	struct activity *activity = &sample->activity;
 
-	if (activity->reason == REASON_NONE) {
-		native_complete(recording, sample, snapshot->time_ns);
-		if (activity->where.tail >= 0 || thread->last_work.tail < 0 ||
-		    activity->where.path != thread->last_work.path)
-			thread->last_work = activity->where;
-	}
+	if (activity->reason == REASON_NONE &&
+	    (activity->where.tail >= 0 || thread->last_work.tail < 0 ||
+	     activity->where.path != thread->last_work.path))
+		thread->last_work = activity->where;
 	if (recording->counts_faults && sample->faults)
 		count_faults(recording, sample, snapshot->stage);
 	thread->state_ns[activity->state] += snapshot->duration_ns;
@@ -197,7 +202,9 @@ void window_close(struct recording *recording)
 		read_image(recording, recording->images.items[i]);
 	for (size_t i = 0; window->has_pause && i < window->samples.count; i++)
 		window->samples.items[i].task->account.is_measured = false;
+	reweigh_window(window);
 	calibrate_window(window, facts->allowed_cpus.count);
+	matching_complete_window(recording);
 	recording->cpu_use_ns.count = 0;
 	append_snapshots(recording);
 	window->last_length_ns = recording->sampled_until_ns - window->start_ns;

@@ -12,6 +12,7 @@
 #include "lib/contract/profile.h"
 
 #include <stdatomic.h>
+#include <stdbool.h>
 #include <stdint.h>
 #include <time.h>
 
@@ -234,6 +235,13 @@ enum transition_flag {
 #define TEAM_SLOT(team) ((uint32_t)((team) >> 48))
 #define TEAM_LEVEL(team) ((uint32_t)((team) >> 40 & 0xff))
 
+/* States whose exact time is kept, so that the sampler can correct its samples of them. */
+enum timed_state {
+	TIMED_WAITING,
+	TIMED_LEADING_TEAM,
+	TIMED_COUNT,
+};
+
 /*
  * What a thread does from `time_ns` until its next transition. These let the sampler look at a
  * moment of its own choosing, before its waking up disturbed the program.
@@ -248,7 +256,24 @@ struct transition {
 	uint32_t waker;        /* the tid that ended the wait before this transition, or 0 */
 	uint32_t flags;
 	uint32_t stack_bytes; /* in use at the wait: tells apart the callers of one site */
+	uint32_t timed_ns[TIMED_COUNT]; /* the thread's totals up to `time_ns`, which wrap around */
 };
+
+/* Whether a transition of the thread in `slot` begins time of this kind. */
+static inline bool transition_is(const struct transition *transition, enum timed_state state,
+				 uint32_t slot)
+{
+	if (state == TIMED_WAITING)
+		return transition->object_class && !(transition->flags & TRANSITION_LAPSES);
+	return transition->team && TEAM_SLOT(transition->team) == slot;
+}
+
+static inline uint32_t transition_total_ns(const struct transition *transition,
+					   enum timed_state state, uint32_t slot, uint64_t until_ns)
+{
+	return transition->timed_ns[state] +
+	       (transition_is(transition, state, slot) ? until_ns - transition->time_ns : 0);
+}
 
 /* The registers that unwinding needs, as they are on return from a call. */
 struct caller {
@@ -300,7 +325,7 @@ struct slot {
 	uint64_t barriers[RECENT_BARRIERS]; /* those that it is known to be a member of */
 	struct thread_identity identity;
 	struct held_object held[MAX_HELD];
-	struct transition transitions[TRANSITION_RING];
+	_Alignas(CACHE_LINE_BYTES) struct transition transitions[TRANSITION_RING];
 	_Alignas(CACHE_LINE_BYTES) struct capture capture;
 	struct counter_table tables[MAX_TABLES];
 };

@@ -11,6 +11,10 @@ ALWAYS_INLINE void transition_publish(struct thread *self, const struct transiti
 	struct transition shown = *next;
 
 	shown.path = self->top->path;
+	shown.timed_ns[TIMED_WAITING] =
+		transition_total_ns(&self->current, TIMED_WAITING, self->index, shown.time_ns);
+	shown.timed_ns[TIMED_LEADING_TEAM] =
+		transition_total_ns(&self->current, TIMED_LEADING_TEAM, self->index, shown.time_ns);
 	self->current = shown;
 	/* Release: a reader that sees this entry change also sees the count that made it stale. */
 	__atomic_thread_fence(__ATOMIC_RELEASE);

@@ -52,6 +52,11 @@ class Counts(harness.Case):
             self.assertEqual(run.summary.object("state_changed")["blame"][0]["function"],
                              "prepare_change")
 
+    def test_a_holder_in_another_process_is_blamed(self):
+        for run in self.both_ways("basics/shared_lock.c"):
+            self.assertEqual(run.summary.row("objects", kind="mutex")["blame"][0]["function"],
+                             "update_ledger")
+
 
 class Names(harness.Case):
     def test_classes(self):

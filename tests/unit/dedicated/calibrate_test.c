@@ -1,0 +1,138 @@
+#include "dedicated/sample/calibrate.h"
+#include "tests/unit/suite.h"
+
+#define SNAPSHOTS 100
+#define MAX_THREADS 8
+
+/* A thread that looks the same in every snapshot of a window, and what the kernel counted for it.
+ */
+struct script {
+	enum claim claim;
+	enum wait_reason reason;
+	int cpu;
+	double run_share;
+	double queued_share;
+};
+
+struct shares {
+	double of[MAX_THREADS][STATE_COUNT];
+};
+
+static struct task_schedstat schedstat_at(const struct script *script, int snapshot)
+{
+	return (struct task_schedstat){(uint64_t)(script->run_share * snapshot * NS_PER_MS),
+				       (uint64_t)(script->queued_share * snapshot * NS_PER_MS),
+				       1 + snapshot};
+}
+
+static void fill_window(struct window *window, struct task *tasks, const struct script *scripts,
+			size_t count)
+{
+	uint64_t start_ns = now_ns() - SNAPSHOTS * NS_PER_MS;
+
+	for (int snapshot = 0; snapshot < SNAPSHOTS; snapshot++) {
+		uint64_t time_ns = start_ns + snapshot * NS_PER_MS;
+
+		VECTOR_PUSH(&window->snapshots,
+			    {time_ns, NS_PER_MS, 0, window->samples.count, count, {0}});
+		for (size_t i = 0; i < count; i++) {
+			VECTOR_PUSH(&window->samples,
+				    {.task = &tasks[i],
+				     .activity.reason = scripts[i].reason,
+				     .previous = snapshot ? tasks[i].last_sample : -1,
+				     .schedstat = schedstat_at(&scripts[i], snapshot),
+				     .asked_ns = time_ns,
+				     .cpu = (int16_t)scripts[i].cpu,
+				     .claim = scripts[i].claim});
+			tasks[i].last_sample = (int32_t)window->samples.count - 1;
+		}
+	}
+}
+
+static struct shares calibrate(const struct script *scripts, size_t count)
+{
+	struct task tasks[MAX_THREADS] = {0};
+	struct window window = {0};
+	struct shares shares = {0};
+
+	for (size_t i = 0; i < count; i++) {
+		tasks[i].counted = schedstat_at(&scripts[i], SNAPSHOTS);
+		tasks[i].account = (struct cpu_account){
+			.is_measured = true,
+			.run_ns = (double)tasks[i].counted.run_ns,
+			.fresh_queued_ns = (double)tasks[i].counted.queued_ns,
+		};
+	}
+	fill_window(&window, tasks, scripts, count);
+	calibrate_window(&window, 2);
+	for (size_t i = 0; i < window.samples.count; i++)
+		shares.of[i % count][window.samples.items[i].activity.state] += 1.0 / SNAPSHOTS;
+	free(window.samples.items);
+	free(window.snapshots.items);
+	return shares;
+}
+
+#define CALIBRATE(...)                                                                             \
+	calibrate((struct script[]){__VA_ARGS__},                                                  \
+		  sizeof((struct script[]){__VA_ARGS__}) / sizeof(struct script))
+
+static void a_thread_alone_on_its_cpu_runs(void)
+{
+	struct shares shares =
+		CALIBRATE({CLAIM_FIRM, REASON_NONE, 0, 1, 0}, {CLAIM_FIRM, REASON_OBJECT, 1, 1, 0},
+			  {CLAIM_ASLEEP, REASON_SLEEP, 0, 0, 0});
+
+	CU_ASSERT_DOUBLE_EQUAL(shares.of[0][STATE_BUSY], 1, 0.001);
+	CU_ASSERT_DOUBLE_EQUAL(shares.of[1][STATE_SPINNING], 1, 0.001);
+	CU_ASSERT_DOUBLE_EQUAL(shares.of[2][STATE_BLOCKED], 1, 0.001);
+}
+
+static void threads_on_one_cpu_share_it_as_the_kernel_did(void)
+{
+	struct shares shares = CALIBRATE({CLAIM_FIRM, REASON_NONE, 0, 0.6, 0.4},
+					 {CLAIM_FIRM, REASON_NONE, 0, 0.3, 0.7},
+					 {CLAIM_FIRM, REASON_NONE, 0, 0.1, 0.9});
+
+	CU_ASSERT_DOUBLE_EQUAL(shares.of[0][STATE_BUSY], 0.6, 0.05);
+	CU_ASSERT_DOUBLE_EQUAL(shares.of[1][STATE_BUSY], 0.3, 0.05);
+	CU_ASSERT_DOUBLE_EQUAL(shares.of[2][STATE_READY], 0.9, 0.05);
+	CU_ASSERT_DOUBLE_EQUAL(shares.of[0][STATE_BUSY] + shares.of[1][STATE_BUSY] +
+				       shares.of[2][STATE_BUSY],
+			       1, 0.011);
+}
+
+static void time_that_another_process_took_is_ready(void)
+{
+	struct shares shares = CALIBRATE({CLAIM_FIRM, REASON_NONE, 0, 0.5, 0.5});
+
+	CU_ASSERT_DOUBLE_EQUAL(shares.of[0][STATE_BUSY], 0.5, 0.05);
+	CU_ASSERT_DOUBLE_EQUAL(shares.of[0][STATE_READY], 0.5, 0.05);
+}
+
+static void a_woken_waiter_gets_only_the_time_that_it_had(void)
+{
+	struct shares shares = CALIBRATE({CLAIM_WEAK, REASON_OBJECT, 0, 0.1, 0.2});
+
+	CU_ASSERT_DOUBLE_EQUAL(shares.of[0][STATE_SPINNING], 0.1, 0.02);
+	CU_ASSERT_DOUBLE_EQUAL(shares.of[0][STATE_READY], 0.2, 0.02);
+	CU_ASSERT_DOUBLE_EQUAL(shares.of[0][STATE_BLOCKED], 0.7, 0.02);
+}
+
+static void a_thread_name_cannot_shift_the_fields_of_stat(void)
+{
+	struct task_stat stat;
+
+	CU_ASSERT(procfs_parse_stat(
+		"7 (a) S 1 (b) R 1 1 1 0 -1 0 10 0 2 0 30 40 0 0 20 -5 3 0 0 0 0 0 "
+		"0 0 4096 0 0 0 0 0 0 0 0 0 17 6 0 0\n",
+		&stat));
+	CU_ASSERT_STRING_EQUAL(stat.comm, "a) S 1 (b");
+	CU_ASSERT(stat.state == 'R' && stat.faults == 12 && stat.nice == -5 && stat.cpu == 6);
+	CU_ASSERT_FALSE(procfs_parse_stat("7 (cut) R 1 1", &stat));
+}
+
+RUN_SUITE("calibrate", TEST(a_thread_alone_on_its_cpu_runs),
+	  TEST(threads_on_one_cpu_share_it_as_the_kernel_did),
+	  TEST(time_that_another_process_took_is_ready),
+	  TEST(a_woken_waiter_gets_only_the_time_that_it_had),
+	  TEST(a_thread_name_cannot_shift_the_fields_of_stat))
