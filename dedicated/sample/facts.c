@@ -75,18 +75,33 @@ int32_t facts_node(struct facts *facts, int32_t parent, enum node_kind kind, cod
 	return id;
 }
 
+/* Detail gives way first, so that the totals of functions and objects still find room. */
+static bool has_room(const struct intern *counters, const struct counter_key *key)
+{
+	uint32_t limit = MAX_COUNTERS;
+
+	if (key->type == ROW_INSTANCE)
+		limit = MAX_COUNTERS / 4;
+	else if (key->type == ROW_ARC)
+		limit = key->caller ? MAX_COUNTERS / 8 * 5 : MAX_COUNTERS / 16 * 15;
+	return counters->count < limit || intern_find(counters, key, sizeof(*key)) >= 0;
+}
+
 void facts_count(struct facts *facts, struct intern *counters, const struct counter_key *key,
 		 struct counter_value value)
 {
-	/* Instances give way first: their classes' totals do not depend on them. */
-	uint32_t limit = key->type == ROW_INSTANCE ? MAX_COUNTERS / 4 : MAX_COUNTERS;
+	struct counter_key kept = *key;
 
-	if (counters->count >= limit && intern_find(counters, key, sizeof(*key)) < 0) {
+	if (kept.type == ROW_ARC && kept.caller && !has_room(counters, &kept)) {
+		facts->losses[LOST_CALLERS]++;
+		kept.caller = 0;
+	}
+	if (!has_room(counters, &kept)) {
 		facts->losses[LOST_COUNTERS]++;
 		return;
 	}
 
-	struct counter_value *sum = intern_entry(counters, key, sizeof(*key));
+	struct counter_value *sum = intern_entry(counters, &kept, sizeof(kept));
 
 	/* Unsigned, so that nonsense from a damaged region wraps around. */
 	sum->count = (int64_t)((uint64_t)sum->count + value.count);

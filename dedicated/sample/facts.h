@@ -152,6 +152,10 @@ struct interval {
 	X(LOST_STATES, "thread_states",                                                            \
 	  "threads count as busy outside known waits, because the limit on open files (ulimit "    \
 	  "-Hn) is too low to watch them")                                                         \
+	X(LOST_CALLERS, "callers",                                                                 \
+	  "counts of calls lack their caller because there were too many arcs")                    \
+	X(LOST_DETAIL, "profile_size",                                                             \
+	  "snapshots were merged, and long names cut, to keep the profile under 50 MB")            \
 	X(LOST_REGIONS, "regions", "processes sent a region that could not be read")
 
 enum sampler_loss {
@@ -223,7 +227,8 @@ struct facts {
 	FACT_TABLES(FACT_TABLE_FIELD)
 	FACT_VECTORS(FACT_VECTOR_FIELD)
 	struct series series;
-	size_t timed_cpus; /* the first of allowed_cpus: those of the launch */
+	size_t timed_cpus;     /* the first of allowed_cpus: those of the launch */
+	uint32_t longest_name; /* of a function as it is written, in bytes; 0 for any length */
 	uint64_t start_ns;
 	uint64_t snapshots[SEAT_COUNT];
 	uint64_t stacks;

@@ -35,8 +35,9 @@ struct task {
 	unsigned references;
 	struct image *image; /* NULL once it has ended */
 	pid_t tid;
-	int32_t slot;   /* or -1 */
-	int32_t thread; /* in facts.threads */
+	int32_t slot;       /* or -1 */
+	uint32_t slot_page; /* or 0; a private copy, so that a slot once seen stays readable */
+	int32_t thread;     /* in facts.threads */
 	uint64_t start_ns;
 	char inherited_comm[COMM_BYTES];
 	int stat_fd;

@@ -7,8 +7,6 @@
 
 /* Thinning stops at this share of the limits. */
 #define THINNED_SHARE 0.7
-/* Spared snapshots may fill this share; later triggers get the ordinary resolution. */
-#define SPARED_SHARE 0.35
 
 static int compare_rows(const void *left, const void *right)
 {
@@ -63,8 +61,11 @@ static double fullness(size_t snapshots, size_t rows)
 	return by_snapshots > by_rows ? by_snapshots : by_rows;
 }
 
-/* The latest stretch is spared too, for a trigger that is yet to come. */
-static bool *choose_spared(const struct series *series, const uint64_t *triggers,
+/*
+ * Spared snapshots may fill `share` of the limits; later triggers get the ordinary resolution. The
+ * latest stretch is spared too, for a trigger that is yet to come.
+ */
+static bool *choose_spared(const struct series *series, double share, const uint64_t *triggers,
 			   size_t trigger_count, uint64_t start_ns)
 {
 	bool *spared = xcalloc(series->snapshots.count, sizeof(*spared));
@@ -83,8 +84,8 @@ static bool *choose_spared(const struct series *series, const uint64_t *triggers
 		uint64_t moment_ns =
 			next < trigger_count ? triggers[next] : start_ns + series->duration_ns;
 
-		spared[i] =
-			moment_ns < time_ns + SPARED_NS && fullness(snapshots, rows) < SPARED_SHARE;
+		spared[i] = moment_ns < time_ns + SPARED_NS &&
+			    fullness(snapshots + 1, rows + snapshot->row_count) < share;
 		snapshots += spared[i];
 		rows += spared[i] ? snapshot->row_count : 0;
 	}
@@ -152,17 +153,16 @@ static void drop_unused_entries(struct series *series)
 	series->thread_sets = thread_sets;
 }
 
-void series_bound(struct series *series, const uint64_t *triggers, size_t trigger_count,
-		  uint64_t start_ns)
+void series_thin(struct series *series, double share, const uint64_t *triggers,
+		 size_t trigger_count, uint64_t start_ns)
 {
 	/* Stages that change faster than the quantum can only be sampled, like everything else. */
 	const unsigned passes_within_stages = 4;
 
-	if (fullness(series->snapshots.count, series->rows.count) < 1)
-		return;
-	for (unsigned pass = 0;
-	     fullness(series->snapshots.count, series->rows.count) > THINNED_SHARE; pass++) {
-		bool *spared = choose_spared(series, triggers, trigger_count, start_ns);
+	for (unsigned pass = 0; fullness(series->snapshots.count, series->rows.count) > share &&
+				series->quantum_ns <= 2 * series->duration_ns;
+	     pass++) {
+		bool *spared = choose_spared(series, share / 2, triggers, trigger_count, start_ns);
 		uint64_t mean_ns = series->duration_ns / series->snapshots.count;
 
 		if (pass > 0 && pass != passes_within_stages)
@@ -173,6 +173,13 @@ void series_bound(struct series *series, const uint64_t *triggers, size_t trigge
 		free(spared);
 	}
 	drop_unused_entries(series);
+}
+
+void series_bound(struct series *series, const uint64_t *triggers, size_t trigger_count,
+		  uint64_t start_ns)
+{
+	if (fullness(series->snapshots.count, series->rows.count) >= 1)
+		series_thin(series, THINNED_SHARE, triggers, trigger_count, start_ns);
 }
 
 void series_set_duration(struct series *series, uint64_t duration_ns)

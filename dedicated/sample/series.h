@@ -46,6 +46,10 @@ void series_resolve(struct series *series, int32_t thread, int32_t awaited, uint
 void series_bound(struct series *series, const uint64_t *triggers, size_t trigger_count,
 		  uint64_t start_ns);
 
+/* The same, until the series fills no more than this share of its limits. */
+void series_thin(struct series *series, double share, const uint64_t *triggers,
+		 size_t trigger_count, uint64_t start_ns);
+
 /* Cuts or stretches the end. */
 void series_set_duration(struct series *series, uint64_t duration_ns);
 

@@ -381,8 +381,10 @@ struct task *task_in_slot(struct recording *recording, struct image *image, uint
 	} else {
 		task = begin_task(recording, image, &identity);
 	}
-	if (task)
+	if (task) {
 		task->slot = (int32_t)index;
+		task->slot_page = ((const char *)slot - (char *)image->header) / REGION_PAGE_BYTES;
+	}
 	image->slot_tasks.items[index] = task;
 	return task;
 }

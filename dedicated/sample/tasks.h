@@ -29,7 +29,7 @@ int32_t thread_of_tid(const struct recording *recording, pid_t tid);
 
 static inline struct slot *task_slot(const struct task *task)
 {
-	return task->image && task->slot >= 0 ? image_slot(task->image, task->slot) : NULL;
+	return task->image ? image_at(task->image, task->slot_page, sizeof(struct slot)) : NULL;
 }
 
 static inline struct thread_facts *task_facts(const struct recording *recording,

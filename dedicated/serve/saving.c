@@ -6,9 +6,12 @@
 #include <fcntl.h>
 #include <stdlib.h>
 #include <sys/eventfd.h>
+#include <sys/param.h>
 #include <unistd.h>
 
 #define CHECKPOINT_NS (10 * NS_PER_S)
+/* The pause after a checkpoint is at least this many times what it cost. */
+#define CHECKPOINT_SPACING 20
 
 void answer_client(int fd, enum answer answer, const char *text)
 {
@@ -30,16 +33,17 @@ static void *write_profile(void *argument)
 {
 	struct server *server = argument;
 	struct facts copy;
+	uint64_t begin_cpu_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID);
 
 	pthread_mutex_lock(&server->recording.lock);
 
-	const struct facts *facts =
-		recording_settle(&server->recording, server->is_final ? NULL : &copy);
+	struct facts *facts = recording_settle(&server->recording, server->is_final ? NULL : &copy);
 
 	pthread_mutex_unlock(&server->recording.lock);
 	server->write_error = output_replace(&server->output, facts, &server->launch);
 	if (facts == &copy)
 		facts_free(&copy);
+	server->write_cpu_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID) - begin_cpu_ns;
 	eventfd_write(server->written_fd, 1);
 	return NULL;
 }
@@ -153,7 +157,8 @@ void saving_finish(struct server *server)
 	if (server->has_writer)
 		pthread_join(server->writer, NULL);
 	server->is_writing = false;
-	server->checkpoint_ns = now_ns() + CHECKPOINT_NS;
+	server->checkpoint_ns =
+		now_ns() + MAX(CHECKPOINT_NS, CHECKPOINT_SPACING * server->write_cpu_ns);
 
 	bool run_is_over = server->is_final || server->writes_begun == server->farewell_write;
 	char *text = describe_write(server, server->output.path);

@@ -61,6 +61,7 @@ struct server {
 	uint64_t writes_begun;
 	uint64_t writes_wanted;
 	uint64_t farewell_write; /* the one that follows the end of the program, or 0 */
+	uint64_t write_cpu_ns;
 	int write_error;
 	int reported_error;
 };

@@ -1,5 +1,8 @@
 #include "dedicated/write/code.h"
 
+#include <stdlib.h>
+#include <string.h>
+
 #define MAX_INLINE_DEPTH 48
 
 static int32_t function_id(struct writer *writer, const struct source_function *source,
@@ -90,6 +93,18 @@ int32_t site_at(struct writer *writer, code_t code)
 	return chain.count ? writer->chain_items.items[chain.first + chain.count - 1] : -1;
 }
 
+static json_t *name_json(const char *name, uint32_t longest)
+{
+	if (!longest || strlen(name) <= longest)
+		return json_text(name);
+
+	char *cut = xasprintf("%.*s...", (int)longest, name);
+	json_t *text = json_text(cut);
+
+	free(cut);
+	return text;
+}
+
 static json_t *function_json(struct writer *writer, const struct function_row *row)
 {
 	static const char *const roles[] = {
@@ -99,7 +114,8 @@ static json_t *function_json(struct writer *writer, const struct function_row *r
 	};
 	const struct source_function *source = row->source;
 
-	return json_pack("{s:o,s:i,s:i,s:i,s:I,s:s}", "name", json_text(source->name), "module",
+	return json_pack("{s:o,s:i,s:i,s:i,s:I,s:s}", "name",
+			 name_json(source->name, writer->facts->longest_name), "module",
 			 row->module, "file", file_id(writer, source->file), "line", source->line,
 			 "address", (json_int_t)source->address, "role", roles[source->role]);
 }

@@ -6,15 +6,20 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/file.h>
+#include <sys/mman.h>
 #include <sys/stat.h>
 #include <unistd.h>
+
+#define MAX_PROFILE_BYTES 50000000
+#define MAX_REDUCTIONS 6
+#define FIRST_LONGEST_NAME 2048U
 
 int output_open(struct output *output, const char *path)
 {
 	struct stat status;
 	bool exists = stat(path, &status) == 0;
 
-	*output = (struct output){.locked_fd = -1};
+	*output = (struct output){.locked_fd = -1, .max_bytes = MAX_PROFILE_BYTES};
 	if (exists && !S_ISREG(status.st_mode)) {
 		output->path = xstrdup(path);
 		output->stream = fopen(path, "we");
@@ -36,15 +41,6 @@ int output_open(struct output *output, const char *path)
 	free(resolved);
 	free(name);
 	return error;
-}
-
-static int write_stream(FILE *stream, const struct facts *facts, const struct launch *launch)
-{
-	errno = 0;
-	profile_write(stream, facts, launch);
-	if (fflush(stream) == 0 && !ferror(stream))
-		return 0;
-	return errno ? errno : EIO;
 }
 
 /* A file with no name leaves nothing behind if the sampler is killed, where there are such files.
@@ -73,23 +69,85 @@ static int put_in_place(int fd, const char *temporary, bool is_named, const char
 
 static int write_file(int fd, const struct facts *facts, const struct launch *launch)
 {
-	FILE *stream = fdopen(dup(fd), "w");
-	int error = stream ? write_stream(stream, facts, launch) : errno;
+	if (ftruncate(fd, 0) != 0 || lseek(fd, 0, SEEK_SET) != 0)
+		return errno;
 
-	if (stream && fclose(stream) != 0 && !error)
-		error = errno;
+	FILE *stream = fdopen(dup(fd), "w");
+
+	if (!stream)
+		return errno;
+	errno = 0;
+	profile_write(stream, facts, launch);
+
+	int error = fflush(stream) == 0 && !ferror(stream) ? 0 : errno ? errno : EIO;
+
+	return fclose(stream) == 0 || error ? error : errno;
+}
+
+/* Each step halves the room for snapshots, and so for their stacks, and for each name. */
+static void reduce(struct facts *facts, unsigned steps)
+{
+	size_t snapshots = facts->series.snapshots.count;
+
+	series_thin(&facts->series, 0.5 / (1U << steps), facts->triggers.items,
+		    facts->triggers.count, facts->start_ns);
+	facts->longest_name = FIRST_LONGEST_NAME >> steps;
+	facts->losses[LOST_DETAIL] += snapshots - facts->series.snapshots.count;
+	facts->losses[LOST_DETAIL] += !facts->losses[LOST_DETAIL];
+}
+
+/* The tables' limits bound the profile only loosely: how large it is shows once it is written. */
+static int write_to_fit(struct output *output, int fd, struct facts *facts,
+			const struct launch *launch)
+{
+	for (;; output->reductions++) {
+		if (output->reductions)
+			reduce(facts, output->reductions);
+
+		int error = write_file(fd, facts, launch);
+
+		if (error || lseek(fd, 0, SEEK_END) < output->max_bytes ||
+		    output->reductions == MAX_REDUCTIONS)
+			return error;
+	}
+}
+
+static int copy_to_stream(int fd, FILE *stream)
+{
+	char block[BUFSIZ];
+	ssize_t bytes;
+
+	for (off_t at = 0; (bytes = pread(fd, block, sizeof(block), at)) > 0; at += bytes) {
+		if (fwrite(block, bytes, 1, stream) != 1)
+			return errno;
+	}
+	return bytes == 0 && fflush(stream) == 0 ? 0 : errno;
+}
+
+static int write_stream(struct output *output, struct facts *facts, const struct launch *launch)
+{
+	int fd = memfd_create("profile", MFD_CLOEXEC);
+
+	if (fd < 0)
+		return errno;
+
+	int error = write_to_fit(output, fd, facts, launch);
+
+	if (!error)
+		error = copy_to_stream(fd, output->stream);
+	close(fd);
 	return error;
 }
 
-int output_replace(struct output *output, const struct facts *facts, const struct launch *launch)
+int output_replace(struct output *output, struct facts *facts, const struct launch *launch)
 {
 	if (output->stream)
-		return launch->end == END_RUNNING ? 0 : write_stream(output->stream, facts, launch);
+		return launch->end == END_RUNNING ? 0 : write_stream(output, facts, launch);
 
 	char *temporary = xasprintf("%s.%d.tmp", output->path, getpid());
 	bool is_named;
 	int fd = create_beside(temporary, &is_named);
-	int error = fd < 0 ? errno : write_file(fd, facts, launch);
+	int error = fd < 0 ? errno : write_to_fit(output, fd, facts, launch);
 
 	if (!error && launch->end == END_RUNNING)
 		flock(fd, LOCK_EX | LOCK_NB);
