@@ -195,6 +195,12 @@ static struct advice advise_on_turns(const struct brief *brief, enum object_kind
 			say("move %s out of the ordered part, or store the results and order them "
 			    "after the loop.",
 			    brief->function)};
+	if (kind == KIND_OMP_TASKWAIT)
+		return (struct advice){
+			say("threads wait for the longest task at %s", brief->object.text),
+			evidence,
+			say("cut %s into more and smaller tasks, or wait for tasks less often.",
+			    brief->function)};
 	if (kind == KIND_SEMAPHORE)
 		return (struct advice){
 			say("%s lets too few threads run at a time", brief->object.text), evidence,
@@ -232,7 +238,7 @@ struct advice advise_on_starvation(const struct brief *brief)
 					  : "Who ends these waits is unknown."),
 			say("pass work in larger batches, so that threads wait less often."),
 		};
-	if (kind == KIND_OMP_ORDERED || kind == KIND_OMP_DOACROSS ||
+	if (kind == KIND_OMP_ORDERED || kind == KIND_OMP_DOACROSS || kind == KIND_OMP_TASKWAIT ||
 	    (!blocked && finding_is_among_peers(brief->finding)))
 		return advise_on_turns(brief, kind);
 	if (!blocked && culprit_runs_alone(brief))

@@ -6,8 +6,13 @@
 #include <stdlib.h>
 #include <string.h>
 
+/* A thread that works for less than this share of its time, lately or in all, mostly dozes. */
+#define DOZING_SHARE 0.25
+#define LATELY_NS 100e6
+
 struct claimant {
 	double worked_ns, present_ns; /* so far */
+	double recent_share;          /* of its time that it was busy */
 	size_t awaited_in;            /* the last snapshot in which it was the root of a wait */
 	const struct activity *last_signal_wait; /* or NULL */
 };
@@ -43,6 +48,7 @@ void claimer_open(struct claimer *claimer, const struct view *view, const struct
 	*claimer = (struct claimer){
 		.weights = weights,
 		.corrections = corrections,
+		.group_busy_in = xcalloc(view->profile->groups.count, sizeof(size_t)),
 		.threads = xcalloc(view->profile->threads.count, sizeof(*claimer->threads)),
 	};
 	cursor_open(&claimer->cursor, view);
@@ -58,6 +64,7 @@ void claimer_close(struct claimer *claimer)
 	queues_free(&claimer->queues);
 	free(claimer->claims.items);
 	free(claimer->threads);
+	free(claimer->group_busy_in);
 }
 
 /* A pool that is woken only to be shut down has not been kept from anything. */
@@ -283,6 +290,27 @@ static bool waits_on_inner_pipe(const struct claimer *claimer, const struct samp
 	       claimer->busy_process != profile->threads.items[sample->thread].process;
 }
 
+/* A monitor, or a pool that polls for work, is not what keeps a busy thread's CPUs empty. */
+static bool dozes_beside_work(const struct claimer *claimer, int32_t thread, enum cause cause)
+{
+	const struct thread_weight *all = &claimer->weights->threads[thread];
+	double share = share_of(all->working_ns, all->present_ns) *
+		       claimer->corrections->threads[thread].busy_scale;
+	int32_t group = claimer->weights->profile->threads.items[thread].group;
+
+	return (cause == CAUSE_SLEEP || cause == CAUSE_IDLE) &&
+	       claimer->cursor.counts[STATE_BUSY] > 0 && group >= 0 &&
+	       claimer->group_busy_in[group] != claimer->cursor.next_snapshot &&
+	       fmin(share, claimer->threads[thread].recent_share) < DOZING_SHARE;
+}
+
+static bool goes_unnoticed(const struct claimer *claimer, int32_t thread, enum cause cause)
+{
+	return claimer->threads[thread].awaited_in != claimer->cursor.next_snapshot &&
+	       (claimer->corrections->threads[thread].background ||
+		dozes_beside_work(claimer, thread, cause));
+}
+
 static void claim_for_sleepers(struct claimer *claimer, bool in_background)
 {
 	const struct cursor *cursor = &claimer->cursor;
@@ -291,11 +319,9 @@ static void claim_for_sleepers(struct claimer *claimer, bool in_background)
 	FOR_EACH (sample, &cursor->samples) {
 		const struct activity *activity = cursor_activity(cursor, sample);
 		struct fault fault = {cause_in_kernel(activity), PROFILE_NONE, PROFILE_NONE};
-		bool awaited = claimer->threads[sample->thread].awaited_in == cursor->next_snapshot;
 
 		if (fault.cause == CAUSE_COUNT || waits_on_inner_pipe(claimer, sample) ||
-		    (!in_background && !awaited &&
-		     claimer->corrections->threads[sample->thread].background))
+		    (!in_background && goes_unnoticed(claimer, sample->thread, fault.cause)))
 			continue;
 		/* An OpenMP runtime's own sleeps, as it starts a team that is too large. */
 		if (fault.cause == CAUSE_CONTENTION && is_oversubscribed(claimer))
@@ -326,14 +352,34 @@ static void survey_cpus(struct claimer *claimer)
 	claimer->busy_process = PROFILE_NONE;
 	FOR_EACH (sample, &cursor->samples) {
 		const struct activity *activity = cursor_activity(cursor, sample);
-		int32_t process = profile->threads.items[sample->thread].process;
+		const struct thread *thread = &profile->threads.items[sample->thread];
 
 		if (activity->state != STATE_BLOCKED && activity->object >= 0)
 			claimer->spinners += !object_sleeps_in_kernel(profile, activity->object);
-		else if (activity->state == STATE_BUSY)
-			claimer->busy_process = busy++ == 0 || process == claimer->busy_process
-							? process
-							: PROFILE_NONE;
+		if (activity->state != STATE_BUSY)
+			continue;
+		if (busy++ == 0)
+			claimer->busy_process = thread->process;
+		else if (thread->process != claimer->busy_process)
+			claimer->busy_process = PROFILE_NONE;
+		if (thread->group >= 0)
+			claimer->group_busy_in[thread->group] = cursor->next_snapshot;
+	}
+}
+
+static void note_work(struct claimer *claimer)
+{
+	const struct cursor *cursor = &claimer->cursor;
+	double weight = 1 - exp(-cursor->duration_ns / LATELY_NS);
+
+	FOR_EACH (sample, &cursor->samples) {
+		struct claimant *thread = &claimer->threads[sample->thread];
+		const struct activity *activity = cursor_activity(cursor, sample);
+
+		thread->present_ns += cursor->duration_ns;
+		thread->worked_ns += (activity->reason == REASON_NONE) * cursor->duration_ns;
+		thread->recent_share +=
+			weight * ((activity->state == STATE_BUSY) - thread->recent_share);
 	}
 }
 
@@ -358,10 +404,6 @@ bool claimer_next(struct claimer *claimer)
 	if (claimer->claims.count == 0 && cursor->counts[STATE_BUSY] == 0 &&
 	    !claimer->only_requests)
 		claim_for_sleepers(claimer, true);
-	FOR_EACH (sample, &cursor->samples) {
-		claimer->threads[sample->thread].present_ns += cursor->duration_ns;
-		if (cursor_activity(cursor, sample)->reason == REASON_NONE)
-			claimer->threads[sample->thread].worked_ns += cursor->duration_ns;
-	}
+	note_work(claimer);
 	return true;
 }

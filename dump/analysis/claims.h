@@ -67,6 +67,7 @@ struct claimer {
 	struct chains chains;
 	struct queues queues;
 	struct claimant *threads;
+	size_t *group_busy_in; /* for each group, the last snapshot in which a member was busy */
 };
 
 /* A cursor that also fills in the claims of each snapshot. */

@@ -4,36 +4,14 @@
 
 #include <math.h>
 #include <stdlib.h>
-#include <string.h>
 
 /* Of wall time: a finding that lasts less is not worth a replay. */
 #define SMALLEST_REPLAYED_SHARE 0.005
 
-#define HIGHEST_SPEEDUP 1000
 #define LARGEST_LOSS_SCALE 1.5
-#define WHAT_IF_LANE 1
 
 /* Threads with this share of the blame of the worst are part of the slowest stage. */
 #define STAGE_SHARE 0.5
-
-static struct scenarios scenarios_new(const struct profile *profile)
-{
-	struct scenarios scenarios = {
-		.count = 1,
-		.factors = xcalloc(profile->activities.count, sizeof(*scenarios.factors)),
-		.spread = xcalloc(profile->threads.count, sizeof(*scenarios.spread)),
-	};
-
-	for (size_t i = 0; i < profile->activities.count; i++)
-		scenarios.factors[i] = lanes_all(1);
-	return scenarios;
-}
-
-static void scenarios_free(struct scenarios *scenarios)
-{
-	free(scenarios->factors);
-	free(scenarios->spread);
-}
 
 /* Is it a wait that the finding's fix would end? */
 static bool is_part_of(const struct profile *profile, const struct activity *activity,
@@ -156,19 +134,35 @@ static double io_cpu_ns(const struct analysis *analysis, const struct finding *f
 	return fmin(sampled_ns, system_ns);
 }
 
+/* The kernel's work in sleeping and waking on a lock that no wrapper saw. */
+static double futex_cpu_ns(const struct analysis *analysis, const struct finding *finding)
+{
+	double cpu_ns = 0;
+
+	FOR_EACH (charge, &finding->threads) {
+		const struct thread *thread = &analysis->profile->threads.items[charge->thread];
+
+		cpu_ns += fmin((double)thread->system_ns,
+			       (double)thread->voluntary_switches * SLEEP_AND_WAKE_NS);
+	}
+	return fmin(cpu_ns, 2 * finding->sum.lost_ns);
+}
+
 /* What looks like work, but goes with the waiting. */
 static double hidden_cpu_ns(const struct analysis *analysis, const struct finding *finding)
 {
 	if (finding->fault.cause == CAUSE_IO)
 		return io_cpu_ns(analysis, finding);
-	if (finding->fault.cause == CAUSE_CONTENTION && finding->fault.object >= 0)
-		return unlock_cpu_ns(&analysis->objects.rows[finding->fault.object]);
-	return 0;
+	if (finding->fault.cause != CAUSE_CONTENTION)
+		return 0;
+	return finding->fault.object < 0
+		       ? futex_cpu_ns(analysis, finding)
+		       : unlock_cpu_ns(&analysis->objects.rows[finding->fault.object]);
 }
 
 static double hidden_wall_ns(const struct analysis *analysis, const struct finding *finding)
 {
-	if (finding->fault.cause == CAUSE_CONTENTION)
+	if (finding->fault.cause == CAUSE_CONTENTION && finding->fault.object >= 0)
 		return unlock_wall_ns(analysis, finding);
 	return finding->hidden_ns / fmin(analysis->cpus, fmax(1, (double)finding->threads.count));
 }
@@ -239,7 +233,7 @@ static double wall_if_fixed_ns(const struct analysis *analysis, const struct fin
 	return fmax(wall_ns / 2, wall_ns - hidden_wall_ns(analysis, finding));
 }
 
-static double speedup_to(const struct analysis *analysis, double new_wall_ns)
+double speedup_to(const struct analysis *analysis, double new_wall_ns)
 {
 	double wall_ns = analysis->weights.wall_ns;
 
@@ -268,78 +262,4 @@ void predict_findings(const struct analysis *analysis, finding_list *findings)
 	}
 	free(lanes);
 	scenarios_free(&scenarios);
-}
-
-/* A function's work, sleeps and I/O get faster; its waits for other threads follow from theirs. */
-static bool apply_change(struct lanes *factors, const struct profile *profile, const char *change,
-			 struct problem *problem)
-{
-	const char *equals = strrchr(change, '=');
-	char *end = NULL;
-	double factor = equals ? strtod(equals + 1, &end) : NAN;
-
-	if (!(factor >= 1.0 / HIGHEST_SPEEDUP) || (*end && strcmp(end, "x") != 0))
-		return problem_set(
-			problem, "--what-if %s: expected FUNCTION=FACTOR, such as parse=2", change);
-	char *name = xasprintf("%.*s", (int)(equals - change), change);
-	bool *named = functions_named(profile, name, problem);
-
-	free(name);
-	if (!named)
-		return false;
-	bool *within = contexts_within(profile, named, false);
-
-	for (size_t i = 0; i < profile->activities.count; i++) {
-		const struct activity *activity = &profile->activities.items[i];
-
-		if (activity->context >= 0 && within[activity->context] && activity->object < 0 &&
-		    activity->reason != REASON_CHILD && activity->reason != REASON_REQUEST)
-			factors[i].of[WHAT_IF_LANE] /= factor;
-	}
-	free(within);
-	free(named);
-	return true;
-}
-
-/* A lock that was seldom waited for may be the limit once the code around it is faster. */
-static double tightest_lock_after_ns(const struct analysis *analysis, const struct lanes *factors)
-{
-	const struct profile *profile = analysis->profile;
-	double *held_ns = xcalloc(profile->objects.count, sizeof(*held_ns));
-	double tightest_ns = 0;
-
-	for (size_t i = 0; i < profile->activities.count; i++) {
-		const struct activity *activity = &profile->activities.items[i];
-
-		FOR_EACH_HELD (held, profile, activity->context) {
-			int32_t lock = profile->contexts.items[held].index;
-
-			if (activity->state == STATE_BUSY)
-				held_ns[lock] += analysis->weights.activities[i].during.time_ns *
-						 factors[i].of[WHAT_IF_LANE];
-			tightest_ns =
-				fmax(tightest_ns, object_serial_ns(profile, lock, held_ns[lock]));
-		}
-	}
-	free(held_ns);
-	return tightest_ns;
-}
-
-double predict_what_if(const struct analysis *analysis, const string_list *changes,
-		       struct problem *problem)
-{
-	struct scenarios scenarios = scenarios_new(analysis->profile);
-	double speedup = NAN;
-
-	FOR_EACH (change, changes)
-		apply_change(scenarios.factors, analysis->profile, *change, problem);
-	if (!problem->found) {
-		double replayed_ns = replay_wall_ns(analysis, &scenarios).of[WHAT_IF_LANE];
-		double locked_ns = fmin(analysis->weights.wall_ns,
-					tightest_lock_after_ns(analysis, scenarios.factors));
-
-		speedup = speedup_to(analysis, fmax(replayed_ns, locked_ns));
-	}
-	scenarios_free(&scenarios);
-	return speedup;
 }

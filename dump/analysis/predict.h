@@ -4,6 +4,10 @@
 
 #include "dump/analysis/analysis.h"
 
+#define HIGHEST_SPEEDUP 1000
+
+double speedup_to(const struct analysis *analysis, double new_wall_ns);
+
 /* Fills in each `speedup`. The findings come with the most lost time first. */
 void predict_findings(const struct analysis *analysis, finding_list *findings);
 

@@ -35,6 +35,11 @@ struct set_clock {
 	bool advancing, met;
 };
 
+struct lock_clock {
+	struct lanes now_ns; /* when all its holds so far can have ended */
+	size_t advanced_in;
+};
+
 struct set_place {
 	size_t advanced_in, awaited_in;
 	size_t index; /* in replay.set_clocks */
@@ -57,6 +62,8 @@ struct replay {
 	struct lanes cpu_ns;     /* when the CPUs can have finished all the work so far */
 	struct lanes horizon_ns; /* the latest of all clocks */
 	struct lanes exited_ns;  /* the latest of threads that are gone */
+	struct lock_clock *locks;
+	struct lanes locked_ns; /* the latest of their clocks */
 	int depth;
 };
 
@@ -232,6 +239,7 @@ static void prepare_thread(struct replay *replay, const struct sample *sample)
 	if (clock->joining && traits->working) {
 		lanes_raise(&clock->now_ns, &replay->exited_ns);
 		lanes_raise(&clock->now_ns, &replay->cpu_ns);
+		lanes_raise(&clock->now_ns, &replay->locked_ns);
 		clock->joining = false;
 	}
 	if (traits->family == FAMILY_BARRIER)
@@ -272,6 +280,31 @@ static void prepare_snapshot(struct replay *replay)
 	}
 }
 
+static void advance_locks(struct replay *replay, const struct sample *sample)
+{
+	const struct profile *profile = replay->analysis->profile;
+	const struct cursor *cursor = &replay->cursor;
+	const struct clock *clock = &replay->clocks[sample->thread];
+
+	if (clock->following)
+		return;
+	FOR_EACH_HELD (held, profile, cursor_activity(cursor, sample)->context) {
+		int32_t object = profile->contexts.items[held].index;
+		struct lock_clock *lock = &replay->locks[object];
+		double share = object_serial_ns(profile, object, 1);
+
+		/* A snapshot takes time, so it can show two holders of one lock. */
+		if (share == 1 && lock->advanced_in == cursor->next_snapshot)
+			continue;
+		lock->advanced_in = cursor->next_snapshot;
+		lanes_raise(&lock->now_ns, &replay->earliest_ns);
+		lanes_add(&lock->now_ns, &clock->step_ns,
+			  share * cursor->duration_ns / corrected_ns(replay, sample));
+		lanes_multiply(&lock->now_ns, &replay->scenarios->exclusive);
+		lanes_raise(&replay->locked_ns, &lock->now_ns);
+	}
+}
+
 static void finish_snapshot(struct replay *replay)
 {
 	const struct cursor *cursor = &replay->cursor;
@@ -288,12 +321,16 @@ static void finish_snapshot(struct replay *replay)
 		lanes_raise(&replay->cpu_ns, &replay->earliest_ns);
 		lanes_add(&replay->cpu_ns, &replay->work_ns, 1 / replay->analysis->cpus);
 	}
+	if (replay->scenarios->any_exclusive)
+		FOR_EACH (sample, &cursor->samples)
+			advance_locks(replay, sample);
 	if (replay->followers.count == cursor->samples.count)
 		FOR_EACH_LANE (lane)
 			replay->latest_ns.of[lane] =
 				replay->horizon_ns.of[lane] + cursor->duration_ns;
 	lanes_raise(&replay->horizon_ns, &replay->latest_ns);
 	lanes_raise(&replay->horizon_ns, &replay->cpu_ns);
+	lanes_raise(&replay->horizon_ns, &replay->locked_ns);
 	FOR_EACH (thread, &replay->followers) {
 		if (replay->clocks[*thread].following)
 			lanes_raise(&replay->clocks[*thread].now_ns, &replay->latest_ns);
@@ -330,6 +367,7 @@ static void replay_open(struct replay *replay, const struct analysis *analysis,
 		.traits = xcalloc(profile->activities.count, sizeof(*replay->traits)),
 		.clocks = xcalloc(profile->threads.count, sizeof(*replay->clocks)),
 		.sets = xcalloc(profile->thread_sets.count, sizeof(*replay->sets)),
+		.locks = xcalloc(profile->objects.count, sizeof(*replay->locks)),
 		.present.items = xcalloc(profile->threads.count, sizeof(int32_t)),
 		.shared = xcalloc(1 + profile->functions.count, sizeof(*replay->shared)),
 	};
@@ -353,6 +391,7 @@ static void replay_close(struct replay *replay)
 	free(replay->followers.items);
 	free(replay->present.items);
 	free(replay->shared);
+	free(replay->locks);
 }
 
 struct lanes replay_wall_ns(const struct analysis *analysis, const struct scenarios *scenarios)

@@ -6,16 +6,7 @@
 #define QPROF_DUMP_REPLAY_H
 
 #include "dump/analysis/analysis.h"
-#include "dump/analysis/lanes.h"
-
-/* A scenario in each lane. Lane 0 stays unchanged, to cancel the replay's own error. */
-struct scenarios {
-	int count;
-	struct lanes
-		*factors; /* for each activity, what its time is multiplied by; 0 ends a wait */
-	uint8_t *spread;  /* for each thread, a bit for each lane where all CPUs share its work */
-	int64_t spread_from_ns[LANE_COUNT], spread_to_ns[LANE_COUNT];
-};
+#include "dump/analysis/scenarios.h"
 
 /* The wall time in each scenario. */
 struct lanes replay_wall_ns(const struct analysis *analysis, const struct scenarios *scenarios);

@@ -134,6 +134,25 @@ static void a_semaphore_among_peers_is_no_pipeline(void)
 	CHECK_NUMBER(summary, "findings.0.predicted_speedup", 64);
 }
 
+static void a_monitor_does_not_hide_a_serial_phase(void)
+{
+	script_begin(2, 2);
+	script_append("groups", "{\"name\": \"monitor\"}");
+	script_put("threads.1.group", "0");
+	script_do(0, 1, busy("main;load"));
+	for (int tick = 0; tick < 10; tick++) {
+		script_do(1, 1, blocked(REASON_SLEEP, "watch"));
+		script_run(19);
+		script_do(1, 1, busy("watch"));
+		script_run(1);
+	}
+	const json_t *summary = script_summary(NULL);
+
+	CHECK_LENGTH(summary, "findings", 1);
+	CHECK_TEXT(summary, "findings.0.function", "load");
+	CHECK_NUMBER(summary, "findings.0.predicted_speedup", 200.0 / 105);
+}
+
 static void a_phase_without_symbols_is_named_by_a_caller(void)
 {
 	script_begin(CPUS, 1);
@@ -153,4 +172,5 @@ RUN_SUITE("corrections", TEST(the_kernels_cpu_time_sets_the_gain),
 	  TEST(a_slow_stage_and_its_tail_are_one_finding),
 	  TEST(a_stage_that_sleeps_gains_by_not_sleeping),
 	  TEST(a_semaphore_among_peers_is_no_pipeline),
+	  TEST(a_monitor_does_not_hide_a_serial_phase),
 	  TEST(a_phase_without_symbols_is_named_by_a_caller))

@@ -65,6 +65,23 @@ static void a_critical_section_passes_its_gain_to_the_waiters(void)
 	CU_ASSERT(gains("update=4", 4));
 }
 
+/* Four threads hold a lock for 3 ms in turn, and then prepare for 6: a quarter is spent waiting. */
+static void a_saturated_lock_limits_the_gain_until_it_is_faster(void)
+{
+	script_begin(CPUS, 4);
+	int32_t holding = busy("work;+lock;update");
+
+	for (int turn = 0; turn < 400; turn++) {
+		script_do(0, 4, busy("work;prepare"));
+		script_do(turn % 4, 1, holding);
+		script_set((turn + 1) % 4, 1, waiting(STATE_BLOCKED, 0, "work"),
+			   threads(turn % 4, 1));
+		script_run(3);
+	}
+	CU_ASSERT(gains("prepare=2", 1));
+	CU_ASSERT(gains("update=3", 12.0 / 7));
+}
+
 static void freed_cpus_go_to_ready_threads(void)
 {
 	script_begin(CPUS, 2 * CPUS);
@@ -108,5 +125,6 @@ static void bad_requests_are_explained(void)
 RUN_SUITE("what_if", TEST(one_of_two_equal_threads_gains_nothing),
 	  TEST(a_straggler_gains_until_it_meets_the_others),
 	  TEST(a_critical_section_passes_its_gain_to_the_waiters),
+	  TEST(a_saturated_lock_limits_the_gain_until_it_is_faster),
 	  TEST(freed_cpus_go_to_ready_threads), TEST(a_timer_thread_does_not_hold_the_run_back),
 	  TEST(bad_requests_are_explained))
