@@ -55,8 +55,8 @@ static struct phrase say_indented(int level, const char *text)
 	return say("%d» %*s%s", level - shown, 2 * shown, "", text);
 }
 
-/* Has the row all of its parent's cost? Such callers share a line. */
-static bool is_sole_caller(const struct tree *tree, const struct tree_row *row)
+/* Has the row all of its parent's cost? Such rows may share a line. */
+static bool is_only_child(const struct tree *tree, const struct tree_row *row)
 {
 	const struct tree_row *parent = row - 1;
 
@@ -91,7 +91,7 @@ static void add_tree_row(struct table *table, const struct inquiry *inquiry,
 static void append_sole_callers(struct phrase *text, size_t *last, const struct page *page,
 				const struct profile *profile, const struct tree *tree)
 {
-	for (; *last + 1 < tree->rows.count && is_sole_caller(tree, &tree->rows.items[*last + 1]);
+	for (; *last + 1 < tree->rows.count && is_only_child(tree, &tree->rows.items[*last + 1]);
 	     ++*last) {
 		struct phrase longer = say("%s ← %s", text->text,
 					   say_row(profile, &tree->rows.items[*last + 1]).text);
@@ -100,6 +100,27 @@ static void append_sole_callers(struct phrase *text, size_t *last, const struct 
 			return;
 		*text = longer;
 	}
+}
+
+static bool is_library(const struct profile *profile, const struct tree_row *row)
+{
+	return row->kind == ROW_FRAME && row->frame.kind == FRAME_CODE &&
+	       !function_is_programs(profile, row->frame.index);
+}
+
+/* Joins the library functions from row `*last` on that only call the next, as std::thread's do. */
+static void append_library_chain(struct phrase *text, size_t *last, const struct profile *profile,
+				 const struct tree *tree)
+{
+	const struct tree_row *rows = tree->rows.items;
+	size_t first = *last;
+
+	while (*last + 1 < tree->rows.count && is_library(profile, &rows[*last]) &&
+	       is_library(profile, &rows[*last + 1]) && is_only_child(tree, &rows[*last + 1]))
+		++*last;
+	if (*last > first)
+		*text = say("%s → %s%s", text->text, *last > first + 1 ? "… → " : "",
+			    say_row(profile, &rows[*last]).text);
 }
 
 static void add_tree(struct table *table, const struct page *page, const struct inquiry *inquiry,
@@ -111,7 +132,7 @@ static void add_tree(struct table *table, const struct page *page, const struct 
 
 	for (size_t first = 0, last = 0; first < tree->rows.count; first = ++last) {
 		const struct tree_row *row = &tree->rows.items[first];
-		bool goes_on = bottom_up && first > 0 && is_sole_caller(tree, row);
+		bool goes_on = bottom_up && first > 0 && is_only_child(tree, row);
 		int level = row->parent < 0 ? 0 : levels[row->parent] + !goes_on;
 		struct phrase text = say_indented(
 			level, say("%s%s", goes_on ? "  ← " : "", say_row(profile, row).text).text);
@@ -120,12 +141,15 @@ static void add_tree(struct table *table, const struct page *page, const struct 
 			continue;
 		if (bottom_up)
 			append_sole_callers(&text, &last, page, profile, tree);
+		else if (layout->build == tree_top_down)
+			append_library_chain(&text, &last, profile, tree);
 		for (size_t i = first; i <= last; i++)
 			levels[i] = level;
 		if (goes_on)
 			TABLE_ROW(table, "", "", "", "", "", "", text.text);
 		else
-			add_tree_row(table, inquiry, layout, tree, row, text.text);
+			add_tree_row(table, inquiry, layout, tree, &tree->rows.items[last],
+				     text.text);
 	}
 	free(levels);
 }
@@ -152,7 +176,8 @@ static void print_tree(const struct page *page, const struct inquiry *inquiry,
 	table_print(&table, page, 0);
 	if (page->top == 0)
 		page_paragraph(page, STYLE_FAINT, "  ",
-			       say("Rows under %g%% are left out; --top N shows N at each level.",
+			       say("Rows under %g%% of the tree are left out; --top N shows N at "
+				   "each level.",
 				   100 * layout->smallest_share)
 				       .text);
 	free(tree.rows.items);

@@ -123,6 +123,11 @@ class Trees(Case):
             if options == ["--top", "1"]:
                 self.assertIn("rest", [row["kind"] for row in rows])
 
+    def test_a_chain_of_library_calls_is_one_line(self):
+        profile = Sketch(cpus=1).add(10, {"t": busy("main", "run", "invoke", "call", "work")})
+        profile.roles = dict.fromkeys(["run", "invoke", "call"], "system")
+        self.assertRegex(self.text(profile, "--top-down"), r"s {4}run → … → call\n.*s {6}work\n")
+
     def test_a_deep_stack_fits_the_page(self):
         profile = Sketch(cpus=1).add(5, {"t": busy(*(f"f{depth}" for depth in range(3000)))})
         text = self.text(profile, "--top-down", "--bottom-up", "--containment")
@@ -477,6 +482,16 @@ class RealRuns(harness.Case):
         lines = (harness.PROGRAMS / self.SOURCE).read_text().splitlines()
         return next(number for number, line in enumerate(lines, 1) if marker in line)
 
+    @staticmethod
+    def time_on_cpus_s(profile):
+        running, total_ns = {}, 0
+        for duration_ns, _, *changes in profile["snapshots"]:
+            for thread, activity, cpu, _ in zip(*[iter(changes)] * 4):
+                running[thread] = (activity >= 0 and cpu >= 0 and
+                                   profile["activities"][activity][0] <= sketch.SPINNING)
+            total_ns += duration_ns * sum(running.values())
+        return total_ns / 1e9
+
     def test_views(self):
         for run in self.both_ways(self.SOURCE, env={"QPROF_EVENTS": 1}):
             summary = run.summarize("--all", "--annotate", "prepare")
@@ -487,8 +502,7 @@ class RealRuns(harness.Case):
             assert_tiles(self, summary)
             ran_s = sum(span["end_s"] - span["start_s"] for cpu in summary["timeline"]["cpus"]
                         for span in cpu["intervals"] if span["thread"])
-            on_cpu_s = sum(row["busy_s"] + row["spin_s"] for row in summary["threads"])
-            self.assertAlmostEqual(ran_s / on_cpu_s, 1, delta=0.05)
+            self.assertAlmostEqual(ran_s, self.time_on_cpus_s(run.profile), delta=0.001)
             self.assertEqual(summary.thread("humble")["nice"], min(19, os.nice(0) + 3))
             self.assertIn("libc.so", " ".join(summary.names("modules")))
 
