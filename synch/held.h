@@ -34,7 +34,9 @@ ALWAYS_INLINE void count_use(struct thread *self, uint32_t object_class, uint64_
 void held_acquire(struct thread *self, const volatile void *object, uint32_t object_class,
 		  uint64_t site);
 
-void held_remove(struct thread *self, const volatile void *object);
+/* Returns whether this thread had taken the object. */
+bool held_remove(struct thread *self, const volatile void *object);
+void held_release_for_another(const volatile void *object);
 
 /* Drops the object if it is the last that was taken. Works on `detached`. */
 ALWAYS_INLINE bool held_pop(struct thread *self, const volatile void *object)
@@ -53,6 +55,13 @@ ALWAYS_INLINE void held_release(struct thread *self, const volatile void *object
 {
 	if (!held_pop(self, object))
 		held_remove(self, object);
+}
+
+/* The same, for a lock that does not check who releases it. */
+ALWAYS_INLINE void held_release_unchecked(struct thread *self, const volatile void *object)
+{
+	if (!held_pop(self, object) && !held_remove(self, object) && self != &detached)
+		held_release_for_another(object);
 }
 
 #pragma GCC visibility pop

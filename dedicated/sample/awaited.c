@@ -146,7 +146,7 @@ static int32_t owner_of_mutex(const struct company *company, const struct sighti
 	pthread_mutex_t mutex;
 
 	if ((!has_lasted && recording->images.count == 1) ||
-	    procfs_read_memory(waiter->task->image->pid, waiter->transition.address, &mutex,
+	    procfs_read_memory(task_process_id(waiter->task), waiter->transition.address, &mutex,
 			       sizeof(mutex)) != sizeof(mutex))
 		return AWAITED_HANDOFF;
 

@@ -124,10 +124,11 @@ int32_t native_read_tail(struct recording *recording, const struct sighting *sig
 	    top.sp - registers->sp < bytes && bytes - (top.sp - registers->sp) > HOST_FRAME_BYTES)
 		bytes = top.sp - registers->sp + HOST_FRAME_BYTES;
 
-	ssize_t copied = recording->reads_stacks
-				 ? procfs_read_memory(image->pid, registers->sp, stack,
-						      bytes < sizeof(stack) ? bytes : sizeof(stack))
-				 : 0;
+	ssize_t copied =
+		recording->reads_stacks
+			? procfs_read_memory(task_process_id(sighting->task), registers->sp, stack,
+					     bytes < sizeof(stack) ? bytes : sizeof(stack))
+			: 0;
 
 	if (copied < 0 && (errno == EPERM || errno == ENOSYS))
 		recording->facts.warnings[WARN_NO_PTRACE] = true;

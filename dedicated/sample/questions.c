@@ -2,6 +2,8 @@
 
 /* A thread that has slept this long is not asked about in every snapshot. */
 #define DORMANT_NS (200 * NS_PER_MS)
+/* Less for one in a wrapper, which shows by itself when it runs again. */
+#define DORMANT_WAITER_NS (30 * NS_PER_MS)
 #define DORMANT_STRIDE 16
 /* Of the threads in waits that sleep, only so many for each CPU are asked about, in turn. */
 #define WAITERS_PER_CPU 8
@@ -22,11 +24,12 @@ static size_t crowd_stride(const struct recording *recording, const struct snaps
 }
 
 static enum kernel_question question_for(const struct snapshot *snapshot,
-					 const struct sighting *sighting, uint64_t turn)
+					 const struct sighting *sighting, uint64_t turn,
+					 uint64_t dormant_ns)
 {
 	const struct task *task = sighting->task;
 	bool is_dormant = task->asleep_since_ns && task->known_serial == sighting->serial &&
-			  snapshot->time_ns > task->asleep_since_ns + DORMANT_NS;
+			  snapshot->time_ns > task->asleep_since_ns + dormant_ns;
 
 	if (!is_dormant || turn % DORMANT_STRIDE == 0 || sighting->is_outdated)
 		return ASK_STATE;
@@ -44,9 +47,10 @@ void questions_plan(const struct recording *recording, struct snapshot *snapshot
 		sighting->stat = sighting->task->stat;
 		sighting->schedstat = sighting->task->seen;
 		if (!is_in_sleeping_wait(recording, sighting)) {
-			sighting->question = question_for(snapshot, sighting, turn);
+			sighting->question = question_for(snapshot, sighting, turn, DORMANT_NS);
 		} else if (turn % stride == 0) {
-			sighting->question = question_for(snapshot, sighting, turn / stride);
+			sighting->question =
+				question_for(snapshot, sighting, turn / stride, DORMANT_WAITER_NS);
 		} else {
 			sighting->question = ASK_NOTHING;
 			sighting->stat.state = 'S';

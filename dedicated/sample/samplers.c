@@ -17,15 +17,15 @@
 #define STOPPED_INTERVAL_NS (20 * NS_PER_MS)
 
 /* The CPU time that sampling may take: of each CPU in use when it shares, else of its own CPU. */
-#define SHARED_BUDGET 0.008
+#define SHARED_BUDGET 0.0055
 #define FREE_BUDGET 0.1
 #define DEDICATED_BUDGET 0.7
 /*
  * A young run gets this much more CPU time each time its age grows by a factor of e, so that a
  * short one has enough snapshots and a long one hardly pays for them.
  */
-#define YOUTH_BONUS_NS (2.0 * NS_PER_MS)
-#define FIRST_AGE_NS (10.0 * NS_PER_MS)
+#define YOUTH_BONUS_NS (8.0 * NS_PER_MS)
+#define FIRST_AGE_NS (200.0 * NS_PER_MS)
 
 /* Idle time is used only if there is this much, and a snapshot fits into the program's pauses. */
 #define LEAST_IDLE_CPUS 0.25

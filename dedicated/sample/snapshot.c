@@ -125,8 +125,8 @@ static void look_into_sleep(struct recording *recording, const struct sighting *
 	if (read_syscall(task, &call)) {
 		int32_t tail = native_read_tail(recording, sighting,
 						&(struct caller){call.pc, call.sp, 0}, false);
-		enum wait_reason reason =
-			sleep_reason(&recording->facts, task->image->pid, &call, &sleep->target);
+		enum wait_reason reason = sleep_reason(&recording->facts, task_process_id(task),
+						       &call, &sleep->target);
 
 		/* A thread that woke meanwhile has written over the stack that was read. */
 		if (!has_run_since(sighting))

@@ -223,6 +223,8 @@ void task_read_totals(struct recording *recording, struct task *task, bool thoro
 
 	if (procfs_read_schedstat(task->schedstat_fd, &schedstat))
 		account_for(task, schedstat);
+	else if (task->seen.slices)
+		account_for(task, task->seen);
 	if (slot && LOAD(slot->identity.tid) != (uint32_t)task->tid)
 		return;
 	if (task->counted.run_ns != counted_ns)

@@ -38,4 +38,11 @@ static inline struct thread_facts *task_facts(const struct recording *recording,
 	return &recording->facts.threads.items[task->thread];
 }
 
+/* An id that reaches its memory and files. The process's own does not once its first thread ends.
+ */
+static inline pid_t task_process_id(const struct task *task)
+{
+	return task->stat_fd >= 0 ? task->tid : task->image->pid;
+}
+
 #endif

@@ -23,6 +23,7 @@ struct object_row {
 	int32_t line;
 	int32_t creator[CREATOR_DEPTH];
 	int64_t instances;
+	bool is_single; /* one variable, however many threads were the first to use it */
 };
 
 static bool is_one_of(const char *word, const char *const *words)
@@ -122,6 +123,7 @@ static void describe_variable(struct writer *writer, const struct object_class *
 	memcpy(key->name, variable.name, strlen(variable.name));
 	row->file = file_id(writer, variable.file);
 	row->line = variable.line;
+	row->is_single = !strpbrk(variable.name, "[+");
 }
 
 /* The name of such a class is that of the function called, and its call sites stay apart. */
@@ -134,7 +136,7 @@ static void describe_class(struct writer *writer, const struct object_class *obj
 			   struct object_key *key, struct object_row *row)
 {
 	*key = (struct object_key){0, object_class->kind, {-1, -1, -1}, ""};
-	*row = (struct object_row){-1, 0, {-1, -1, -1}, 0};
+	*row = (struct object_row){.file = -1, .creator = {-1, -1, -1}};
 	for (int strictness = 2; strictness >= 0; strictness--) {
 		if (collect_creator(writer, object_class, strictness, row->creator))
 			break;
@@ -237,11 +239,12 @@ static json_t *object_json(struct writer *writer, struct intern *prefixes,
 
 	while (depth < CREATOR_DEPTH && row->creator[depth] >= 0)
 		depth++;
-	return json_pack("{s:o,s:i,s:I,s:i,s:i,s:o}", "name",
-			 is_named ? json_text(key->name) : name_by_creator(writer, prefixes, key),
-			 "kind", (int)key->kind, "instances",
-			 (json_int_t)(plausible(row->instances) ? row->instances : 1), "file",
-			 row->file, "line", row->line, "creator", json_ids(row->creator, depth));
+	return json_pack(
+		"{s:o,s:i,s:I,s:i,s:i,s:o}", "name",
+		is_named ? json_text(key->name) : name_by_creator(writer, prefixes, key), "kind",
+		(int)key->kind, "instances",
+		(json_int_t)(plausible(row->instances) && !row->is_single ? row->instances : 1),
+		"file", row->file, "line", row->line, "creator", json_ids(row->creator, depth));
 }
 
 static void count_instances(const struct writer *writer, struct intern *objects)

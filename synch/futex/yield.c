@@ -71,12 +71,14 @@ static int yield(const struct caller *caller)
 	if (caller->pc != yields.site || called_ns - yields.returned_ns > LONGEST_GAP_NS) {
 		if (is_polling(self))
 			end_lapsed_poll(self);
+		/* A place that has polled before is known to, however few yields it now needs. */
+		if (caller->pc != yields.site || yields.count <= YIELDS_BEFORE_POLLING)
+			yields.count = 0;
 		yields.site = caller->pc;
-		yields.count = 0;
 	}
 	if (is_polling(self))
 		STORE(self->slot->polling_until_ns, UINT64_MAX);
-	else if (yields.count++ >= YIELDS_BEFORE_POLLING)
+	else if (yields.count > YIELDS_BEFORE_POLLING || yields.count++ == YIELDS_BEFORE_POLLING)
 		begin_poll(self, caller, called_ns);
 
 	int result = REAL(sched_yield)();

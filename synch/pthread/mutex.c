@@ -10,6 +10,7 @@
 #define MUTEX_ROBUST 0x10
 #define MUTEX_PRIORITY 0x60
 #define MUTEX_SHARED 0x80
+#define MUTEX_NO_ELISION 0x200
 
 /* Values of its __lock. */
 #define UNLOCKED 0
@@ -177,7 +178,12 @@ static NOINLINE int unlock_and_wake(pthread_mutex_t *mutex)
 
 NOINLINE int mutex_unlock(pthread_mutex_t *mutex)
 {
-	held_release(current_thread, mutex);
+	if (mutex->__data.__kind == PTHREAD_MUTEX_TIMED_NP ||
+	    mutex->__data.__kind == (PTHREAD_MUTEX_TIMED_NP | MUTEX_NO_ELISION) ||
+	    mutex->__data.__kind == PTHREAD_MUTEX_ADAPTIVE_NP)
+		held_release_unchecked(current_thread, mutex);
+	else
+		held_release(current_thread, mutex);
 	if (LOAD(mutex->__data.__lock) == LOCKED_WITH_WAITERS)
 		return unlock_and_wake(mutex);
 	return REAL(pthread_mutex_unlock)(mutex);

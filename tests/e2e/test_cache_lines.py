@@ -33,7 +33,7 @@ class CacheLines(harness.Case):
         program = harness.build("basics/fast_paths.c", linked=True, flags=["-fopenmp"])
         run = self.execute([*TRACER, program, *arguments],
                            env={"OMP_WAIT_POLICY": "passive", "QPROF_STACKS": 0})
-        mark, code_start, code_end = (int(word, 16) for word in run.stdout.split())
+        mark, lock, code_start, code_end = (int(word, 16) for word in run.stdout.split())
         writers = collections.defaultdict(set)
         own = collections.defaultdict(dict)
         marks = 0
@@ -48,7 +48,7 @@ class CacheLines(harness.Case):
         self.assertEqual((marks, len(own)), (2, 2))
         self.assertGreater(min(map(len, own.values())), 20)
         return {hex(offset) for lines in own.values() for line, offset in lines.items()
-                if len(writers[line]) > 1}
+                if len(writers[line]) > 1 and line != lock // LINE_BYTES}
 
     def test_fast_paths_share_none(self):
         self.assertEqual(self.shared_lines(), set())

@@ -40,6 +40,12 @@ class Locks(unharmed.Case):
         for run in self.unharmed("out_of_order"):
             self.assertEqual(held_in(run, "culprit"), {"second_lock"})
 
+    def test_released_by_another_thread(self):
+        for run in self.unharmed("released_by_another"):
+            self.assertEqual(run.summary.object("first_lock")["acquisitions"], 40)
+            self.assertEqual(held_in(run, "culprit"), {"second_lock"})
+            self.assertEqual(unharmed.losses(run), {})
+
     def test_more_held_than_a_thread_can_show(self):
         for run in self.unharmed("many_held"):
             self.assertEqual([row["acquisitions"] for row in scenarios.objects(run, "mutex")],

@@ -1,7 +1,7 @@
 /*
  * Two threads go through every path that does not wait, first to warm up and then between two
  * stores to `mark`. With the argument "waits" they also meet at a pthread barrier. Prints the
- * address of `mark`, and those of libqprof's code.
+ * addresses of `mark`, of the one lock that they share, and of libqprof's code.
  */
 #include "basics.h"
 
@@ -24,6 +24,7 @@ static struct objects {
 	int own_lock;
 } objects[2];
 
+extern char critical_lock[] __asm__(".gomp_critical_user_turns");
 static volatile int mark;
 static pthread_once_t once = PTHREAD_ONCE_INIT;
 static pthread_barrier_t barrier;
@@ -78,7 +79,7 @@ REAL_CALL void run_region(void)
 #pragma omp task if (0)
 		do_little();
 #pragma omp taskwait
-#pragma omp critical
+#pragma omp critical(turns)
 		do_little();
 #pragma omp barrier
 		if (waits)
@@ -111,6 +112,6 @@ int main(int argc, char **argv)
 		run_region();
 	}
 	mark = 0;
-	printf("%zx\n", (size_t)&mark);
+	printf("%zx %zx\n", (size_t)&mark, (size_t)critical_lock);
 	return dl_iterate_phdr(print_code, NULL);
 }
