@@ -28,6 +28,7 @@ static void *work(void *unused)
 static void run(void)
 {
 	pthread_spin_init(&result_lock, PTHREAD_PROCESS_PRIVATE);
-	jobs = 10000L * cpus;
+	/* Convoys form by chance, so a shorter run varies too much. */
+	jobs = 25000L * cpus;
 	team_run(fixed ? cpus : 6 * cpus, work);
 }

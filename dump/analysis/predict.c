@@ -79,10 +79,21 @@ static int add_scenario(struct scenarios *scenarios, const struct analysis *anal
 	return lane;
 }
 
-/* An unlock's clock also runs while the thread that it woke has taken its CPU. */
-static double unlock_cpu_ns(const struct object_row *lock)
+/*
+ * An unlock's clock also runs while the thread that it woke has taken its CPU, so the number of
+ * wake-ups limits it. One wait can have many.
+ */
+static double unlock_cpu_ns(const struct analysis *analysis, const struct finding *finding)
 {
-	return lock->exact ? fmin(lock->unlock_ns, lock->contended * SLEEP_AND_WAKE_NS) : 0;
+	const struct object_row *lock = &analysis->objects.rows[finding->fault.object];
+	double wakeups = 0;
+
+	if (!lock->exact)
+		return 0;
+	FOR_EACH (charge, &finding->threads)
+		wakeups +=
+			(double)analysis->profile->threads.items[charge->thread].voluntary_switches;
+	return fmin(lock->unlock_ns, fmax(lock->contended, wakeups) * SLEEP_AND_WAKE_NS);
 }
 
 /* With a CPU for each thread, the run is as long as the busiest thread. */
@@ -155,9 +166,8 @@ static double hidden_cpu_ns(const struct analysis *analysis, const struct findin
 		return io_cpu_ns(analysis, finding);
 	if (finding->fault.cause != CAUSE_CONTENTION)
 		return 0;
-	return finding->fault.object < 0
-		       ? futex_cpu_ns(analysis, finding)
-		       : unlock_cpu_ns(&analysis->objects.rows[finding->fault.object]);
+	return finding->fault.object < 0 ? futex_cpu_ns(analysis, finding)
+					 : unlock_cpu_ns(analysis, finding);
 }
 
 static double hidden_wall_ns(const struct analysis *analysis, const struct finding *finding)

@@ -207,6 +207,7 @@ static const struct clock *advance(struct replay *replay, const struct sample *s
 	lanes_multiply(&clock->step_ns, factors);
 	lanes_add(&clock->now_ns, &clock->step_ns, 1);
 	lanes_raise(&replay->latest_ns, &clock->now_ns);
+	lanes_lower(&replay->earliest_ns, &clock->now_ns);
 	lanes_add(&replay->work_ns, factors, traits->busy * duration_ns);
 	return clock;
 }
