@@ -166,6 +166,8 @@ static struct task *begin_task(struct recording *recording, struct image *image,
 		.earlier = recording->facts.threads.items[row].totals,
 		.cpu_set = -1,
 		.last_cpu = -1,
+		.known_tail = -1,
+		.last_sleep = {.where = {-1, -1, -1}, .object_class = -1, .target = -1},
 		.last_sample = -1,
 		.last_stack = -1,
 	};

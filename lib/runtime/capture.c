@@ -8,6 +8,7 @@
  */
 #include "lib/runtime/capture.h"
 
+#include "lib/runtime/real.h"
 #include "lib/runtime/region.h"
 #include "lib/runtime/signal_stack.h"
 
@@ -192,3 +193,18 @@ void capture_end(struct thread *self)
 	self->timer = 0;
 	signal_stack_withdraw(self);
 }
+
+#if __GLIBC_PREREQ(2, 34)
+EXPORT __typeof__(timer_create) wrap_timer_create;
+WRAP_VERSION(wrap_timer_create, "timer_create@@GLIBC_2.34");
+DECLARE_REAL_VERSION(timer_create, timer_create, "GLIBC_2.34");
+
+/* For SIGEV_THREAD it makes a thread out of sight, which may be the process's first. */
+int wrap_timer_create(clockid_t clock, struct sigevent *event, timer_t *timer)
+{
+	int result = REAL(timer_create)(clock, event, timer);
+
+	capture_reclaim_signal();
+	return result;
+}
+#endif

@@ -97,6 +97,12 @@ class Tools(Case):
     def test_address_sanitizer(self):
         self.check_work(build={"flags": ["-fsanitize=address"]}, env={"ASAN_OPTIONS": ""})
 
+    def test_thread_sanitizer(self):
+        build = {"flags": ["-fsanitize=thread"]}
+        if self.execute(self.command("plain", "idle", **build), status=None).status != 0:
+            self.skipTest("ThreadSanitizer does not run on this kernel")
+        self.check_work(build=build)
+
     def test_clangs_address_sanitizer(self):
         if subprocess.run(["clang", "-fsanitize=address", "-xc", "-", "-o", "/dev/null"],
                           input=b"int main(){}", capture_output=True).returncode:

@@ -8,6 +8,7 @@ import shutil
 import signal
 import socket
 import struct
+import unittest
 
 import harness
 import unharmed
@@ -100,6 +101,17 @@ class SamplerFails(Case):
             self.assertLeavesOnly(run, "profile.json")
             self.assertEqual(tally(run), 7)
             self.assertIn("incomplete", run.summary.warning_codes)
+
+    @unittest.skipIf(harness.SANITIZED, "it takes ten seconds, and once is enough")
+    def test_the_periodic_checkpoint_survives_an_unannounced_kill(self):
+        for run in [self.paused(way) for way in WAYS]:
+            harness.wait_until(lambda: b"tally_lock" in run.profile_path.read_bytes(),
+                               "a checkpoint", 30)
+            run.signal_sampler(signal.SIGKILL)
+            run.kill()
+            self.assertLeavesOnly(run, "profile.json")
+            self.assertEqual(tally(run), 7)
+            self.assertWorked(run)
 
     def test_killed(self):
         for way in WAYS:

@@ -24,6 +24,10 @@ class Unnoticed(unharmed.Case):
         for run in self.sampled("own_handlers_and_timers"):
             self.assertEqual(run.stdout.split().count("1"), 4)
 
+    def test_a_timer_with_a_thread_of_its_own(self):
+        for run in self.sampled("first_thread_is_libcs"):
+            self.assertEqual(run.stdout, "0\n")
+
     def test_threads_that_block_every_signal_are_sampled_and_sigwait_sees_nothing(self):
         for run in self.sampled("all_blocked"):
             self.assertEqual(run.stdout, f"{signal.SIGUSR2:d}\n")

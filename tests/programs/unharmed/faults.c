@@ -66,8 +66,10 @@ struct span {
 	size_t count;
 };
 
+/* Later mappings from the start of the file last only a moment, so those are left out. */
 static size_t find_region(struct span *spans, size_t capacity)
 {
+	static uintptr_t header;
 	FILE *maps = fopen("/proc/self/maps", "r");
 	char line[512];
 	size_t count = 0;
@@ -75,10 +77,15 @@ static size_t find_region(struct span *spans, size_t capacity)
 	while (count < capacity && fgets(line, sizeof(line), maps)) {
 		char *rest;
 		uintptr_t start = strtoull(line, &rest, 16);
+		uintptr_t end = strtoull(rest + 1, &rest, 16);
+		bool has_header = strtoull(rest + strlen(" rw-s"), NULL, 16) == 0;
 
-		if (strstr(line, "/memfd:qprof-"))
-			spans[count++] = (struct span){(uint64_t *)start,
-						       (strtoull(rest + 1, NULL, 16) - start) / 8};
+		if (!strstr(line, "/memfd:qprof-"))
+			continue;
+		if (has_header && !header)
+			header = start;
+		if (!has_header || start == header)
+			spans[count++] = (struct span){(uint64_t *)start, (end - start) / 8};
 	}
 	fclose(maps);
 	return count;
@@ -135,6 +142,7 @@ static long scribbles(void)
 	struct span spans[64];
 
 	srand48(seed);
+	CHECK(find_region(spans, LENGTH(spans)) > 0);
 	for (int i = 0; i < 3; i++)
 		start_thread(keep_busy, NULL);
 	for (int round = 0; round < 12; round++) {

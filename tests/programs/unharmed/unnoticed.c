@@ -64,6 +64,25 @@ static long own_handlers_and_timers(void)
 	return SIGRTMIN;
 }
 
+static void on_timer(union sigval unused)
+{
+	(void)unused;
+	reach_step(1);
+}
+
+/* With its first thread, libc installs a handler for the signal that takes the samples. */
+static long first_thread_is_libcs(void)
+{
+	struct sigevent event = {.sigev_notify = SIGEV_THREAD, .sigev_notify_function = on_timer};
+	timer_t timer;
+
+	CHECK(timer_create(CLOCK_MONOTONIC, &event, &timer) == 0);
+	culprit(DELAY_S);
+	timer_settime(timer, 0, &(struct itimerspec){.it_value = {0, 1}}, NULL);
+	await_step(1);
+	return setuid(getuid());
+}
+
 static void *work_with_all_blocked(void *unused)
 {
 	sigset_t before = {0};
@@ -240,6 +259,7 @@ static long nothing_added(void)
 	return __libc_single_threaded;
 }
 
-RUN_SCENARIOS(SCENARIO(never_interrupted), SCENARIO(own_handlers_and_timers), SCENARIO(all_blocked),
-	      SCENARIO(nearly_full_stacks), SCENARIO(own_signal_stack), SCENARIO(execs),
-	      SCENARIO(errno_is_kept), SCENARIO(nothing_added))
+RUN_SCENARIOS(SCENARIO(never_interrupted), SCENARIO(own_handlers_and_timers),
+	      SCENARIO(first_thread_is_libcs), SCENARIO(all_blocked), SCENARIO(nearly_full_stacks),
+	      SCENARIO(own_signal_stack), SCENARIO(execs), SCENARIO(errno_is_kept),
+	      SCENARIO(nothing_added))
