@@ -1,7 +1,7 @@
 FILES ?= .ci bench dedicated docs dump lib synch tests
 CODE_FILES = $(call find_files,$(FILES),-name '*.[ch]' -o -name '*.[ch]pp' -o -name '*.cc')
 PYTHON_FILES = $(call find_files,$(FILES),-name '*.py')
-SHELL_FILES = $(shell grep -rlE '^.!/.*\b(ba)?sh$$|^. shellcheck shell=' $(wildcard $(FILES)))
+SHELL_FILES = $(shell grep -rlE --exclude='*.md' '^.!/.*\b(ba)?sh$$|^. shellcheck shell=' $(wildcard $(FILES)))
 MAN_FILES = $(call find_files,$(FILES),-path 'docs/man/*.[1-8]')
 
 # run_on(command, files): nothing if there are no files.

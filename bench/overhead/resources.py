@@ -16,25 +16,32 @@ MEGABYTE = 1 << 20
 
 def sampler_cpu(threads: int, workspace: Workspace) -> Iterator[Row]:
     """The kernel's CPU time for `qprof record` and all below it, less that of the program."""
-    program = workspace.command(Program("overhead/threads.c", (threads, 4000)))
-    shares = []
-    for _ in range(workspace.repeats):
+    def cpu_s(milliseconds: int) -> tuple[float, float]:
+        program = workspace.command(Program("overhead/threads.c", (threads, milliseconds)))
         run = workspace.run(workspace.measured(
             [*workspace.record, *workspace.measured(program, "program-times")]))
-        shares.append(kernel_times(run)["cpu_s"] / kernel_times(run, "program-times")["cpu_s"] - 1)
-    yield Row("sampler's CPU time over the program's", with_spread(shares, "{:.2%}"), "",
-              "at most 1%", statistics.median(shares) <= 0.01)
+        own_s = kernel_times(run, "program-times")["cpu_s"]
+        return kernel_times(run)["cpu_s"] - own_s, own_s
+
+    whole, later = [], []
+    for _ in range(min(workspace.repeats, 3)):
+        (short_s, short_own_s), (long_s, long_own_s) = cpu_s(2000), cpu_s(8000)
+        whole.append(long_s / long_own_s)
+        later.append((long_s - short_s) / (long_own_s - short_own_s))
+    for what, shares in ("over 8 s, with start and finish", whole), ("from 2 s to 8 s", later):
+        yield Row(f"sampler's CPU time {what}", with_spread(shares, "{:.2%}"), "",
+                  "at most 1%", statistics.median(shares) <= 0.01)
 
 
 def memory(threads: int, workspace: Workspace) -> Iterator[Row]:
-    """Instrumented, and under `qprof record`, so that the program's parent is the sampler."""
+    """Instrumented, and under `qprof record`, whose own memory counts with the sampler's."""
     program = Program("overhead/threads.c", (threads, 1000))
     in_program, in_sampler = [], []
     for _ in range(workspace.repeats):
         plain = workspace.run(workspace.command(program, Build.EMPTY_HOOKS)).figures
         profiled = workspace.run_profiled(program, Mode.LINKED, workspace.record).figures
         in_program.append((profiled["own_bytes"] - plain["own_bytes"]) / MEGABYTE)
-        in_sampler.append(profiled["parent_bytes"] / MEGABYTE)
+        in_sampler.append(profiled["profiler_bytes"] / MEGABYTE)
     totals = [sum(parts) for parts in zip(in_program, in_sampler)]
     limit = 16 + threads * 64 / 1024
     yield Row("added to the program", with_spread(in_program, "{:.1f} MB"))

@@ -38,6 +38,18 @@ static double memory_bytes(pid_t process)
 	return kilobytes * 1024;
 }
 
+/* Of qprof record and the sampler, if the program runs under them. */
+static double profiler_bytes(void)
+{
+	const char *session = getenv("QPROF_SESSION");
+	const char *secret = session ? strchr(session, ':') : NULL;
+	const char *sampler = secret ? strchr(secret + 1, ':') : NULL;
+
+	return sampler ? memory_bytes(getppid()) +
+				 memory_bytes((pid_t)strtol(sampler + 1, NULL, 10))
+		       : 0;
+}
+
 /* Each turn goes round a ring of threads of its own. */
 static void pass_turn(int from)
 {
@@ -54,7 +66,7 @@ static void *work(void *index)
 	}
 	if (pthread_barrier_wait(&all_done) != 0) {
 		report("own_bytes", memory_bytes(getpid()));
-		report("parent_bytes", memory_bytes(getppid()));
+		report("profiler_bytes", profiler_bytes());
 	}
 	pthread_barrier_wait(&all_done);
 	return NULL;

@@ -49,20 +49,39 @@ ALWAYS_INLINE uint32_t stack_depth(const struct thread *self)
 	return self->top - self->base;
 }
 
+bool stack_grow(struct thread *self);
+void stack_drop_stale(struct thread *self, uint64_t sp);
+
+/* Makes room for one more frame, if it can. The last is kept for FUNCTION_OVERFLOW. */
+ALWAYS_INLINE bool stack_reserve(struct thread *self)
+{
+	return likely(self->top + 1 < self->limit) || (self->top < self->limit && stack_grow(self));
+}
+
 /*
  * Pushes a frame that no hook announces: an origin, or an OpenMP body. `caller_sp` is the stack
  * pointer of the library function that is about to call the program's code.
  */
-void stack_push(struct thread *self, uint64_t function, uint64_t caller_sp);
+ALWAYS_INLINE void stack_push(struct thread *self, uint64_t function, uint64_t caller_sp)
+{
+	/* Less one: the frame is the callee's, which lies below its caller's. */
+	if (stack_reserve(self))
+		stack_push_frame(self, self->top, function, caller_sp - 1, 0);
+}
 
 /* Pops whatever has been pushed since stack_depth() was `depth`. */
-void stack_cut(struct thread *self, uint32_t depth);
+ALWAYS_INLINE void stack_cut(struct thread *self, uint32_t depth)
+{
+	if (self->base + depth < self->top)
+		stack_pop_to(self, self->base + depth);
+}
 
 /* Drops the frames of functions that must have gone, given that one with this `sp` is running. */
-void stack_repair(struct thread *self, uint64_t sp);
-
-/* Makes room for one more frame, if it can. */
-bool stack_reserve(struct thread *self);
+ALWAYS_INLINE void stack_repair(struct thread *self, uint64_t sp)
+{
+	if (unlikely(self->top->sp < sp))
+		stack_drop_stale(self, sp);
+}
 
 #pragma GCC visibility pop
 #endif

@@ -24,6 +24,16 @@ struct cached_stack {
 	uint32_t offsets[CACHED_STACK_DEPTH]; /* from the caller's sp */
 };
 
+/* See clock.h. */
+struct thread_clock {
+	uint64_t offset_ns;
+	uint64_t last_ns;
+	uint64_t until_ns;
+	uint64_t first_ns; /* where calibration began */
+	uint64_t first_ticks;
+	bool is_unsteady;
+};
+
 struct open_table {
 	char *rows;
 	uint64_t last_offset; /* in bytes; a mask, as the number of rows is a power of two */
@@ -51,6 +61,7 @@ struct thread {
 	uint64_t stack_low;      /* bounds that surely lie within its own stack */
 	uint64_t stack_high;
 
+	struct thread_clock clock;
 	struct transition current;
 	uint64_t transition_count;
 	bool in_outer_wait; /* see WAIT_OUTER */

@@ -2,7 +2,7 @@
 #ifndef QPROF_RUNTIME_TRANSITION_H
 #define QPROF_RUNTIME_TRANSITION_H
 
-#include "lib/runtime/thread.h"
+#include "lib/runtime/clock.h"
 
 /* Makes `next` the thread's state, at its present call stack. */
 ALWAYS_INLINE void transition_publish(struct thread *self, const struct transition *next)

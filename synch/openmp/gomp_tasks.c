@@ -62,9 +62,19 @@ void run_task(void *data, unsigned number)
 	task_end(thread, task);
 }
 
+ALWAYS_INLINE uint64_t first_number(body_function *body)
+{
+	return hash_step(0, (uint64_t)body) >> (64 - THUNK_BITS);
+}
+
+ALWAYS_INLINE body_function *thunk_at(uint64_t number)
+{
+	return (body_function *)(task_thunks + number * THUNK_BYTES);
+}
+
 static body_function *thunk_for(body_function *body)
 {
-	uint64_t first = hash_step(0, (uint64_t)body) >> (64 - THUNK_BITS);
+	uint64_t first = first_number(body);
 
 	for (unsigned step = 0; step < THUNK_PROBES; step++) {
 		uint64_t number = (first + step) % THUNK_COUNT;
@@ -77,7 +87,7 @@ static body_function *thunk_for(body_function *body)
 			seen = (uint64_t)body;
 		}
 		if (likely(seen == (uint64_t)body))
-			return (body_function *)(task_thunks + number * THUNK_BYTES);
+			return thunk_at(number);
 	}
 	region_count_loss(LOSS_BODIES);
 	return body;
@@ -108,11 +118,26 @@ ALWAYS_INLINE body_function *creation_begin(struct waiting_call *call,
 	return thunk_for(body);
 }
 
-/* Older compilers pass fewer arguments, and `flags` tells the runtime which. */
+/*
+ * Older compilers pass fewer arguments, and `flags` tells the runtime which. So the call must not
+ * become a jump, which would write the others back into the caller's frame.
+ */
 GOMP_WRAPPER("GOMP_2.0", void, GOMP_task,
 	     (body_function * body, void *data, void *copy, long bytes, long alignment,
 	      bool deferred, unsigned flags, void **depend, int priority, void *detach))
 {
+	uint64_t provider = LOAD(provided_GOMP_task.global);
+	uint64_t number = first_number(body);
+
+	if (likely(provider && !(provider & PROVIDED_BY_LLVM) && !(flags & TASK_DEPENDS) &&
+		   LOAD(bodies[number]) == (uint64_t)body)) {
+		AS_FUNCTION(GOMP_task, provider)
+		(thunk_at(number), data, copy, bytes, alignment, deferred, flags, depend, priority,
+		 detach);
+		SIGNAL_FENCE();
+		return;
+	}
+
 	WAITING_CALL;
 
 	body = creation_begin(&call, &provided_GOMP_task, body, !deferred && flags & TASK_DEPENDS,

@@ -6,7 +6,7 @@
 void task_interrupt_wait(struct openmp_thread *thread, uint64_t body)
 {
 	struct team_wait *wait = thread->wait;
-	uint64_t begin_ns = now_ns();
+	uint64_t begin_ns = thread_now_ns(thread->self);
 
 	STORE(wait->waited_ns, wait->waited_ns + (begin_ns - wait->shown.time_ns));
 	thread->wait = NULL;
@@ -20,7 +20,7 @@ void task_interrupt_wait(struct openmp_thread *thread, uint64_t body)
 
 void task_resume_wait(struct openmp_thread *thread, struct team_wait *wait)
 {
-	uint64_t end_ns = now_ns();
+	uint64_t end_ns = thread_now_ns(thread->self);
 
 	STORE(wait->shown.time_ns, end_ns);
 	wait->shown.flags |= TRANSITION_RESUMED;

@@ -33,7 +33,7 @@ void team_wait_begin(struct openmp_thread *thread, struct team_wait *wait, enum 
 						  : WAITS_FOR_LOCKS;
 	team_wait_show(thread, wait, caller,
 		       (struct transition){
-			       .time_ns = now_ns(),
+			       .time_ns = thread_now_ns(thread->self),
 			       .site = site,
 			       .team = self->current.team,
 			       .object_class = object_class,
@@ -59,7 +59,7 @@ void team_wait_end(struct openmp_thread *thread, struct team_wait *wait)
 	if (!openmp_is_profiled(thread))
 		return;
 
-	uint64_t end_ns = now_ns();
+	uint64_t end_ns = thread_now_ns(thread->self);
 
 	transition_publish(thread->self, &(struct transition){
 						 .time_ns = end_ns,

@@ -35,7 +35,8 @@ class Linking(harness.Case):
         run = self.compile_and_run(SOURCE, "-Wl,--no-as-needed", "-lc", "-lqprof")
         self.assertEqual(run.stdout, "counted\n")
         self.assertIn("hooks_bypassed", run.summary.warning_codes)
-        self.assertIn("before -lc", run.summary.row("warnings", code="wrappers_bypassed")["message"])
+        warning = run.summary.row("warnings", code="wrappers_bypassed")
+        self.assertIn("before -lc", warning["message"])
 
     def test_a_linked_program_under_record_is_profiled_once(self):
         self.assert_profiled(self.recorded(harness.build(SOURCE, linked=True)))

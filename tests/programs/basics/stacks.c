@@ -68,7 +68,8 @@ REAL_CALL void run_generated_code(void)
 	/* subs x0, x0, #1; b.ne back; ret */
 	static const unsigned countdown[] = {0xf1000400, 0x54ffffe1, 0xd65f03c0};
 #endif
-	char *code = mmap(NULL, 4096, PROT_READ | PROT_WRITE | PROT_EXEC, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+	char *code = mmap(NULL, 4096, PROT_READ | PROT_WRITE | PROT_EXEC,
+			  MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
 	char path[32];
 
 	snprintf(path, sizeof(path), "/tmp/perf-%d.map", getpid());
