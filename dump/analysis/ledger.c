@@ -12,8 +12,11 @@
 /* A woken thread may be queued behind another for about this long before an idle CPU takes it. */
 #define LONGEST_WAKEUP_NS 2e6
 
+/* The most CPU time that the kernel spends outside a thread on one request to a device. */
+#define IO_SERVICE_NS 50e3
+
 /* Waits that are small beside the ready time are not its cause. */
-#define MOST_LATE_GROWTH 2
+#define MOST_LATE_GROWTH 4
 
 /* Snapshots that are balanced together: a quota is a budget for each period. */
 struct period {
@@ -213,13 +216,29 @@ static bool is_wait(enum cause cause)
 	return cause >= CAUSE_CONTENTION && cause <= CAUSE_IDLE;
 }
 
-/* Shares time out among the waits, by their size. Returns how much. */
-static double charge_to_waits(struct ledger *ledger, double late_ns)
+static double waits_lost_ns(const struct ledger *ledger)
 {
 	double waits_ns = 0;
 
 	for (enum cause cause = 0; cause < CAUSE_COUNT; cause++)
 		waits_ns += is_wait(cause) ? ledger->lost_ns[cause] : 0;
+	return waits_ns;
+}
+
+/* Interrupts and kernel threads that serve the program's own I/O are not other load. */
+static void discount_own_io(struct ledger *ledger)
+{
+	double requests = ledger->corrections.wakeups *
+			  share_of(ledger->lost_ns[CAUSE_IO], waits_lost_ns(ledger));
+
+	ledger->load.other_ns = fmax(0, ledger->load.other_ns - fmin(requests * IO_SERVICE_NS,
+								     ledger->lost_ns[CAUSE_IO]));
+}
+
+/* Shares time out among the waits, by their size. Returns how much. */
+static double charge_to_waits(struct ledger *ledger, double late_ns)
+{
+	double waits_ns = waits_lost_ns(ledger);
 	double growth = fmin(MOST_LATE_GROWTH, share_of(late_ns, waits_ns));
 
 	for (enum cause cause = 0; cause < CAUSE_COUNT; cause++)
@@ -289,6 +308,7 @@ static void settle(struct accountant *accountant)
 		sum->lost_ns *= kept;
 		sum->peer_ns *= kept;
 	}
+	discount_own_io(ledger);
 	explain_ready_time(accountant);
 	ledger->hooks_ns = fmin(ledger->hooks_ns, ledger->busy_ns);
 	ledger->busy_ns -= ledger->hooks_ns;

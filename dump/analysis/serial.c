@@ -28,6 +28,8 @@ static void list_serial_activities(struct naming *naming)
 {
 	const struct intern *faults = &naming->analysis->ledger.faults;
 
+	naming->serial.count = 0;
+	naming->serial_ns = 0;
 	for (int32_t id = 0; id < (int32_t)faults->count; id++) {
 		const struct fault *fault = intern_key(faults, id);
 		const struct fault_sum *sum = intern_value(faults, id);
@@ -74,21 +76,32 @@ static int32_t phase_on_stack(const struct naming *naming, const struct stack *s
 	return phase;
 }
 
+static void clear_shares(struct naming *naming)
+{
+	for (size_t i = 0; i < naming->analysis->profile->functions.count; i++)
+		naming->share_ns[i] = 0;
+}
+
+static void share_among_phases(struct naming *naming)
+{
+	clear_shares(naming);
+	FOR_EACH (entry, &naming->serial)
+		if (naming->phases[entry->function] >= 0)
+			naming->share_ns[naming->phases[entry->function]] += entry->time_ns;
+}
+
 /* Leaves in the list the activities whose own function is not a phase. */
 static void name_by_own_function(struct naming *naming)
 {
 	size_t kept = 0;
 
-	FOR_EACH (entry, &naming->serial)
-		if (naming->phases[entry->function] >= 0)
-			naming->share_ns[naming->phases[entry->function]] += entry->time_ns;
+	share_among_phases(naming);
 	FOR_EACH (entry, &naming->serial)
 		if (!names_a_phase(naming, naming->phases[entry->function]) ||
 		    !is_named(naming, naming->phases[entry->function]))
 			naming->serial.items[kept++] = *entry;
 	naming->serial.count = kept;
-	for (size_t i = 0; i < naming->analysis->profile->functions.count; i++)
-		naming->share_ns[i] = 0;
+	clear_shares(naming);
 }
 
 static void name_by_caller(struct naming *naming)
@@ -118,6 +131,42 @@ static void name_by_caller(struct naming *naming)
 	free(visitors);
 }
 
+/* The outermost phase on the stack, or none. A thread's start function would say too little. */
+static int32_t enclosing_phase(const struct naming *naming, const struct stack *stack)
+{
+	bool started = false;
+
+	for (size_t i = stack->first_own; i < stack->frames.count; i++) {
+		struct frame frame = stack->frames.items[i];
+
+		if (frame.kind != FRAME_CODE ||
+		    !function_is_programs(naming->analysis->profile, frame.index))
+			continue;
+		if (started && names_a_phase(naming, frame.index))
+			return frame.index;
+		started = true;
+	}
+	return PROFILE_NONE;
+}
+
+/* A phase that runs inside another is fixed with it. */
+static void fold_inner_phases(struct naming *naming)
+{
+	const struct profile *profile = naming->analysis->profile;
+	struct stack stack = {0};
+
+	list_serial_activities(naming);
+	share_among_phases(naming);
+	FOR_EACH (entry, &naming->serial) {
+		stack_of_activity(&stack, profile, &profile->activities.items[entry->function]);
+		int32_t phase = enclosing_phase(naming, &stack);
+
+		if (phase >= 0)
+			naming->phases[entry->function] = phase;
+	}
+	free(stack.frames.items);
+}
+
 int32_t *serial_phases(const struct analysis *analysis)
 {
 	const struct profile *profile = analysis->profile;
@@ -138,6 +187,7 @@ int32_t *serial_phases(const struct analysis *analysis)
 	list_serial_activities(&naming);
 	name_by_own_function(&naming);
 	name_by_caller(&naming);
+	fold_inner_phases(&naming);
 	free(naming.serial.items);
 	free(naming.pure);
 	free(naming.share_ns);

@@ -153,6 +153,22 @@ static void a_monitor_does_not_hide_a_serial_phase(void)
 	CHECK_NUMBER(summary, "findings.0.predicted_speedup", 200.0 / 105);
 }
 
+static void a_phase_includes_the_phases_that_it_calls(void)
+{
+	script_begin(CPUS, 1);
+	script_do(0, 1, busy("main;load"));
+	script_run(40);
+	script_do(0, 1, busy("main;load;~qsort;compare"));
+	script_run(40);
+	script_do(0, 1, busy("main"));
+	script_run(20);
+	const json_t *summary = script_summary(NULL);
+
+	CHECK_LENGTH(summary, "findings", 2);
+	CHECK_TEXT(summary, "findings.0.function", "load");
+	CHECK_NUMBER(summary, "findings.0.lost_cpu_s", 63 * 0.08);
+}
+
 static void a_phase_without_symbols_is_named_by_a_caller(void)
 {
 	script_begin(CPUS, 1);
@@ -173,4 +189,5 @@ RUN_SUITE("corrections", TEST(the_kernels_cpu_time_sets_the_gain),
 	  TEST(a_stage_that_sleeps_gains_by_not_sleeping),
 	  TEST(a_semaphore_among_peers_is_no_pipeline),
 	  TEST(a_monitor_does_not_hide_a_serial_phase),
+	  TEST(a_phase_includes_the_phases_that_it_calls),
 	  TEST(a_phase_without_symbols_is_named_by_a_caller))
