@@ -48,7 +48,8 @@ def many(case: str, count: int, workspace: Workspace) -> Iterator[Row]:
     program = Program(SOURCE, (case, count))
     plain = workspace.run(workspace.measured(workspace.command(program)))
     run = record(workspace, workspace.command(program))
-    yield Row("plain", f"{plain.wall_s:.2f} s, {kernel_times(plain)['peak_bytes'] / MEGABYTE:.0f} MB")
+    yield Row("plain", f"{plain.wall_s:.2f} s",
+              f"{kernel_times(plain)['peak_bytes'] / MEGABYTE:.0f} MB")
     yield Row("qprof record", f"{run.wall_s:.2f} s")
     yield acquisitions(run, "spinlock" if case == "spinlocks" else "mutex")
     if case.endswith("threads"):

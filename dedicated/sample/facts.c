@@ -6,7 +6,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-#define MAX_MODULES 0xfff0
+/* Each takes up to four of the 65,530 mappings that a process usually may have. */
+#define MAX_MODULES 12288
 #define MAX_COUNTERS (1U << 19)
 
 void facts_init(struct facts *facts)
@@ -41,10 +42,15 @@ void facts_free(struct facts *facts)
 
 int32_t facts_module(struct facts *facts, const char *path, const char *build_id)
 {
-	if (facts->modules.count >= MAX_MODULES)
-		path = build_id = "";
-
 	char *key = xasprintf("%s %s", build_id, path);
+
+	if (facts->modules.count >= MAX_MODULES &&
+	    intern_find(&facts->modules, key, strlen(key) + 1) < 0) {
+		facts->losses[LOST_MODULES]++;
+		path = build_id = "";
+		key[0] = '\0';
+	}
+
 	int32_t id = intern_string(&facts->modules, key);
 	struct module *module = module_at(facts, id);
 

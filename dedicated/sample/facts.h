@@ -156,6 +156,8 @@ struct interval {
 	  "counts of calls lack their caller because there were too many arcs")                    \
 	X(LOST_DETAIL, "profile_size",                                                             \
 	  "snapshots were merged, and long names cut, to keep the profile under 50 MB")            \
+	X(LOST_MODULES, "modules",                                                                 \
+	  "programs or libraries have no names because there were too many")                       \
 	X(LOST_REGIONS, "regions", "processes sent a region that could not be read")
 
 enum sampler_loss {

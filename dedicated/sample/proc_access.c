@@ -5,8 +5,8 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
-/* For connections, the binaries that are being read, and the output. */
-#define SPARE_DESCRIPTORS 160
+/* For connections and the output. */
+#define SPARE_DESCRIPTORS 112
 
 static pthread_once_t surveyed = PTHREAD_ONCE_INIT;
 static bool shows_own_pids;
@@ -21,9 +21,10 @@ static void survey(void)
 			 strtol(self, NULL, 10) == getpid();
 	getrlimit(RLIMIT_NOFILE, &files);
 
-	long limit = (long)files.rlim_cur;
+	/* The program's ELF files keep up to an eighth. */
+	long limit = (long)(files.rlim_cur - files.rlim_cur / 8);
 
-	descriptors_left = limit > 2L * SPARE_DESCRIPTORS ? limit - SPARE_DESCRIPTORS : limit / 2;
+	descriptors_left = limit >= 2L * SPARE_DESCRIPTORS ? limit - SPARE_DESCRIPTORS : limit / 2;
 }
 
 bool proc_shows_own_pids(void)

@@ -9,6 +9,7 @@
 #include <string.h>
 #include <strings.h>
 #include <sys/auxv.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
 int open_regular_file(const char *path)
@@ -70,6 +71,32 @@ static void read_segments(struct elf_file *file)
 	}
 }
 
+/* Relaxed throughout: it is only a count. */
+static rlim_t kept_descriptors;
+
+static void close_descriptor(struct elf_file *file)
+{
+	if (file->fd < 0)
+		return;
+	close(file->fd);
+	file->fd = -1;
+	__atomic_fetch_sub(&kept_descriptors, 1, __ATOMIC_RELAXED);
+}
+
+/*
+ * A build runs thousands of different programs. The descriptor only helps to find a file that the
+ * debug information names by a relative path, and to follow a file that is renamed.
+ */
+static void ration_descriptors(struct elf_file *file)
+{
+	struct rlimit files;
+
+	if (file->fd >= 0 && getrlimit(RLIMIT_NOFILE, &files) == 0 &&
+	    __atomic_load_n(&kept_descriptors, __ATOMIC_RELAXED) > files.rlim_cur / 8 &&
+	    elf_cntl(file->elf, ELF_C_FDREAD) == 0)
+		close_descriptor(file);
+}
+
 bool elf_file_refuse(struct elf_file *file, const char *problem)
 {
 	file->problem = xstrdup(problem);
@@ -79,9 +106,7 @@ bool elf_file_refuse(struct elf_file *file, const char *problem)
 	file->eh_frame = NULL;
 	elf_end(file->elf);
 	file->elf = NULL;
-	if (file->fd >= 0)
-		close(file->fd);
-	file->fd = -1;
+	close_descriptor(file);
 	return false;
 }
 
@@ -93,6 +118,7 @@ bool elf_file_open(struct elf_file *file, const char *path, const char *build_id
 		file->elf = open_vdso(file);
 	} else {
 		file->fd = open_regular_file(path);
+		__atomic_fetch_add(&kept_descriptors, file->fd >= 0, __ATOMIC_RELAXED);
 		if (file->fd < 0 || fstat(file->fd, &file->status) != 0)
 			return elf_file_refuse(file, strerror(errno));
 		file->elf = elf_begin(file->fd, ELF_C_READ_MMAP, NULL);
@@ -104,6 +130,7 @@ bool elf_file_open(struct elf_file *file, const char *path, const char *build_id
 		return elf_file_refuse(
 			file, "replaced since the program loaded it (the build id differs)");
 	read_segments(file);
+	ration_descriptors(file);
 	return true;
 }
 
@@ -111,7 +138,9 @@ bool elf_file_overwritten(const struct elf_file *file)
 {
 	struct stat now;
 
-	if (!file->elf || file->image || fstat(file->fd, &now) != 0)
+	if (!file->elf || file->image ||
+	    (file->fd >= 0 ? fstat(file->fd, &now) : stat(file->path, &now)) != 0 ||
+	    now.st_ino != file->status.st_ino)
 		return false;
 	if (now.st_size != file->status.st_size)
 		return true;
@@ -130,8 +159,8 @@ void elf_file_close(struct elf_file *file)
 	if (file->eh_frame)
 		dwarf_cfi_end(file->eh_frame);
 	elf_end(file->elf);
-	if (file->path && file->fd >= 0)
-		close(file->fd);
+	if (file->path)
+		close_descriptor(file);
 	free(file->segments.items);
 	free(file->image);
 	free(file->build_id);

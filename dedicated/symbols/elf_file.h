@@ -21,7 +21,7 @@ struct elf_file {
 	char *path;
 	char *problem; /* why `elf` is NULL */
 	Elf *elf;
-	int fd;
+	int fd;             /* or -1 */
 	struct stat status; /* when it was opened */
 	void *image;        /* a copy of the vDSO */
 	char *build_id;     /* in hex; empty if it has none */

@@ -4,12 +4,17 @@
 """
 
 import resource
+import shutil
 
 import harness
 import unharmed
 from unharmed import losses
 
 BENCH = harness.ROOT / "bench" / "overhead"
+
+
+def few_descriptors():
+    resource.setrlimit(resource.RLIMIT_NOFILE, (256, 256))
 
 
 class Scale(harness.Case):
@@ -30,8 +35,7 @@ class Scale(harness.Case):
             self.assertEqual(len(run.profile["threads"]), 501)
 
     def test_more_threads_than_descriptors(self):
-        for run in self.exact_runs("live_threads", 200, preexec_fn=lambda: resource.setrlimit(
-                resource.RLIMIT_NOFILE, (256, 256))):
+        for run in self.exact_runs("live_threads", 200, preexec_fn=few_descriptors):
             self.assertEqual(len(run.profile["threads"]), 201)
             self.assertIn("thread_states", losses(run))
             self.assertEqual(run.profile["warnings"], [])
@@ -57,6 +61,16 @@ class Scale(harness.Case):
         self.assertEqual(sum(process["count"] for process in run.profile["processes"]), 1201)
         self.assertLess(len(run.profile["processes"]), 1030)
         self.assertIn("process_rows", run.summary.warning_codes)
+
+    def test_more_different_programs_than_descriptors(self):
+        folder = self.new_directory()
+        program = harness.build(BENCH / "scale.c")
+        for number in range(200):
+            shutil.copy(program, folder / f"program{number}")
+        run = self.recorded("sh", "-c", f"for p in {folder}/*; do $p helper 1; done",
+                            preexec_fn=few_descriptors)
+        self.assertEqual(unharmed.tally(run), 200)
+        self.assertEqual(run.profile["warnings"], [])
 
     def test_functions(self):
         run = self.linked(BENCH / "scale.c", "functions", 3,

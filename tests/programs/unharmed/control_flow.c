@@ -166,7 +166,7 @@ static void wait_in(enum cancelled_wait wait)
 	else if (wait == ONCE)
 		pthread_once(&never_done, sleep_for_ever);
 	else if (wait == C11_WAIT)
-		cnd_wait(&c11_condition, &c11_guard);
+		cnd_wait(&c11_condition, &c11_guard); /* NOLINT: the caller loops */
 	else
 		sleep_for_ever();
 }
