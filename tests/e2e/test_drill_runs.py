@@ -35,7 +35,7 @@ class RealRuns(harness.Case):
             ran_s = sum(span["end_s"] - span["start_s"] for cpu in summary["timeline"]["cpus"]
                         for span in cpu["intervals"] if span["thread"])
             self.assertAlmostEqual(ran_s, self.time_on_cpus_s(run.profile), delta=0.001)
-            self.assertEqual(summary.thread("humble")["nice"], min(19, os.nice(0) + 3))
+            self.assertEqual(summary.thread("main")["nice"], min(19, os.nice(0) + 1))
             self.assertIn("libc.so", " ".join(summary.names("modules")))
 
     def check_callers(self, summary):
@@ -62,7 +62,7 @@ class RealRuns(harness.Case):
         self.assertNotIn("prepare", late.names("functions"))
 
     def check_events(self, run, summary):
-        self.assertEqual(run.dump("-f", "folded", "--weight", "requests", "--thread", "humble")
+        self.assertEqual(run.dump("-f", "folded", "--weight", "requests", "--thread", "queuer")
                          .split(";")[-1], "queue_up 7\n")
         faults = summary.row("events", name="page_faults")
         self.assertTrue(faults["estimated"])

@@ -70,8 +70,7 @@ static KEEP long touch_pages(void)
 
 static KEEP void *queue_up(void *unused)
 {
-	qprof_name_thread("humble");
-	sink += nice(3);
+	qprof_name_thread("queuer");
 	qprof_count("requests", 7);
 	pthread_mutex_lock(&lock);
 	pthread_mutex_unlock(&lock);
@@ -91,6 +90,7 @@ int main(void)
 {
 	pthread_t thread;
 
+	sink += nice(1);
 	qprof_stage("prepare");
 	prepare();
 	printf("%ld\n", touch_pages());
