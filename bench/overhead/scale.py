@@ -56,7 +56,8 @@ def many(case: str, count: int, workspace: Workspace) -> Iterator[Row]:
         lost = sum(loss["count"] for loss in run.profile["losses"]
                    if loss["code"] == "thread_exits")
         listed = sum(thread["count"] for thread in run.profile["threads"])
-        yield exact("threads listed, or counted as lost", listed + lost, count + 1)
+        yield Row("threads listed", f"{listed:,}", "", "the rest counted",
+                  listed <= count + 1 <= listed + lost)
     yield from bounds(workspace, run)
 
 

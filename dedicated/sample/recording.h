@@ -160,7 +160,8 @@ struct recording {
 	struct window window;
 	uint64_t sampled_until_ns;
 	uint64_t snapshot_count;
-	uint64_t last_end_ns; /* of any image */
+	uint64_t exits_collected; /* of threads */
+	uint64_t last_end_ns;     /* of any image */
 	uint64_t orphaned_ns; /* when a process last left children; only the server's thread uses it
 			       */
 	bool is_stopped;

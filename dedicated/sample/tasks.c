@@ -341,6 +341,7 @@ void tasks_collect_exits(struct recording *recording, struct image *image)
 		if (found < serial && count - serial < EXIT_RING / 2)
 			return;
 		image->exits_collected = serial;
+		recording->exits_collected++;
 		if (found == serial)
 			apply_exit(recording, image, &exit);
 		else

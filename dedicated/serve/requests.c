@@ -131,6 +131,10 @@ bool request_serve(struct server *server, int connection)
 	struct request request = {0};
 	ssize_t bytes = receive(connection, &request);
 
+	/* Linux reports the end if the peer sends and closes during the call. The message is there.
+	 */
+	if (bytes == 0)
+		bytes = receive(connection, &request);
 	if (bytes < 0 && errno == EAGAIN)
 		return false;
 	epoll_ctl(server->epoll_fd, EPOLL_CTL_DEL, connection, NULL);

@@ -18,6 +18,8 @@
 #define SILENCE_NS (2 * NS_PER_S)
 /* How long a child that was spawned just before its parent's exit has to register. */
 #define ORPHAN_NS (250 * NS_PER_MS)
+/* While threads end quickly, their records are collected this often. */
+#define DRAIN_NS (20 * NS_PER_MS)
 
 static void watch_signals(struct server *server)
 {
@@ -91,6 +93,19 @@ static bool is_due(uint64_t *moment_ns, uint64_t time_ns)
 	return true;
 }
 
+/* Snapshots can be too far apart to empty the ring of ended threads before it overflows. */
+static void drain_exits(struct server *server, uint64_t time_ns)
+{
+	struct recording *recording = &server->recording;
+
+	pthread_mutex_lock(&recording->lock);
+	recording_catch_up(recording);
+	if (recording->exits_collected > server->exits_drained + EXIT_RING / 64)
+		server->drain_ns = time_ns + DRAIN_NS;
+	server->exits_drained = recording->exits_collected;
+	pthread_mutex_unlock(&recording->lock);
+}
+
 static void keep_appointments(struct server *server, uint64_t time_ns)
 {
 	if (is_due(&server->adopt_ns, time_ns)) {
@@ -106,6 +121,9 @@ static void keep_appointments(struct server *server, uint64_t time_ns)
 	}
 	if (is_due(&server->checkpoint_ns, time_ns))
 		saving_request(server, -1, false);
+	if (is_due(&server->drain_ns, time_ns) ||
+	    (!server->drain_ns && time_ns >= server->heartbeat_ns))
+		drain_exits(server, time_ns);
 	if (time_ns >= server->heartbeat_ns) {
 		server->heartbeat_ns = time_ns + HEARTBEAT_MS * NS_PER_MS;
 		saving_send_heartbeats(server);
@@ -117,7 +135,8 @@ static void keep_appointments(struct server *server, uint64_t time_ns)
 
 static int timeout_ms(const struct server *server, uint64_t time_ns)
 {
-	const uint64_t moments_ns[] = {server->adopt_ns, server->start_ns, server->stop_ns};
+	const uint64_t moments_ns[] = {server->adopt_ns, server->start_ns, server->stop_ns,
+				       server->drain_ns};
 	uint64_t next_ns = server->heartbeat_ns;
 	uint64_t orphans_ns = server->recording.orphaned_ns + ORPHAN_NS;
 

@@ -51,6 +51,8 @@ struct server {
 	uint64_t stop_ns;
 	uint64_t checkpoint_ns;
 	uint64_t heartbeat_ns;
+	uint64_t drain_ns;
+	uint64_t exits_drained;
 
 	/* One write at a time, on a thread of its own. */
 	pthread_t writer;
