@@ -10,6 +10,9 @@
 #define DOZING_SHARE 0.25
 #define LATELY_NS 100e6
 
+/* A team that is too large is still so while it sleeps for this long, as between two phases. */
+#define CROWD_LULL_NS 5000000
+
 struct claimant {
 	double worked_ns, present_ns; /* so far */
 	double recent_share;          /* of its time that it was busy */
@@ -84,8 +87,7 @@ static bool has_work_ahead(const struct claimer *claimer, int32_t thread, int32_
 /* More threads than CPUs do no harm unless some of them spin. */
 static bool is_oversubscribed(const struct claimer *claimer)
 {
-	return claimer->spinners > 0 && (size_t)cursor_nominal(&claimer->cursor) >
-						claimer->weights->profile->machine.allowed.count;
+	return claimer->spinners > 0 && claimer->cursor.start_ns < claimer->crowded_until_ns;
 }
 
 /* On a machine with room, the time that a woken thread takes to run is part of its wait. */
@@ -218,15 +220,17 @@ static void sort_waiter(struct claimer *claimer, const struct sample *sample)
 	enum wait_family family =
 		activity->object < 0 ? FAMILY_JOIN : object_family(profile, activity->object);
 	struct fault fault = {CAUSE_BINDING, PROFILE_NONE, PROFILE_NONE};
+	bool polls = family == FAMILY_SIGNAL && !object_sleeps_in_kernel(profile, activity->object);
 
 	if (family == FAMILY_SIGNAL)
 		claimer->threads[sample->thread].last_signal_wait = activity;
-	if (family == FAMILY_SIGNAL && !has_work_ahead(claimer, sample->thread, activity->object))
+	if (family == FAMILY_SIGNAL && !(polls && is_oversubscribed(claimer)) &&
+	    !has_work_ahead(claimer, sample->thread, activity->object))
 		return;
 	if ((family == FAMILY_BARRIER || family == FAMILY_SIGNAL) &&
 	    scheduler_confines(&claimer->scheduler, sample)) {
 		claim_for_itself(claimer, sample, fault);
-	} else if (family == FAMILY_BARRIER && activity->state != STATE_BLOCKED &&
+	} else if ((family == FAMILY_BARRIER || polls) && activity->state != STATE_BLOCKED &&
 		   is_oversubscribed(claimer)) {
 		fault.cause = CAUSE_OVERSUBSCRIPTION;
 		claim_for_itself(claimer, sample, fault);
@@ -365,6 +369,9 @@ static void survey_cpus(struct claimer *claimer)
 		if (thread->group >= 0)
 			claimer->group_busy_in[thread->group] = cursor->next_snapshot;
 	}
+	if (claimer->spinners > 0 &&
+	    (size_t)cursor_nominal(cursor) > profile->machine.allowed.count)
+		claimer->crowded_until_ns = cursor->end_ns + CROWD_LULL_NS;
 }
 
 static void note_work(struct claimer *claimer)

@@ -62,6 +62,7 @@ struct claimer {
 	double ready;                /* threads that claim CAUSE_NO_CPU for themselves */
 	bool only_requests;          /* nothing is going on but waiting for the outside */
 	int32_t spinners;            /* threads that poll, on a CPU or ready to */
+	int64_t crowded_until_ns;    /* more threads than CPUs want to run, and some of them poll */
 	int32_t busy_process;        /* the only one with busy threads; else none */
 	struct scheduler scheduler;
 	struct chains chains;

@@ -75,6 +75,22 @@ static void threads_that_are_being_woken_do_not_spin(void)
 	CHECK_TEXT(summary, "findings.0.cause", "no_cpu");
 }
 
+static void too_many_threads_that_poll_are_oversubscription(void)
+{
+	script_begin(CPUS, 2 * CPUS);
+	int32_t poll = script_object("poll", KIND_POLL);
+
+	script_do(0, 16, busy("work"));
+	script_set(16, 48, waiting(STATE_SPINNING, poll, "work"), AWAITED_UNKNOWN);
+	script_set(64, 64, waiting(STATE_READY, poll, "work"), AWAITED_UNKNOWN);
+	script_run(100);
+	const json_t *summary = script_summary(NULL);
+
+	CHECK_LENGTH(summary, "findings", 1);
+	CHECK_TEXT(summary, "findings.0.cause", "oversubscription");
+	CHECK_NUMBER(summary, "findings.0.predicted_speedup", 4);
+}
+
 /* The first thread feeds the others, one item every 10 ms. */
 static void feed(int32_t producing)
 {
@@ -185,6 +201,7 @@ static void a_phase_without_symbols_is_named_by_a_caller(void)
 RUN_SUITE("corrections", TEST(the_kernels_cpu_time_sets_the_gain),
 	  TEST(ready_time_that_the_kernel_ran_is_no_finding), TEST(waking_late_is_part_of_the_wait),
 	  TEST(threads_that_are_being_woken_do_not_spin),
+	  TEST(too_many_threads_that_poll_are_oversubscription),
 	  TEST(a_slow_stage_and_its_tail_are_one_finding),
 	  TEST(a_stage_that_sleeps_gains_by_not_sleeping),
 	  TEST(a_semaphore_among_peers_is_no_pipeline),
