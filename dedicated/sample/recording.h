@@ -176,6 +176,8 @@ struct recording {
 	struct tid_row {
 		pid_t tid;
 		int32_t thread;
+		uint64_t start_ns;
+		uint64_t exit_ns; /* from its exit record, once that is read */
 	} tids[TID_CACHE_ENTRIES];
 
 	struct quota quota;

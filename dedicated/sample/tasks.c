@@ -10,100 +10,9 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-/* Past this many rows, a new thread takes over the row of one like it that has ended. */
-#define OWN_ROWS 4096
-/* Past this many, the row of any that has ended. */
-#define LIKE_ROWS 16384
-#define MAX_ROWS UINT16_MAX
 #define MAX_AFFINITY_CHANGES (1U << 16)
 /* stat, schedstat and syscall */
 #define TASK_FILES 3
-
-static struct tid_row *tid_row(const struct recording *recording, pid_t tid)
-{
-	return (struct tid_row *)&recording->tids[(uint32_t)tid % TID_CACHE_ENTRIES];
-}
-
-int32_t thread_of_tid(const struct recording *recording, pid_t tid)
-{
-	return tid && tid_row(recording, tid)->tid == tid ? tid_row(recording, tid)->thread : -1;
-}
-
-static int32_t share_row(struct recording *recording, const struct thread_facts *wanted)
-{
-	struct facts *facts = &recording->facts;
-
-	for (size_t i = recording->idle_rows.count; i-- > 0;) {
-		int32_t id = recording->idle_rows.items[i];
-		struct thread_facts *row = &facts->threads.items[id];
-
-		if (facts->threads.count < LIKE_ROWS &&
-		    (row->root != wanted->root || row->process != wanted->process))
-			continue;
-		recording->idle_rows.items[i] =
-			recording->idle_rows.items[--recording->idle_rows.count];
-		row->count++;
-		row->end_ns = 0;
-		facts->losses[LOST_THREADS]++;
-		return id;
-	}
-	return -1;
-}
-
-static int32_t claim_row(struct recording *recording, struct image *image,
-			 const struct thread_identity *identity)
-{
-	struct facts *facts = &recording->facts;
-	struct thread_facts row = {
-		.tid = (int32_t)identity->tid,
-		.process = image->process,
-		.root = origin_node(image, identity->origin),
-		.is_main = !identity->origin &&
-			   (int32_t)identity->tid ==
-				   (image->header ? LOAD(image->header->pid) : image->pid),
-		.last_work = {-1, -1, -1},
-		.count = 1,
-		.start_ns = identity->start_ns,
-	};
-	int32_t id = facts->threads.count < OWN_ROWS ? -1 : share_row(recording, &row);
-
-	if (id < 0 && facts->threads.count < MAX_ROWS) {
-		id = (int32_t)facts->threads.count;
-		VECTOR_PUSH(&facts->threads, row);
-	}
-	*tid_row(recording, row.tid) = (struct tid_row){row.tid, id};
-	return id;
-}
-
-static void release_row(struct recording *recording, int32_t id, uint64_t end_ns)
-{
-	recording->facts.threads.items[id].end_ns = end_ns;
-	if (id >= OWN_ROWS)
-		VECTOR_PUSH(&recording->idle_rows, id);
-}
-
-static void set_totals(struct thread_facts *row, const struct thread_totals *earlier,
-		       const struct thread_totals *own)
-{
-	row->totals = (struct thread_totals){
-		earlier->user_ns + own->user_ns,
-		earlier->system_ns + own->system_ns,
-		earlier->voluntary_switches + own->voluntary_switches,
-		earlier->forced_switches + own->forced_switches,
-		earlier->wait_ns + own->wait_ns,
-		earlier->unlock_ns + own->unlock_ns,
-	};
-}
-
-/* A name that the thread only inherited says nothing about it. */
-static void set_name(struct thread_facts *row, const char *given, const char *comm,
-		     const char *inherited_comm)
-{
-	if (given && *given)
-		snprintf(row->name, sizeof(row->name), "%.*s", THREAD_NAME_BYTES - 1, given);
-	else if (*comm && *inherited_comm && strncmp(comm, inherited_comm, COMM_BYTES) != 0)
-		snprintf(row->name, sizeof(row->name), "%.*s", COMM_BYTES - 1, comm);
-}
 
 static void read_affinity(struct recording *recording, struct task *task, uint64_t time_ns)
 {
@@ -145,7 +54,7 @@ static void open_files(struct recording *recording, struct task *task)
 static struct task *begin_task(struct recording *recording, struct image *image,
 			       const struct thread_identity *identity)
 {
-	int32_t row = claim_row(recording, image, identity);
+	int32_t row = row_claim(recording, image, identity);
 	pid_t tid = (pid_t)identity->tid;
 
 	if (row < 0)
@@ -243,8 +152,8 @@ void task_read_totals(struct recording *recording, struct task *task, bool thoro
 		task->totals.unlock_ns = LOAD(slot->identity.unlock_ns);
 	}
 	split_run_time(task, task->stat.user_ticks, task->stat.system_ticks);
-	set_totals(row, &task->earlier, &task->totals);
-	set_name(row, slot ? slot->identity.name : NULL, task->stat.comm, task->inherited_comm);
+	row_set_totals(row, &task->earlier, &task->totals);
+	row_set_name(row, slot ? slot->identity.name : NULL, task->stat.comm, task->inherited_comm);
 	row->nice = task->stat.nice;
 }
 
@@ -265,7 +174,7 @@ void task_end(struct recording *recording, struct task *task, uint64_t end_ns)
 {
 	awaited_settle(recording, task);
 	unlist(task->image, task);
-	release_row(recording, task->thread, end_ns);
+	row_release(recording, task->thread, end_ns);
 	task->image = NULL;
 	task_release(task);
 }
@@ -286,10 +195,17 @@ static struct task *find_task(const struct image *image, pid_t tid)
 static void apply_exit(struct recording *recording, struct image *image,
 		       const struct thread_exit *exit)
 {
-	struct task *task = find_task(image, (pid_t)exit->identity.tid);
-	int32_t id = task ? task->thread : claim_row(recording, image, &exit->identity);
+	pid_t tid = (pid_t)exit->identity.tid;
+	struct task *task = find_task(image, tid);
+	int32_t id = task ? task->thread : row_awaiting_exit(recording, image, tid);
+	bool has_ended = !task && id >= 0;
 
 	if (id < 0)
+		id = row_claim(recording, image, &exit->identity);
+	if (tid_row(recording, tid)->tid == tid)
+		tid_row(recording, tid)->exit_ns = exit->end_ns;
+	/* A shared row may already be another thread's. */
+	if (id < 0 || (has_ended && recording->facts.threads.items[id].count > 1))
 		return;
 
 	struct thread_facts *row = &recording->facts.threads.items[id];
@@ -297,11 +213,15 @@ static void apply_exit(struct recording *recording, struct image *image,
 		exit->user_ns,         exit->system_ns,        exit->voluntary_switches,
 		exit->forced_switches, exit->identity.wait_ns, exit->identity.unlock_ns};
 
-	set_name(row, exit->identity.name, exit->comm, exit->identity.inherited_comm);
+	row_set_name(row, exit->identity.name, exit->comm, exit->identity.inherited_comm);
 	row->stuck_ns = 0;
+	if (has_ended) {
+		row->totals = own;
+		return;
+	}
 	if (!task) {
-		set_totals(row, &row->totals, &own);
-		release_row(recording, id, exit->end_ns);
+		row_set_totals(row, &row->totals, &own);
+		row_release(recording, id, exit->end_ns);
 		return;
 	}
 
@@ -311,7 +231,7 @@ static void apply_exit(struct recording *recording, struct image *image,
 	account_for(task, final);
 	task->totals = own;
 	split_run_time(task, exit->user_ns, exit->system_ns);
-	set_totals(row, &task->earlier, &task->totals);
+	row_set_totals(row, &task->earlier, &task->totals);
 	task_end(recording, task, exit->end_ns);
 }
 
@@ -371,12 +291,11 @@ struct task *task_in_slot(struct recording *recording, struct image *image, uint
 		return NULL;
 
 	struct thread_identity identity = slot->identity;
-	int32_t row = thread_of_tid(recording, tid);
+	const struct tid_row *known = tid_row(recording, tid);
 
 	/* It may have left its exit record and not yet its slot. */
 	if (identity.tid != (uint32_t)tid ||
-	    (row >= 0 && recording->facts.threads.items[row].end_ns > identity.start_ns &&
-	     recording->facts.threads.items[row].process == image->process))
+	    (known->tid == tid && known->exit_ns >= identity.start_ns))
 		return NULL;
 	task = image->stray_tasks.count ? find_task(image, tid) : NULL;
 	if (task) {

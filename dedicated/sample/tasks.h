@@ -2,7 +2,7 @@
 #ifndef QPROF_SAMPLE_TASKS_H
 #define QPROF_SAMPLE_TASKS_H
 
-#include "dedicated/sample/recording.h"
+#include "dedicated/sample/thread_rows.h"
 
 /* The task now in a slot, begun if new; or NULL. Ends the slot's last task if it has gone. */
 struct task *task_in_slot(struct recording *recording, struct image *image, uint32_t index);
@@ -23,9 +23,6 @@ void task_read_totals(struct recording *recording, struct task *task, bool thoro
 /* Calls `visit` for each task of the image. It may end the task. */
 void tasks_for_each(struct recording *recording, struct image *image,
 		    void (*visit)(struct recording *recording, struct task *task));
-
-/* The row of a thread that has been seen lately, or -1. */
-int32_t thread_of_tid(const struct recording *recording, pid_t tid);
 
 static inline struct slot *task_slot(const struct task *task)
 {

@@ -11,8 +11,27 @@
 #include <unistd.h>
 
 #define MAX_PROFILE_BYTES 50000000
+#define READER_PATIENCE_NS (3 * NS_PER_S)
 #define MAX_REDUCTIONS 6
 #define FIRST_LONGEST_NAME 2048U
+
+/* Opening a FIFO would wait for ever for a reader, and the program with it. */
+static int open_stream(struct output *output, bool is_fifo)
+{
+	uint64_t deadline_ns = now_ns() + READER_PATIENCE_NS;
+	int fd;
+
+	while ((fd = open(output->path, O_WRONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY)) < 0) {
+		if (errno != ENXIO || !is_fifo)
+			return errno;
+		if (now_ns() > deadline_ns)
+			return EPIPE;
+		usleep(5000);
+	}
+	fcntl(fd, F_SETFL, 0);
+	output->stream = fdopen(fd, "w");
+	return output->stream ? 0 : errno;
+}
 
 int output_open(struct output *output, const char *path)
 {
@@ -22,8 +41,7 @@ int output_open(struct output *output, const char *path)
 	*output = (struct output){.locked_fd = -1, .max_bytes = MAX_PROFILE_BYTES};
 	if (exists && !S_ISREG(status.st_mode)) {
 		output->path = xstrdup(path);
-		output->stream = fopen(path, "we");
-		return output->stream ? 0 : errno;
+		return open_stream(output, S_ISFIFO(status.st_mode));
 	}
 	/* Renaming would replace a file that the user has made read-only. */
 	if (exists && access(path, W_OK) != 0)

@@ -168,6 +168,13 @@ class Output(Case):
             self.assertIn(f"cannot write {path}: ", run.stderr)
             self.assertEqual((run.stdout, os.listdir(run.directory)), ("", []))
 
+    def test_a_fifo_that_nobody_reads(self):
+        fifo = self.new_directory() / "fifo"
+        os.mkfifo(fifo)
+        runs = [self.start(self.command(way, "works"), env={"QPROF_OUTPUT": fifo}) for way in WAYS]
+        for run, status in zip(runs, (0, 125)):
+            self.assertIn(f"cannot write {fifo}: Broken pipe", run.finish(status).stderr)
+
     def test_a_full_disk_leaves_the_last_whole_profile(self):
         script = """mkdir disk && mount -t tmpfs -o size=256k none disk || exit
                     QPROF_OUTPUT=disk/profile.json "$@" &

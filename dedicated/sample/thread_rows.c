@@ -1,0 +1,110 @@
+#include "dedicated/sample/thread_rows.h"
+
+#include "dedicated/sample/paths.h"
+
+#include <stdio.h>
+#include <string.h>
+
+/* Past this many rows, a new thread takes over the row of one like it that has ended. */
+#define OWN_ROWS 4096
+/* Past this many, the row of any that has ended. */
+#define LIKE_ROWS 16384
+#define MAX_ROWS UINT16_MAX
+
+struct tid_row *tid_row(const struct recording *recording, pid_t tid)
+{
+	return (struct tid_row *)&recording->tids[(uint32_t)tid % TID_CACHE_ENTRIES];
+}
+
+int32_t thread_of_tid(const struct recording *recording, pid_t tid)
+{
+	return tid && tid_row(recording, tid)->tid == tid ? tid_row(recording, tid)->thread : -1;
+}
+
+static int32_t share_row(struct recording *recording, const struct thread_facts *wanted)
+{
+	struct facts *facts = &recording->facts;
+
+	for (size_t i = recording->idle_rows.count; i-- > 0;) {
+		int32_t id = recording->idle_rows.items[i];
+		struct thread_facts *row = &facts->threads.items[id];
+
+		if (facts->threads.count < LIKE_ROWS &&
+		    (row->root != wanted->root || row->process != wanted->process))
+			continue;
+		recording->idle_rows.items[i] =
+			recording->idle_rows.items[--recording->idle_rows.count];
+		row->count++;
+		row->end_ns = 0;
+		facts->losses[LOST_THREADS]++;
+		return id;
+	}
+	return -1;
+}
+
+int32_t row_claim(struct recording *recording, struct image *image,
+		  const struct thread_identity *identity)
+{
+	struct facts *facts = &recording->facts;
+	struct thread_facts row = {
+		.tid = (int32_t)identity->tid,
+		.process = image->process,
+		.root = origin_node(image, identity->origin),
+		.is_main = !identity->origin &&
+			   (int32_t)identity->tid ==
+				   (image->header ? LOAD(image->header->pid) : image->pid),
+		.last_work = {-1, -1, -1},
+		.count = 1,
+		.start_ns = identity->start_ns,
+	};
+	int32_t id = facts->threads.count < OWN_ROWS ? -1 : share_row(recording, &row);
+
+	if (id < 0 && facts->threads.count < MAX_ROWS) {
+		id = (int32_t)facts->threads.count;
+		VECTOR_PUSH(&facts->threads, row);
+	}
+	*tid_row(recording, row.tid) = (struct tid_row){row.tid, id, row.start_ns, 0};
+	return id;
+}
+
+void row_release(struct recording *recording, int32_t id, uint64_t end_ns)
+{
+	recording->facts.threads.items[id].end_ns = end_ns;
+	if (id >= OWN_ROWS)
+		VECTOR_PUSH(&recording->idle_rows, id);
+}
+
+void row_set_totals(struct thread_facts *row, const struct thread_totals *earlier,
+		    const struct thread_totals *own)
+{
+	row->totals = (struct thread_totals){
+		earlier->user_ns + own->user_ns,
+		earlier->system_ns + own->system_ns,
+		earlier->voluntary_switches + own->voluntary_switches,
+		earlier->forced_switches + own->forced_switches,
+		earlier->wait_ns + own->wait_ns,
+		earlier->unlock_ns + own->unlock_ns,
+	};
+}
+
+/* A name that the thread only inherited says nothing about it. */
+void row_set_name(struct thread_facts *row, const char *given, const char *comm,
+		  const char *inherited_comm)
+{
+	if (given && *given)
+		snprintf(row->name, sizeof(row->name), "%.*s", THREAD_NAME_BYTES - 1, given);
+	else if (*comm && *inherited_comm && strncmp(comm, inherited_comm, COMM_BYTES) != 0)
+		snprintf(row->name, sizeof(row->name), "%.*s", COMM_BYTES - 1, comm);
+}
+
+int32_t row_awaiting_exit(const struct recording *recording, const struct image *image, pid_t tid)
+{
+	const struct tid_row *known = tid_row(recording, tid);
+
+	return thread_of_tid(recording, tid) >= 0 && !known->exit_ns &&
+			       known->start_ns >= image->start_ns &&
+			       recording->facts.threads.items[known->thread].process ==
+				       image->process
+		       ? known->thread
+		       : -1;
+}
