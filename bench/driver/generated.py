@@ -64,8 +64,8 @@ def throttled(cpus: int) -> Json:
     return profile
 
 
-def busy_server(threads: int, seconds: int) -> Json:
-    """1,000 snapshots a second. In each, one thread in eight moves on, in 5,000 call stacks.
+def busy_server(threads: int, seconds: int, count: int) -> Json:
+    """In each of `count` snapshots, one thread in eight moves on, in 5,000 call stacks.
 
     The first 8 threads each hold a lock throughout, and a third of the others wait for one.
     """
@@ -89,9 +89,10 @@ def busy_server(threads: int, seconds: int) -> Json:
         return [thread, stack, thread, NONE]
 
     snapshots = []
-    for tick in range(1000 * seconds):
+    for tick in range(count):
         moved = sorted(draw.sample(range(threads), threads // 8 if tick else threads))
-        snapshots.append([MILLISECOND, 0, *(number for one in moved for number in change(one))])
+        snapshots.append([1000 * MILLISECOND * seconds // count, 0,
+                          *(number for one in moved for number in change(one))])
     profile = skeleton(threads, functions, snapshots, activities)
     profile["contexts"] = contexts
     profile["objects"] = [{"name": f"lock_{lock}", "kind": 0, "instances": 1, "file": 0, "line": 1,

@@ -12,6 +12,7 @@ from bench.driver.workspace import Build, Mode, Program, Workspace, kernel_times
 from bench.overhead.compare import interleave, ratios, with_spread
 
 MEGABYTE = 1 << 20
+KEPT_THREAD_SAMPLES = 1 << 19  # MAX_SERIES_ROWS in dedicated/sample/series.h
 
 
 def sampler_cpu(threads: int, workspace: Workspace) -> Iterator[Row]:
@@ -51,21 +52,23 @@ def memory(threads: int, workspace: Workspace) -> Iterator[Row]:
 
 
 def report(workspace: Workspace) -> Iterator[Row]:
-    def profile(seconds: int) -> Path:
+    """The minute has as many snapshots as the sampler keeps of 64 threads; the other, ten times."""
+    def profile(minutes: int) -> Path:
         path = workspace.new_directory() / "profile.json"
-        path.write_text(json.dumps(generated.busy_server(64, seconds), separators=(",", ":")))
+        content = generated.busy_server(64, 60 * minutes, minutes * KEPT_THREAD_SAMPLES // 64)
+        path.write_text(json.dumps(content, separators=(",", ":")))
         return path
 
-    short, long = profile(6), profile(60)
+    short, long = profile(1), profile(10)
     samples = interleave(workspace, {
         "short": lambda: workspace.run([workspace.qprof_dump, short]).wall_s,
         "long": lambda: workspace.run([workspace.qprof_dump, long]).wall_s,
     })
     growth = ratios(samples, "long", "short")
-    yield Row(f"one minute of 64 threads ({long.stat().st_size / MEGABYTE:.1f} MB)",
-              with_spread(samples["long"], "{:.3f} s"), "", "at most 0.5 s",
-              statistics.median(samples["long"]) <= 0.5)
-    yield Row("six seconds; the minute against that", with_spread(samples["short"], "{:.3f} s"),
+    yield Row(f"one minute of 64 threads ({short.stat().st_size / MEGABYTE:.1f} MB)",
+              with_spread(samples["short"], "{:.3f} s"), "", "at most 0.5 s",
+              statistics.median(samples["short"]) <= 0.5)
+    yield Row("ten times the snapshots", with_spread(samples["long"], "{:.3f} s"),
               with_spread(growth, "{:.1f}x"), "at most 12x", statistics.median(growth) <= 12)
 
 

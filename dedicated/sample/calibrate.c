@@ -196,6 +196,10 @@ static void hold_sample(struct sample *sample, double duration_ns)
 	sample->activity.state = is_ready ? STATE_READY : STATE_BLOCKED;
 	if (is_ready)
 		account->queued_ns -= duration_ns;
+	if (is_ready && sample->activity.reason != REASON_OBJECT) {
+		sample->activity.reason = REASON_NONE;
+		sample->activity.target = -1;
+	}
 }
 
 /* Each claim builds up what it is due, and a CPU goes to the one that is due the most. */

@@ -6,7 +6,7 @@
 #define DORMANT_WAITER_NS (30 * NS_PER_MS)
 #define DORMANT_STRIDE 16
 /* Of the threads in waits that sleep, only so many for each CPU are asked about, in turn. */
-#define WAITERS_PER_CPU 8
+#define WAITERS_PER_CPU 4
 
 static bool is_in_sleeping_wait(const struct recording *recording, const struct sighting *sighting)
 {

@@ -12,7 +12,7 @@
 /* What the kernel's state says of a thread's chance to have been on a CPU. */
 enum claim {
 	CLAIM_FIRM, /* runnable, and working or in a wait that spins */
-	CLAIM_WEAK, /* in a wait that sleeps, but runnable or since woken */
+	CLAIM_WEAK, /* in a wait that sleeps, but runnable or since woken; or just out of a sleep */
 	CLAIM_ASLEEP,
 	CLAIM_COUNT,
 };
@@ -60,6 +60,7 @@ struct task {
 	uint64_t known_serial;
 	struct task_schedstat seen; /* in its last snapshot */
 	int32_t known_tail;
+	bool has_own_tail;
 	bool is_relocking;
 
 	uint32_t timed_ns[TIMED_COUNT];
@@ -162,6 +163,8 @@ struct recording {
 	uint64_t snapshot_count;
 	uint64_t exits_collected; /* of threads */
 	uint64_t last_end_ns;     /* of any image */
+	uint64_t new_waits;   /* that were seen and asked about */
+	uint64_t last_end_ns; /* of any image */
 	uint64_t orphaned_ns; /* when a process last left children; only the server's thread uses it
 			       */
 	bool is_stopped;

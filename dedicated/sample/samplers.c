@@ -17,15 +17,20 @@
 #define STOPPED_INTERVAL_NS (20 * NS_PER_MS)
 
 /* The CPU time that sampling may take: of each CPU in use when it shares, else of its own CPU. */
-#define SHARED_BUDGET 0.0055
+#define SHARED_BUDGET 0.007
 #define FREE_BUDGET 0.1
 #define DEDICATED_BUDGET 0.7
 /*
  * A young run gets this much more CPU time each time its age grows by a factor of e, so that a
  * short one has enough snapshots and a long one hardly pays for them.
  */
-#define YOUTH_BONUS_NS (8.0 * NS_PER_MS)
-#define FIRST_AGE_NS (200.0 * NS_PER_MS)
+#define YOUTH_BONUS_NS (10.0 * NS_PER_MS)
+#define FIRST_AGE_NS (250.0 * NS_PER_MS)
+
+/* For estimating the cost of a snapshot: see effort_of(). */
+#define FIRST_UNIT_COST_NS (8.0 * NS_PER_US)
+#define REMEMBERED_EFFORT 400
+#define DEAREST_STRETCH 4
 
 /* Idle time is used only if there is this much, and a snapshot fits into the program's pauses. */
 #define LEAST_IDLE_CPUS 0.25
@@ -95,6 +100,11 @@ static void choose_seat(struct sampler *sampler)
 		pin(sampler, cpu);
 }
 
+static double snapshot_cost_ns(const struct samplers *samplers)
+{
+	return samplers->unit_cost_ns * samplers->effort;
+}
+
 /* From 0 to 1: how surely a sampler that moves freely finds a CPU that the program leaves idle. */
 static double idleness(const struct samplers *samplers)
 {
@@ -102,7 +112,7 @@ static double idleness(const struct samplers *samplers)
 	double idle_cpus = (double)recording->facts.allowed_cpus.count - recording->cpus_in_use;
 
 	if (recording->quota.quota_ns || !recording->window.closed_count ||
-	    samplers->cost_ns > BRIEF_SNAPSHOT_NS)
+	    snapshot_cost_ns(samplers) > BRIEF_SNAPSHOT_NS)
 		return 0;
 	return fmin(1, fmax(0, (idle_cpus - LEAST_IDLE_CPUS) / (1 - LEAST_IDLE_CPUS)));
 }
@@ -129,9 +139,9 @@ static uint64_t next_moment(const struct sampler *sampler)
 
 	if (!samplers->rate_is_fixed)
 		interval_ns =
-			fmax(interval_ns,
-			     fmin(samplers->cost_ns / (budget(sampler) + YOUTH_BONUS_NS / age_ns),
-				  LONGEST_INTERVAL_NS));
+			fmax(interval_ns, fmin(snapshot_cost_ns(samplers) /
+						       (budget(sampler) + YOUTH_BONUS_NS / age_ns),
+					       LONGEST_INTERVAL_NS));
 	if (samplers->recording->is_stopped)
 		interval_ns = STOPPED_INTERVAL_NS;
 	if (samplers->next_ns < samplers->recording->sampled_until_ns)
@@ -161,15 +171,26 @@ static bool sleep_until(struct samplers *samplers, uint64_t time_ns)
 	return false;
 }
 
-static void account(struct sampler *sampler, uint64_t cost_ns, uint64_t snapshots)
+/* What a snapshot should cost, in units of one thread that the kernel is asked about. */
+static double effort_of(const struct snapshot *snapshot)
+{
+	const double waking = 5;
+	const double reading_a_slot = 0.05;
+	double effort = waking + reading_a_slot * (double)snapshot->sightings.count;
+
+	for (size_t i = 0; i < snapshot->sightings.count; i++)
+		effort += snapshot->sightings.items[i].question != ASK_NOTHING;
+	return effort;
+}
+
+static void account(struct sampler *sampler, uint64_t cost_ns, double effort)
 {
 	struct samplers *samplers = sampler->samplers;
 	/* One dear stretch, such as reading a library's unwind tables, must not stall sampling. */
-	double mean_ns = (double)cost_ns / (double)snapshots;
+	double unit_ns = fmin((double)cost_ns / effort, DEAREST_STRETCH * samplers->unit_cost_ns);
 
-	if (samplers->cost_ns > 0)
-		mean_ns = 0.6 * samplers->cost_ns + 0.4 * fmin(mean_ns, 4 * samplers->cost_ns);
-	samplers->cost_ns = mean_ns;
+	samplers->unit_cost_ns +=
+		fmin(effort / REMEMBERED_EFFORT, 0.2) * (unit_ns - samplers->unit_cost_ns);
 	if (sampler->seat == SEAT_SHARED)
 		samplers->recording->overhead_ns +=
 			(uint64_t)((double)cost_ns * (1 - idleness(samplers)));
@@ -185,7 +206,7 @@ static void *run_sampler(void *argument)
 	uint64_t windows = 0;
 	uint64_t accounted_ns = now_ns();
 	uint64_t cpu_ns = 0;
-	uint64_t snapshots = 0;
+	double effort = 0;
 
 	ask_for_prompt_wakeups();
 	pthread_mutex_lock(&recording->lock);
@@ -201,14 +222,16 @@ static void *run_sampler(void *argument)
 		snapshot_take(recording, &scratch, moment_ns);
 		recording->facts.snapshots[sampler->seat] +=
 			scratch.stage != STAGE_PAUSED && scratch.sightings.count;
-		snapshots++;
+		effort += effort_of(&scratch);
+		sampler->samplers->effort +=
+			0.1 * (effort_of(&scratch) - sampler->samplers->effort);
 		if (moment_ns > accounted_ns + accounting_ns) {
 			uint64_t spent_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID) - cpu_ns;
 
-			account(sampler, spent_ns, snapshots);
+			account(sampler, spent_ns, effort);
 			cpu_ns += spent_ns;
 			accounted_ns = moment_ns;
-			snapshots = 0;
+			effort = 0;
 		}
 		if (sampler->seat != SEAT_DEDICATED && windows != recording->window.closed_count)
 			choose_seat(sampler);
@@ -231,6 +254,7 @@ void samplers_start(struct samplers *samplers, struct recording *recording,
 		.placement = placement,
 		.shortest_interval_ns = NS_PER_S / (rate_hz ? rate_hz : usual_hz),
 		.rate_is_fixed = rate_hz != 0,
+		.unit_cost_ns = FIRST_UNIT_COST_NS,
 
 		.random = {seed, seed >> 16, seed >> 32},
 	};

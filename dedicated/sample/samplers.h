@@ -20,8 +20,9 @@ struct samplers {
 	uint32_t is_ending; /* a futex */
 	uint64_t shortest_interval_ns;
 	bool rate_is_fixed;
-	uint64_t next_ns; /* the last moment handed out */
-	double cost_ns;   /* the recent CPU time of one snapshot */
+	uint64_t next_ns;    /* the last moment handed out */
+	double effort;       /* of a recent snapshot */
+	double unit_cost_ns; /* the CPU time for each unit of that */
 	uint64_t recorded_ns;
 	unsigned short random[3];
 };

@@ -13,6 +13,9 @@
 #include <stdlib.h>
 #include <sys/syscall.h>
 
+#define STIR_NS (30 * NS_PER_US)
+#define MIN_STIRS 8
+#define FRESH_TAIL_STRIDE 5
 #define MAX_WAIT_TAILS (1U << 14)
 /* argv may move a little at start-up, when the loader is run as a command. */
 #define ARGUMENTS_SLACK_BYTES 256
@@ -25,10 +28,11 @@ static bool read_syscall(struct task *task, struct task_syscall *call)
 }
 
 /*
- * A wait that was too short to be caught in the act, or is one of a crowd, borrows the stack of
- * another at the same place.
+ * Reading a stack is dear, so a wait borrows that of another at the same place and depth, unless
+ * it is `wanted` or there is none. One that is over cannot be read at all.
  */
-static int32_t tail_of_wait(struct recording *recording, const struct sighting *sighting)
+static int32_t tail_of_wait(struct recording *recording, const struct sighting *sighting,
+			    bool wanted)
 {
 	const struct slot *slot = task_slot(sighting->task);
 	uint64_t place[] = {sighting->activity.site, sighting->path,
@@ -42,7 +46,7 @@ static int32_t tail_of_wait(struct recording *recording, const struct sighting *
 	int32_t known = intern_find(&recording->wait_tails, place, sizeof(place));
 	struct caller registers = slot->waiter;
 
-	if ((known < 0 || sighting->question != ASK_NOTHING) && !sighting->is_outdated &&
+	if ((known < 0 || wanted) && !sighting->is_outdated &&
 	    registers.pc == sighting->transition.site &&
 	    transition_latest(slot) == sighting->serial) {
 		int32_t tail = native_read_tail(recording, sighting, &registers, true);
@@ -87,9 +91,12 @@ static void explain_wait(struct recording *recording, struct sighting *sighting,
 	enum object_kind kind = class_at(&recording->facts, sighting->activity.object_class)->kind;
 	bool is_new = task->known_serial != sighting->serial;
 
-	if (is_new) {
-		task->known_tail = tail_of_wait(recording, sighting);
-		task->is_relocking = false;
+	if (is_new)
+		task->is_relocking = task->has_own_tail = false;
+	if (!task->has_own_tail) {
+		task->has_own_tail = sighting->question != ASK_NOTHING &&
+				     (!is_new || ++recording->new_waits % FRESH_TAIL_STRIDE == 0);
+		task->known_tail = tail_of_wait(recording, sighting, task->has_own_tail);
 	}
 	sighting->activity.where.tail = task->known_tail;
 	if (asleep && (!sighting->is_outdated || sighting->question == ASK_NOTHING)) {
@@ -146,11 +153,38 @@ static void look_into_sleep(struct recording *recording, const struct sighting *
 		sleep->reason = REASON_STOPPED;
 }
 
+/*
+ * The interrupt that wakes the sampler also ends short sleeps that are nearly over, so a thread
+ * that only ever wakes for an instant is seen runnable far more often than it is.
+ */
+static bool only_stirs(const struct sighting *sighting)
+{
+	const struct task *task = sighting->task;
+
+	return task->asleep_since_ns && task->known_serial == sighting->serial &&
+	       task->last_sleep.reason && sighting->schedstat.slices >= MIN_STIRS &&
+	       sighting->schedstat.run_ns < sighting->schedstat.slices * STIR_NS;
+}
+
+static void show_last_sleep(struct sighting *sighting, enum claim claim)
+{
+	const struct activity *sleep = &sighting->task->last_sleep;
+
+	sighting->claim = claim;
+	sighting->activity.reason = sleep->reason;
+	sighting->activity.target = sleep->target;
+	sighting->activity.where.tail = sleep->where.tail;
+}
+
 static void explain_work(struct recording *recording, struct sighting *sighting, bool asleep)
 {
 	struct task *task = sighting->task;
 	const struct slot *slot = task_slot(task);
 
+	if (!asleep && !sighting->is_outdated && only_stirs(sighting)) {
+		show_last_sleep(sighting, CLAIM_WEAK);
+		return;
+	}
 	/* It may be asleep in a wait that it began after the moment. */
 	if (!asleep || sighting->is_outdated ||
 	    (slot && transition_latest(slot) != sighting->serial)) {
@@ -162,10 +196,7 @@ static void explain_work(struct recording *recording, struct sighting *sighting,
 	if (!task->asleep_since_ns || task->known_serial != sighting->serial ||
 	    task->seen.slices != sighting->schedstat.slices || !sighting->schedstat.slices)
 		look_into_sleep(recording, sighting);
-	sighting->claim = CLAIM_ASLEEP;
-	sighting->activity.reason = task->last_sleep.reason;
-	sighting->activity.target = task->last_sleep.target;
-	sighting->activity.where.tail = task->last_sleep.where.tail;
+	show_last_sleep(sighting, CLAIM_ASLEEP);
 }
 
 static void notice_process(struct recording *recording, struct image *image,

@@ -232,6 +232,7 @@ static void apply_exit(struct recording *recording, struct image *image,
 	task->totals = own;
 	split_run_time(task, exit->user_ns, exit->system_ns);
 	row_set_totals(row, &task->earlier, &task->totals);
+	row->nice = task->stat.nice;
 	task_end(recording, task, exit->end_ns);
 }
 
