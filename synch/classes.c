@@ -153,6 +153,14 @@ uint32_t class_create(struct thread *self, enum object_kind kind, const volatile
 	return id;
 }
 
+void class_uncount(struct thread *self, uint32_t object_class)
+{
+	struct counter_row *row = counters_find(self, 1, ROW_TAG(ROW_CREATED, object_class));
+
+	if (row && row->count)
+		STORE(row->count, row->count - 1);
+}
+
 /* The object's set. `check` tells it from the others there, and is never 0. */
 static uint64_t *cache_set(uint64_t *sets, enum object_kind kind, const volatile void *object,
 			   uint64_t *check)
@@ -234,6 +242,8 @@ uint32_t class_of(struct thread *self, enum object_kind kind, const volatile voi
 
 	if (unlikely(!id)) {
 		id = class_create(self, kind, object, bytes, caller);
+		if (class_recall(kind, object))
+			class_uncount(self, id);
 		class_assign(kind, object, id);
 	}
 	return id;

@@ -12,6 +12,9 @@
 uint32_t class_create(struct thread *self, enum object_kind kind, const volatile void *object,
 		      size_t bytes, const struct caller *caller);
 
+/* Takes back the instance that class_create() counted, when another thread has counted it too. */
+void class_uncount(struct thread *self, uint32_t object_class);
+
 /* Of a wait that has no object of its own, by up to `depth` frames of the stack at `caller`. */
 uint32_t class_of_site(struct thread *self, enum object_kind kind, const struct caller *caller,
 		       unsigned depth);

@@ -48,8 +48,9 @@ struct task {
 	struct task_stat stat;
 	struct task_schedstat counted; /* as far as `account` has it */
 	uint64_t counted_serial;       /* its transition at that time */
-	uint64_t baseline_ns;          /* run time from before the recording, or before exec */
-	struct thread_totals earlier;  /* of the threads that had its row before it */
+	uint64_t baseline_ns;         /* run time from before the recording or exec, or in pauses */
+	uint64_t paused_at_ns;        /* its run time when the present pause began, or 0 */
+	struct thread_totals earlier; /* of the threads that had its row before it */
 	struct thread_totals totals;
 	struct cpu_account account;
 	int32_t cpu_set;
@@ -163,11 +164,12 @@ struct recording {
 	uint64_t snapshot_count;
 	uint64_t exits_collected; /* of threads */
 	uint64_t last_end_ns;     /* of any image */
-	uint64_t new_waits;   /* that were seen and asked about */
-	uint64_t last_end_ns; /* of any image */
+	uint64_t new_waits;       /* that were seen and asked about */
 	uint64_t orphaned_ns; /* when a process last left children; only the server's thread uses it
 			       */
 	bool is_stopped;
+	bool is_paused; /* stopped, or paused by the program, at the last snapshot */
+	uint64_t resumed_ns;
 	bool counts_faults;
 	bool reads_stacks;
 	int32_t stage;

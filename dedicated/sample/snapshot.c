@@ -275,6 +275,16 @@ static void explain_all(struct recording *recording, struct snapshot *snapshot)
 	}
 }
 
+static void follow_pause(struct recording *recording, const struct snapshot *snapshot)
+{
+	if (recording->is_paused == (snapshot->stage == STAGE_PAUSED))
+		return;
+	recording->is_paused = !recording->is_paused;
+	recording->resumed_ns = snapshot->time_ns;
+	for (size_t i = 0; i < recording->images.count; i++)
+		tasks_for_each(recording, recording->images.items[i], task_follow_pause);
+}
+
 void snapshot_take(struct recording *recording, struct snapshot *snapshot, uint64_t time_ns)
 {
 	snapshot->time_ns = time_ns;
@@ -282,6 +292,7 @@ void snapshot_take(struct recording *recording, struct snapshot *snapshot, uint6
 	snapshot->held_addresses.count = 0;
 	recording_catch_up(recording);
 	snapshot->stage = recording->is_stopped ? STAGE_PAUSED : recording->stage;
+	follow_pause(recording, snapshot);
 	recording->snapshot_count++;
 	/* All slots first: asking the kernel takes long enough for the picture to change. */
 	if (snapshot->stage != STAGE_PAUSED)

@@ -83,10 +83,12 @@ static struct task *begin_task(struct recording *recording, struct image *image,
 	memcpy(task->inherited_comm, identity->inherited_comm, COMM_BYTES);
 	open_files(recording, task);
 	procfs_read_stat(task->stat_fd, &task->stat);
-	/* Only a thread that came through pthread_create was followed from its first instruction.
-	 */
-	if (!identity->origin && procfs_read_schedstat(task->schedstat_fd, &task->counted))
+	/* Only a thread created while recording was followed from its first instruction. */
+	if ((!identity->origin || recording->is_paused ||
+	     identity->start_ns < recording->resumed_ns) &&
+	    procfs_read_schedstat(task->schedstat_fd, &task->counted))
 		task->baseline_ns = task->counted.run_ns;
+	task->paused_at_ns = recording->is_paused ? task->counted.run_ns : 0;
 	read_affinity(recording, task, task->start_ns);
 	return task;
 }
@@ -116,7 +118,8 @@ static void account_for(struct task *task, struct task_schedstat now)
 /* The kernel's run time is exact; its split into user and system time is sampled at its ticks. */
 static void split_run_time(struct task *task, uint64_t user, uint64_t system)
 {
-	uint64_t run_ns = task->counted.run_ns - task->baseline_ns;
+	uint64_t until_ns = task->paused_at_ns ? task->paused_at_ns : task->counted.run_ns;
+	uint64_t run_ns = until_ns > task->baseline_ns ? until_ns - task->baseline_ns : 0;
 	double system_share = system ? (double)system / ((double)user + (double)system) : 0;
 
 	if (!task->counted.run_ns) /* no schedstat */
@@ -155,6 +158,16 @@ void task_read_totals(struct recording *recording, struct task *task, bool thoro
 	row_set_totals(row, &task->earlier, &task->totals);
 	row_set_name(row, slot ? slot->identity.name : NULL, task->stat.comm, task->inherited_comm);
 	row->nice = task->stat.nice;
+}
+
+void task_follow_pause(struct recording *recording, struct task *task)
+{
+	struct task_schedstat now = task->counted;
+
+	procfs_read_schedstat(task->schedstat_fd, &now);
+	if (task->paused_at_ns && now.run_ns > task->paused_at_ns)
+		task->baseline_ns += now.run_ns - task->paused_at_ns;
+	task->paused_at_ns = recording->is_paused ? now.run_ns : 0;
 }
 
 static void unlist(struct image *image, const struct task *task)
@@ -220,7 +233,8 @@ static void apply_exit(struct recording *recording, struct image *image,
 		return;
 	}
 	if (!task) {
-		row_set_totals(row, &row->totals, &own);
+		if (!recording->is_paused)
+			row_set_totals(row, &row->totals, &own);
 		row_release(recording, id, exit->end_ns);
 		return;
 	}

@@ -35,6 +35,9 @@ static inline struct thread_facts *task_facts(const struct recording *recording,
 	return &recording->facts.threads.items[task->thread];
 }
 
+/* Call it when `is_paused` has changed, to leave paused time out of the thread's CPU time. */
+void task_follow_pause(struct recording *recording, struct task *task);
+
 /* An id that reaches its memory and files. The process's own does not once its first thread ends.
  */
 static inline pid_t task_process_id(const struct task *task)

@@ -103,23 +103,25 @@ static void push_native(struct writer *writer, struct stack *stack, const struct
 		push_chain(writer, stack, chain, 0);
 }
 
-static int32_t last_own_location(const struct writer *writer, const struct stack *stack)
+static void find_creator(const struct writer *writer, const struct stack *stack,
+			 struct group_row *group)
 {
-	for (size_t i = stack->frames.count; i-- > 0;) {
-		const struct context_row *row = &stack->frames.items[i].row;
+	for (size_t i = stack->frames.count; i-- > 0 && group->creator < 0;) {
+		const struct frame *frame = &stack->frames.items[i];
 
-		if (row->kind == FRAME_CODE && is_own_code(writer, row->index))
-			return row->index;
+		if (frame->row.kind == FRAME_CODE && is_own_code(writer, frame->row.index))
+			group->creator = frame->row.index;
+		else
+			group->via = function_of_frame(writer, frame);
 	}
-	return -1;
 }
 
 static void push_thread(struct writer *writer, struct stack *stack, const struct node *node)
 {
-	struct group_row group = {node->code ? function_at(writer, node->code) : -1,
-				  last_own_location(writer, stack),
-				  node->kind == NODE_OPENMP_THREAD};
+	struct group_row group = {node->code ? function_at(writer, node->code) : -1, -1,
+				  node->kind == NODE_OPENMP_THREAD, -1};
 
+	find_creator(writer, stack, &group);
 	VECTOR_PUSH(&stack->frames, {{-1, FRAME_THREAD,
 				      intern_add(&writer->groups, &group, sizeof(group), NULL), -1},
 				     0});
@@ -373,7 +375,7 @@ int32_t context_of(struct writer *writer, struct whereabouts where)
 int32_t group_of(struct writer *writer, const struct thread_facts *thread)
 {
 	struct stack stack = build_stack(writer, (struct whereabouts){thread->root, -1, -1});
-	struct group_row rootless = {-1, thread->is_main ? MAIN_GROUP : FOREIGN_GROUP, false};
+	struct group_row rootless = {-1, thread->is_main ? MAIN_GROUP : FOREIGN_GROUP, false, -1};
 	int32_t group = stack.own_start
 				? stack.frames.items[stack.own_start - 1].row.index
 				: intern_add(&writer->groups, &rootless, sizeof(rootless), NULL);

@@ -67,9 +67,15 @@ struct team *team_open(struct openmp_thread *thread, uint64_t body, const struct
 		.previous_is_counted = thread->previous_is_counted,
 	};
 	team_creator = &level->caller;
-	transition_publish(self, &(struct transition){.time_ns = level->begin_ns,
-						      .site = caller->pc,
-						      .team = level->id});
+	/* Until it joins, the opener mostly spins for workers that have yet to leave the last
+	 * region. */
+	self->slot->waiter = *caller;
+	transition_publish(self,
+			   &(struct transition){.time_ns = level->begin_ns,
+						.site = caller->pc,
+						.team = level->id,
+						.object_class = level->closing_class,
+						.stack_bytes = self->stack_high - caller->sp});
 	return &level->team;
 }
 

@@ -64,11 +64,16 @@ static uint32_t recall_class(pthread_mutex_t *mutex)
 	return word >> 32 == CLASS_SIGNATURE ? (uint32_t)word : 0;
 }
 
-static uint32_t create_class(struct thread *self, pthread_mutex_t *mutex,
-			     const struct caller *caller)
+static COLD uint32_t first_use(struct thread *self, pthread_mutex_t *mutex,
+			       const struct caller *caller)
 {
 	uint32_t object_class = class_create(self, KIND_MUTEX, mutex, sizeof(*mutex), caller);
+	uint32_t rival_class = recall_class(mutex);
 
+	if (rival_class) {
+		class_uncount(self, object_class);
+		return rival_class;
+	}
 	mutex_set_class(mutex, object_class);
 	return object_class;
 }
@@ -77,7 +82,7 @@ uint32_t mutex_class(struct thread *self, pthread_mutex_t *mutex, const struct c
 {
 	uint32_t object_class = recall_class(mutex);
 
-	return likely(object_class) ? object_class : create_class(self, mutex, caller);
+	return likely(object_class) ? object_class : first_use(self, mutex, caller);
 }
 
 /* glibc's own protocol for a default mutex. Its trylock would cost a call and, alone, an atomic. */
@@ -196,7 +201,8 @@ int mutex_init(pthread_mutex_t *mutex, const pthread_mutexattr_t *attributes,
 	struct thread *self = thread_self();
 
 	if (self && result == 0 && !wait_is_internal(caller))
-		create_class(self, mutex, caller);
+		mutex_set_class(mutex,
+				class_create(self, KIND_MUTEX, mutex, sizeof(*mutex), caller));
 	return result;
 }
 
