@@ -95,6 +95,7 @@ struct thread_facts {
 	int32_t nice;
 	bool is_main;
 	struct whereabouts last_work;
+	struct whereabouts long_work; /* the last that two samples in a row had */
 	uint64_t count;
 	uint64_t start_ns;
 	uint64_t end_ns; /* 0 while it lives */

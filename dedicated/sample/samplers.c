@@ -20,12 +20,10 @@
 #define SHARED_BUDGET 0.007
 #define FREE_BUDGET 0.1
 #define DEDICATED_BUDGET 0.7
-/*
- * A young run gets this much more CPU time each time its age grows by a factor of e, so that a
- * short one has enough snapshots and a long one hardly pays for them.
+/* A young run gets this much more of a CPU, fading to 31 ms in all, so a short one has snapshots.
  */
-#define YOUTH_BONUS_NS (10.0 * NS_PER_MS)
-#define FIRST_AGE_NS (250.0 * NS_PER_MS)
+#define YOUTH_BUDGET 0.04
+#define YOUTH_NS (500.0 * NS_PER_MS)
 
 /* For estimating the cost of a snapshot: see effort_of(). */
 #define FIRST_UNIT_COST_NS (8.0 * NS_PER_US)
@@ -135,13 +133,12 @@ static uint64_t next_moment(const struct sampler *sampler)
 	struct samplers *samplers = sampler->samplers;
 	double interval_ns = (double)samplers->shortest_interval_ns;
 	uint64_t time_ns = now_ns();
-	double age_ns = FIRST_AGE_NS + (double)samplers->recorded_ns;
+	double bonus = YOUTH_BUDGET / (1 + pow((double)samplers->recorded_ns / YOUTH_NS, 2));
 
 	if (!samplers->rate_is_fixed)
-		interval_ns =
-			fmax(interval_ns, fmin(snapshot_cost_ns(samplers) /
-						       (budget(sampler) + YOUTH_BONUS_NS / age_ns),
-					       LONGEST_INTERVAL_NS));
+		interval_ns = fmax(interval_ns,
+				   fmin(snapshot_cost_ns(samplers) / (budget(sampler) + bonus),
+					LONGEST_INTERVAL_NS));
 	if (samplers->recording->is_stopped)
 		interval_ns = STOPPED_INTERVAL_NS;
 	if (samplers->next_ns < samplers->recording->sampled_until_ns)

@@ -54,6 +54,7 @@ int32_t row_claim(struct recording *recording, struct image *image,
 			   (int32_t)identity->tid ==
 				   (image->header ? LOAD(image->header->pid) : image->pid),
 		.last_work = {-1, -1, -1},
+		.long_work = {-1, -1, -1},
 		.count = 1,
 		.start_ns = identity->start_ns,
 	};

@@ -9,6 +9,7 @@
 #include "lib/contract/session.h"
 
 #include <stdlib.h>
+#include <string.h>
 #include <sys/param.h>
 
 #define WINDOW_NS (100 * NS_PER_MS)
@@ -142,6 +143,9 @@ static struct series_row finish_sample(struct recording *recording, struct sampl
 	struct thread_facts *thread = task_facts(recording, task);
 	struct activity *activity = &sample->activity;
 
+	if (activity->reason == REASON_NONE &&
+	    !memcmp(&activity->where, &thread->last_work, sizeof(activity->where)))
+		thread->long_work = activity->where;
 	if (activity->reason == REASON_NONE &&
 	    (activity->where.tail >= 0 || thread->last_work.tail < 0 ||
 	     activity->where.path != thread->last_work.path))

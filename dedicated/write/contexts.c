@@ -103,25 +103,34 @@ static void push_native(struct writer *writer, struct stack *stack, const struct
 		push_chain(writer, stack, chain, 0);
 }
 
-static void find_creator(const struct writer *writer, const struct stack *stack,
-			 struct group_row *group)
+static int32_t last_own_location(const struct writer *writer, const struct stack *stack)
 {
-	for (size_t i = stack->frames.count; i-- > 0 && group->creator < 0;) {
-		const struct frame *frame = &stack->frames.items[i];
+	for (size_t i = stack->frames.count; i-- > 0;) {
+		const struct context_row *row = &stack->frames.items[i].row;
 
-		if (frame->row.kind == FRAME_CODE && is_own_code(writer, frame->row.index))
-			group->creator = frame->row.index;
-		else
-			group->via = function_of_frame(writer, frame);
+		if (row->kind == FRAME_CODE && is_own_code(writer, row->index))
+			return row->index;
 	}
+	return -1;
+}
+
+/* Every std::thread has one start function, but each kind of callable has its own constructor. */
+static uint32_t last_instrumented_code(const struct facts *facts, const struct node *node)
+{
+	while (node->kind != NODE_FUNCTION && node->parent >= 0)
+		node = node_at(facts, node->parent);
+	return node->kind == NODE_FUNCTION ? (uint32_t)node->code : 0;
 }
 
 static void push_thread(struct writer *writer, struct stack *stack, const struct node *node)
 {
-	struct group_row group = {node->code ? function_at(writer, node->code) : -1, -1,
-				  node->kind == NODE_OPENMP_THREAD, -1};
+	struct group_row group = {node->code ? function_at(writer, node->code) : -1,
+				  last_own_location(writer, stack),
+				  node->kind == NODE_OPENMP_THREAD, 0};
 
-	find_creator(writer, stack, &group);
+	if (!group.is_openmp && group.start >= 0 &&
+	    source_of(writer, group.start)->role != ROLE_PROGRAM)
+		group.variant = last_instrumented_code(writer->facts, node);
 	VECTOR_PUSH(&stack->frames, {{-1, FRAME_THREAD,
 				      intern_add(&writer->groups, &group, sizeof(group), NULL), -1},
 				     0});
@@ -375,7 +384,7 @@ int32_t context_of(struct writer *writer, struct whereabouts where)
 int32_t group_of(struct writer *writer, const struct thread_facts *thread)
 {
 	struct stack stack = build_stack(writer, (struct whereabouts){thread->root, -1, -1});
-	struct group_row rootless = {-1, thread->is_main ? MAIN_GROUP : FOREIGN_GROUP, false, -1};
+	struct group_row rootless = {-1, thread->is_main ? MAIN_GROUP : FOREIGN_GROUP, false, 0};
 	int32_t group = stack.own_start
 				? stack.frames.items[stack.own_start - 1].row.index
 				: intern_add(&writer->groups, &rootless, sizeof(rootless), NULL);

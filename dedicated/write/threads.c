@@ -112,7 +112,10 @@ static int32_t *find_groups(struct writer *writer, int32_t *groups, int32_t *fun
 
 	for (size_t i = 0; i < facts->threads.count; i++) {
 		groups[i] = group_of(writer, &facts->threads.items[i]);
-		functions[i] = outermost_function(writer, facts->threads.items[i].last_work);
+		functions[i] = outermost_function(writer, facts->threads.items[i].long_work);
+		if (functions[i] < 0)
+			functions[i] =
+				outermost_function(writer, facts->threads.items[i].last_work);
 	}
 
 	int32_t *seen_functions =

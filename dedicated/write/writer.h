@@ -43,8 +43,7 @@ struct group_row {
 	int32_t start;   /* a function, or -1 */
 	int32_t creator; /* a location, or -1 */
 	int32_t is_openmp;
-	int32_t via; /* the function that the creator called, or -1: each kind of std::thread has
-			its own */
+	uint32_t variant; /* tells apart groups that start in one function of a runtime */
 };
 
 /* The tables here are the profile's own, and grow as they are referred to. */

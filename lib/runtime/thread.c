@@ -248,6 +248,8 @@ void thread_publish_exit(struct thread *self)
 
 	if (!ring)
 		return;
+	/* The kernel's figures lag by up to a tick, until this clock is read. */
+	raw_syscall(SYS_clock_gettime, CLOCK_THREAD_CPUTIME_ID, &(struct timespec){0});
 	raw_syscall(SYS_getrusage, RUSAGE_THREAD, &usage);
 
 	/* Relaxed: it only hands out places. */

@@ -98,6 +98,10 @@ class States(harness.Case):
             self.assertLessEqual(run.summary["effective_parallelism"], 1)
             self.assertBetween(run.summary["nominal_parallelism"], 4, 9)
 
+    def test_threads_shorter_than_a_tick_are_busy(self):
+        for run in self.both_ways("basics/states.c", "brief"):
+            self.assert_adds_up(run)
+
     def test_spinning_is_not_work(self):
         for run in self.both_ways("basics/states.c", "spin"):
             self.assert_adds_up(run)

@@ -13,6 +13,15 @@ static void *compute(void *unused)
 	return unused;
 }
 
+/* Reading its CPU clock would bring the kernel's figures for it up to date. */
+static void *compute_briefly(void *unused)
+{
+	for (double end_s = seconds_on(CLOCK_MONOTONIC) + 0.003;
+	     seconds_on(CLOCK_MONOTONIC) < end_s;)
+		;
+	return unused;
+}
+
 static void *spin(void *unused)
 {
 	sem_post(&has_started);
@@ -41,6 +50,9 @@ int main(int argc, char **argv)
 	CHECK(argc == 2 && pipe(pipe_ends) == 0);
 	if (strcmp(argv[1], "crowd") == 0) {
 		run_together(8, compute);
+	} else if (strcmp(argv[1], "brief") == 0) {
+		for (int i = 0; i < 100; i++)
+			run_together(1, compute_briefly);
 	} else if (strcmp(argv[1], "spin") == 0) {
 		pthread_spin_init(&fought_over, PTHREAD_PROCESS_PRIVATE);
 		sem_init(&has_started, 0, 0);
