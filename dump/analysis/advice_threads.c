@@ -88,9 +88,26 @@ static bool is_limited_by_setting(const struct profile *profile)
 	return false;
 }
 
+static struct advice advise_on_forks(const struct brief *brief)
+{
+	return (struct advice){
+		say("%s starts too many parallel regions",
+		    say_function(brief->profile, brief->finding->function).text),
+		say("The OpenMP runtime starts and ends them on one thread, for %s of the run.",
+		    say_percent(
+			    share_of(brief->finding->sum.wall_ns, brief->analysis->weights.wall_ns))
+			    .text),
+		say("put one parallel region around the loop that repeats them, or run small ones "
+		    "serially with an if clause."),
+	};
+}
+
 struct advice advise_on_serial(const struct brief *brief)
 {
 	const struct finding *finding = brief->finding;
+
+	if (evidence_share(brief, finding->fork_ns) > MAJORITY)
+		return advise_on_forks(brief);
 	const struct thread_row *group = main_group(brief);
 	bool is_pool = group_of(brief, group) && group_of(brief, group)->creator >= 0;
 	struct advice advice = {
@@ -119,7 +136,7 @@ struct advice advise_on_serial(const struct brief *brief)
 				  say_thread_settings(brief->profile).text, advice.hint.text);
 	} else if (is_pool) {
 		advice.hint = say("share the work evenly among the threads of %s: one goes on "
-				  "after the rest have finished.",
+				  "while the rest have none.",
 				  group->name);
 	}
 	return advice;

@@ -54,6 +54,16 @@ static bool waits_are_short(const struct brief *brief)
 	return brief->row->contended > 0 && brief->row->wait_ns / brief->row->contended < SHORT_NS;
 }
 
+static struct phrase say_holds(const struct brief *brief, double hold_ns)
+{
+	struct phrase holds = say_amount(brief->row->acquisitions, "hold");
+
+	if (!brief->row->exact || brief->profile->objects.items[brief->row->object].futex_lock)
+		return (struct phrase){""};
+	return hold_ns >= 1 ? say(" (%s, of about %s each)", holds.text, say_time(hold_ns).text)
+			    : say(" (%s, too short to be seen)", holds.text);
+}
+
 static struct phrase hint_for_lock(const struct brief *brief)
 {
 	const struct object_row *row = brief->row;
@@ -63,6 +73,12 @@ static struct phrase hint_for_lock(const struct brief *brief)
 				   : 0;
 	double hold_ns = row->held.time_ns / row->acquisitions;
 
+	if (finding_has_blocked_root(brief->finding) &&
+	    brief->finding->unblocked_speedup > NOTABLE_SPEEDUP * brief->finding->speedup)
+		return say("release the lock before the %s in %s. With no %s there at all, the run "
+			   "would be about %s faster.",
+			   blocked_root_doing(brief), brief->function, blocked_root_doing(brief),
+			   say_speedup(brief->finding->unblocked_speedup).text);
 	if (finding_has_blocked_root(brief->finding))
 		return say("release the lock before the %s in %s.", blocked_root_doing(brief),
 			   brief->function);
@@ -73,13 +89,16 @@ static struct phrase hint_for_lock(const struct brief *brief)
 			   say_amount((double)lock->instances, "instance").text);
 	bool mostly_handoff = evidence_share(brief, brief->finding->handoff_ns) > MAJORITY;
 
-	if (brief->finding->function < 0 || hold_ns < (mostly_handoff ? 2 * SHORT_NS : SHORT_NS))
-		return say("take it less often (%s, of about %s each): batch the updates, keep "
-			   "them per thread, or use %s.",
-			   say_amount(row->acquisitions, "hold").text, say_time(hold_ns).text,
-			   lock->kind == KIND_OMP_CRITICAL || lock->kind == KIND_OMP_ATOMIC
-				   ? "a reduction"
-				   : "atomics");
+	bool short_holds = lock->futex_lock ? mostly_handoff || waits_are_short(brief)
+					    : hold_ns < (mostly_handoff ? 2 * SHORT_NS : SHORT_NS);
+
+	if (brief->finding->function < 0 || short_holds)
+		return say(
+			"take it less often%s: batch the updates, keep them per thread, or use %s.",
+			say_holds(brief, hold_ns).text,
+			lock->kind == KIND_OMP_CRITICAL || lock->kind == KIND_OMP_ATOMIC
+				? "a reduction"
+				: "atomics");
 	if (lock->kind == KIND_RWLOCK)
 		return say("shorten the hold in %s: prepare the change outside the lock, or let "
 			   "readers use a copy.",
@@ -168,6 +187,15 @@ struct advice advise_on_imbalance(const struct brief *brief)
 		advice.hint =
 			say("meet less often (%s): give each phase more work, or merge phases.",
 			    say_amount(brief->row->acquisitions, "arrival").text);
+		advice.title = say("threads meet too often at %s", brief->object.text);
+		advice.evidence =
+			say("The time goes on the meetings themselves, and not on uneven work.");
+		if (brief->row->contended > 0)
+			advice.evidence =
+				say("A wait lasts %s on average, so the time goes on the meetings "
+				    "themselves.",
+				    say_time(brief->row->wait_ns / brief->row->contended).text);
+		return advice;
 	} else if (culprit_runs_alone(brief)) {
 		advice.hint = say("share the work in %s among the threads, in smaller pieces: one "
 				  "does it while the rest wait.",

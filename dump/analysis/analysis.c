@@ -63,8 +63,11 @@ struct analysis *analysis_run(const struct view *view)
 	analysis->kernel_waits = kernel_waits_tabulate(weights);
 	analysis->deadlocks = deadlocks_find(view);
 	find_ceilings(analysis);
-	analysis->findings = findings_make(analysis);
-	cpu_findings_add(analysis);
+	/* Nothing makes a run that never ends any faster. */
+	if (analysis->deadlocks.count == 0 || view->profile->run.end == END_EXIT) {
+		analysis->findings = findings_make(analysis);
+		cpu_findings_add(analysis);
+	}
 	warnings_collect(analysis);
 	analysis->verdict = advise_on_run(analysis);
 	return analysis;

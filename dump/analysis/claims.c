@@ -10,6 +10,9 @@
 #define DOZING_SHARE 0.25
 #define LATELY_NS 100e6
 
+/* A thread that serves requests works at least this many times as much as a housekeeper. */
+#define HOUSEKEEPER_FACTOR 2
+
 /* A team that is too large is still so while it sleeps for this long, as between two phases. */
 #define CROWD_LULL_NS 5000000
 
@@ -19,31 +22,6 @@ struct claimant {
 	size_t awaited_in;            /* the last snapshot in which it was the root of a wait */
 	const struct activity *last_signal_wait; /* or NULL */
 };
-
-static const struct {
-	const char *name;
-	int turn;
-	const char *meaning;
-} causes[] = {
-#define CAUSE_ROW(enumerator, name, turn, meaning) {name, turn, meaning},
-	CAUSES(CAUSE_ROW)
-#undef CAUSE_ROW
-};
-
-const char *cause_name(enum cause cause)
-{
-	return causes[cause].name;
-}
-
-const char *cause_meaning(enum cause cause)
-{
-	return causes[cause].meaning;
-}
-
-int cause_turn(enum cause cause)
-{
-	return causes[cause].turn;
-}
 
 void claimer_open(struct claimer *claimer, const struct view *view, const struct weights *weights,
 		  const struct corrections *corrections, const struct load *load)
@@ -122,7 +100,7 @@ static void claim_for_itself(struct claimer *claimer, const struct sample *sampl
 			     struct fault fault)
 {
 	VECTOR_PUSH(&claimer->claims, {fault, 1, sample->thread, sample->activity,
-				       view_selects(claimer->cursor.view, sample), false});
+				       view_selects(claimer->cursor.view, sample), false, false});
 }
 
 static struct fault fault_of_wait(const struct profile *profile, int32_t object)
@@ -130,8 +108,9 @@ static struct fault fault_of_wait(const struct profile *profile, int32_t object)
 	enum wait_family family = object_family(profile, object);
 	enum cause cause = family == FAMILY_BARRIER ? CAUSE_IMBALANCE : CAUSE_STARVATION;
 
-	return (struct fault){family == FAMILY_LOCK ? CAUSE_CONTENTION : cause, object,
-			      PROFILE_NONE};
+	if (family == FAMILY_LOCK || profile->objects.items[object].futex_lock)
+		cause = CAUSE_CONTENTION;
+	return (struct fault){cause, object, PROFILE_NONE};
 }
 
 static bool holds_where_wanted(const struct profile *profile, const struct activity *holder,
@@ -170,12 +149,20 @@ static void trace_to_thread(struct claimer *claimer, struct claim *claim, int32_
 	claim->reportable |= view_selects(cursor->view, sample);
 	if (lacks_cpu(claimer, sample))
 		claim->fault = fault_of_ready(claimer, sample);
-	else if (claim->fault.cause == CAUSE_CONTENTION)
+	else if (object_family(cursor->view->profile, last_wait->object) == FAMILY_LOCK)
 		claim->among_peers = holds_where_wanted(cursor->view->profile, activity, last_wait);
 	else if (claim->fault.cause == CAUSE_STARVATION && activity->reason == REASON_REQUEST)
 		claim->fault = (struct fault){CAUSE_IDLE, PROFILE_NONE, PROFILE_NONE};
-	else if (claim->fault.cause == CAUSE_STARVATION)
+	else if (claim->fault.cause != CAUSE_IMBALANCE)
 		claim->among_peers = waits_like(claimer, sample->thread, waiter, last_wait);
+}
+
+/* Nothing tells who ends a polling loop. If only one thread works, that work is what to fix. */
+static bool polls_beside_serial_work(const struct cursor *cursor, const struct root *root,
+				     const struct activity *wait)
+{
+	return root->thread == ROOT_UNKNOWN && cursor->counts[STATE_BUSY] == 1 &&
+	       cursor->view->profile->objects.items[wait->object].kind == KIND_POLL;
 }
 
 static void claim_for_queue(struct claimer *claimer, const struct queue *queue)
@@ -190,22 +177,28 @@ static void claim_for_queue(struct claimer *claimer, const struct queue *queue)
 			claimer->threads[root->thread].awaited_in = cursor->next_snapshot;
 		if (activity_is_idle(profile, waiter))
 			continue;
+		/* A cycle has no last wait. */
 		const struct activity *last_wait =
-			root->cause < 0 ? waiter : &profile->activities.items[root->cause];
+			root->cause < 0 || root->thread == ROOT_DEADLOCK
+				? waiter
+				: &profile->activities.items[root->cause];
 		struct claim claim = {
 			.fault = fault_of_wait(profile, last_wait->object),
 			.threads = queue->count * root->share,
 			.root_thread = root->thread,
 			.root_activity = root->thread,
 			.reportable = view_selects(cursor->view, &queue->sample),
+			.chained = last_wait->object != waiter->object,
 		};
 		bool unanswered = root->thread == ROOT_TIMEOUT || root->thread == ROOT_NOBODY;
-		bool locked = claim.fault.cause == CAUSE_CONTENTION;
+		bool locked = object_family(profile, last_wait->object) == FAMILY_LOCK;
 
+		if (polls_beside_serial_work(cursor, root, last_wait))
+			continue;
 		if (root->thread >= 0)
 			trace_to_thread(claimer, &claim, queue->sample.thread, last_wait);
 		else if (root->thread == ROOT_DEADLOCK || (root->thread == ROOT_EXITED && locked))
-			claim.reportable = false;
+			claim.fault.detail = DETAIL_STUCK;
 		else if (unanswered && claim.fault.cause == CAUSE_STARVATION)
 			continue;
 		VECTOR_PUSH(&claimer->claims, claim);
@@ -262,27 +255,6 @@ static void claim_for_waiters(struct claimer *claimer)
 		claim_for_queue(claimer, queue);
 }
 
-enum cause cause_in_kernel(const struct activity *activity)
-{
-	if (activity->state == STATE_READY)
-		return CAUSE_COUNT;
-	switch (activity->reason) {
-	case REASON_SLEEP:
-		return CAUSE_SLEEP;
-	case REASON_IO:
-	case REASON_PAGE_FAULT:
-	case REASON_UNKNOWN:
-		return CAUSE_IO;
-	case REASON_HIDDEN_LOCK:
-		return CAUSE_CONTENTION;
-	case REASON_REQUEST:
-	case REASON_STOPPED:
-		return CAUSE_IDLE;
-	default:
-		return CAUSE_COUNT;
-	}
-}
-
 /* The other end is taken to be the process that works, which then gets the blame as serial. */
 static bool waits_on_inner_pipe(const struct claimer *claimer, const struct sample *sample)
 {
@@ -294,7 +266,10 @@ static bool waits_on_inner_pipe(const struct claimer *claimer, const struct samp
 	       claimer->busy_process != profile->threads.items[sample->thread].process;
 }
 
-/* A monitor, or a pool that polls for work, is not what keeps a busy thread's CPUs empty. */
+/*
+ * A monitor, or a pool that polls for work, is not what keeps a busy thread's CPUs empty. Nor does
+ * a server's housekeeper keep it from its next request.
+ */
 static bool dozes_beside_work(const struct claimer *claimer, int32_t thread, enum cause cause)
 {
 	const struct thread_weight *all = &claimer->weights->threads[thread];
@@ -302,6 +277,9 @@ static bool dozes_beside_work(const struct claimer *claimer, int32_t thread, enu
 		       claimer->corrections->threads[thread].busy_scale;
 	int32_t group = claimer->weights->profile->threads.items[thread].group;
 
+	if (cause == CAUSE_SLEEP && share < DOZING_SHARE &&
+	    claimer->server_work_ns > HOUSEKEEPER_FACTOR * all->working_ns)
+		return true;
 	return (cause == CAUSE_SLEEP || cause == CAUSE_IDLE) &&
 	       claimer->cursor.counts[STATE_BUSY] > 0 && group >= 0 &&
 	       claimer->group_busy_in[group] != claimer->cursor.next_snapshot &&
@@ -360,6 +338,10 @@ static void survey_cpus(struct claimer *claimer)
 
 		if (activity->state != STATE_BLOCKED && activity->object >= 0)
 			claimer->spinners += !object_sleeps_in_kernel(profile, activity->object);
+		if (activity->reason == REASON_REQUEST)
+			claimer->server_work_ns =
+				fmax(claimer->server_work_ns,
+				     claimer->weights->threads[sample->thread].working_ns);
 		if (activity->state != STATE_BUSY)
 			continue;
 		if (busy++ == 0)

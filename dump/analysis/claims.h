@@ -19,7 +19,8 @@
 	X(CAUSE_SERIAL, "serial", 6, "only one thread has work")                                   \
 	X(CAUSE_TOO_FEW_THREADS, "too_few_threads", 6, "fewer threads at work than CPUs")          \
 	X(CAUSE_OVERHEAD, "overhead", 7, "qprof's own")                                            \
-	X(CAUSE_STEAL, "steal", 7, "taken by the hypervisor")
+	X(CAUSE_STEAL, "steal", 7, "taken by the hypervisor")                                      \
+	X(CAUSE_UNEXPLAINED, "unexplained", 7, "start-up, exit and sampling error")
 
 #define TURN_COUNT 8
 
@@ -37,11 +38,14 @@ enum cause cause_in_kernel(const struct activity *activity);
 /* The `detail` of CAUSE_NO_CPU while the cgroup was being throttled. */
 #define DETAIL_QUOTA 1
 
+/* The `detail` of a wait for an object that could never have ended. */
+#define DETAIL_STUCK 1
+
 /* What claims are added up by. */
 struct fault {
 	enum cause cause;
 	int32_t object; /* or none */
-	int32_t detail; /* without an object: the function that waits, a serial activity, or none */
+	int32_t detail; /* the function that waits, a serial activity, a DETAIL_, or none */
 };
 
 struct claim {
@@ -51,6 +55,7 @@ struct claim {
 	int32_t root_activity; /* likewise */
 	bool reportable;       /* selected, and something that a fix could win back */
 	bool among_peers;      /* the root and the waiter take turns at the same code */
+	bool chained;          /* the waiter itself waits for another object than the fault's */
 };
 
 struct claimer {
@@ -64,6 +69,7 @@ struct claimer {
 	int32_t spinners;            /* threads that poll, on a CPU or ready to */
 	int64_t crowded_until_ns;    /* more threads than CPUs want to run, and some of them poll */
 	int32_t busy_process;        /* the only one with busy threads; else none */
+	double server_work_ns;       /* the most that a thread seen waiting for requests works */
 	struct scheduler scheduler;
 	struct chains chains;
 	struct queues queues;

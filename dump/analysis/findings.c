@@ -1,5 +1,6 @@
 #include "dump/analysis/advice.h"
 #include "dump/analysis/predict.h"
+#include "dump/profile/library_calls.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -48,6 +49,7 @@ static void add_sum(struct fault_sum *sum, const struct fault_sum *part)
 	sum->lost_ns += part->lost_ns;
 	sum->peer_ns += part->peer_ns;
 	sum->late_ns += part->late_ns;
+	sum->excess_ns += part->excess_ns;
 	sum->saved_ns += part->saved_ns;
 	sum->wall_ns += part->wall_ns;
 }
@@ -85,6 +87,8 @@ static void add_root(struct finding *finding, const struct profile *profile, int
 	if (root < 0)
 		return;
 	finding->reason_ns[profile->activities.items[root].reason] += lost_ns;
+	if (activity_forks_team(profile, &profile->activities.items[root]))
+		finding->fork_ns += lost_ns;
 	if (lost_ns > finding->main_activity_ns) {
 		finding->main_activity = root;
 		finding->main_activity_ns = lost_ns;
@@ -140,23 +144,22 @@ static void name_culprit(struct finding *finding, const struct profile *profile)
 	}
 }
 
-/* Sleep or I/O under a contended lock is that lock's finding. */
-static bool sleeps_under_contended_lock(const struct analysis *analysis,
-					const struct finding *finding)
+/* The contended lock that a finding's sleep or I/O is under, or none. */
+static int32_t contended_lock_over(const struct analysis *analysis, const struct finding *finding)
 {
 	const struct profile *profile = analysis->profile;
 
 	if ((finding->fault.cause != CAUSE_SLEEP && finding->fault.cause != CAUSE_IO) ||
 	    finding->main_activity < 0)
-		return false;
+		return PROFILE_NONE;
 	FOR_EACH_HELD (held, profile, profile->activities.items[finding->main_activity].context) {
 		const struct object_row *lock =
 			&analysis->objects.rows[profile->contexts.items[held].index];
 
 		if (lock->lost_ns > CONTENDED_SHARE * lock->held.time_ns)
-			return true;
+			return lock->object;
 	}
-	return false;
+	return PROFILE_NONE;
 }
 
 static bool is_candidate(const struct analysis *analysis, const struct finding *finding)
@@ -170,9 +173,11 @@ static bool is_candidate(const struct analysis *analysis, const struct finding *
 
 	if (profile->sampler.snapshots > 0 && snapshots < FEWEST_SNAPSHOTS)
 		return false;
+	if (finding->fault.object >= 0 && finding->fault.detail == DETAIL_STUCK)
+		return false;
 	if (wants_more_work && analysis_is_load_limited(analysis))
 		return false;
-	return finding->sum.lost_ns > 0 && !sleeps_under_contended_lock(analysis, finding);
+	return finding->sum.lost_ns > 0;
 }
 
 static void finding_free(struct finding *finding)
@@ -223,6 +228,27 @@ static void merge_blocked_stages(finding_list *findings)
 	}
 }
 
+/* Sleep or I/O under a contended lock is that lock's finding, which gives both gains. */
+static void merge_blocked_holders(const struct analysis *analysis, finding_list *findings)
+{
+	FOR_EACH (wait, findings) {
+		int32_t object = contended_lock_over(analysis, wait);
+
+		if (object < 0)
+			continue;
+		FOR_EACH (lock, findings) {
+			if (lock->fault.object != object || lock->speedup < SMALLEST_SPEEDUP)
+				continue;
+			if (lock->function == wait->function)
+				lock->unblocked_speedup =
+					fmax(lock->unblocked_speedup, wait->speedup);
+			wait->sum.lost_ns = 0;
+		}
+		if (wait->sum.lost_ns == 0)
+			wait->speedup = 0;
+	}
+}
+
 static void keep_candidates(const struct analysis *analysis, finding_list *findings)
 {
 	finding_list kept = {findings->items, 0, findings->capacity};
@@ -258,6 +284,7 @@ finding_list findings_make(const struct analysis *analysis)
 		name_culprit(finding, analysis->profile);
 	keep_candidates(analysis, findings);
 	predict_findings(analysis, findings);
+	merge_blocked_holders(analysis, findings);
 	merge_blocked_stages(findings);
 	RANK_BY(findings, speedup);
 	while (findings->count > 0 &&

@@ -21,7 +21,8 @@ struct finding {
 	struct fault_sum sum;
 	int32_t function, location; /* most to blame; or none */
 	double speedup;
-	double hidden_ns; /* busy time that the fix would save as well */
+	double hidden_ns;         /* busy time that the fix would save as well */
+	double unblocked_speedup; /* of a lock: were the sleep or I/O under it to go; else 0 */
 	char *title, *evidence, *hint;
 
 	/* Who was at the root of the lost time. All are shares of `evidence_ns`. */
@@ -29,6 +30,7 @@ struct finding {
 	charge_list culprits;
 	VECTOR(struct thread_charge) threads;
 	double reason_ns[REASON_COUNT], handoff_ns;
+	double fork_ns;        /* in starting and ending OpenMP regions */
 	int32_t main_activity; /* the one with the most, or none */
 	double main_activity_ns;
 };

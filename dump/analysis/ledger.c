@@ -83,6 +83,7 @@ static void book(struct accountant *accountant, const struct claim *claim, doubl
 	sum->claimants += claim->threads;
 	sum->lost_ns += lost_ns;
 	sum->peer_ns += claim->among_peers ? lost_ns : 0;
+	sum->chained_ns += claim->chained ? lost_ns : 0;
 	add_evidence(&ledger->by_activity, id, claim->root_activity, lost_ns);
 	add_evidence(&ledger->by_thread, id, claim->root_thread, lost_ns);
 }
@@ -115,6 +116,17 @@ static bool threads_are_held_back(const struct claimer *claimer)
 	return false;
 }
 
+static bool anyone_awaits_work(const struct cursor *cursor)
+{
+	FOR_EACH (sample, &cursor->samples) {
+		int32_t object = cursor_activity(cursor, sample)->object;
+
+		if (object >= 0 && object_family(cursor->view->profile, object) == FAMILY_SIGNAL)
+			return true;
+	}
+	return false;
+}
+
 static void book_unclaimed(struct accountant *accountant, double cpus)
 {
 	const struct claimer *claimer = &accountant->claimer;
@@ -125,8 +137,10 @@ static void book_unclaimed(struct accountant *accountant, double cpus)
 
 	if (busy == 1)
 		claim.fault.cause = CAUSE_SERIAL;
-	if (busy == 0 && (claimer->only_requests || claimer->claims.count == 0))
+	if (claimer->only_requests)
 		claim.fault.cause = CAUSE_IDLE;
+	else if (busy == 0 && claimer->claims.count == 0)
+		claim.fault.cause = anyone_awaits_work(cursor) ? CAUSE_IDLE : CAUSE_UNEXPLAINED;
 	if (busy == 0 || threads_are_held_back(claimer)) {
 		book(accountant, &claim, 1);
 		return;
@@ -139,7 +153,8 @@ static void book_unclaimed(struct accountant *accountant, double cpus)
 			continue;
 		claim.root_thread = sample->thread;
 		claim.root_activity = sample->activity;
-		claim.reportable = view_selects(cursor->view, sample);
+		claim.reportable = view_selects(cursor->view, sample) &&
+				   !accountant->overhead[sample->activity];
 		claim.fault.detail = busy == 1 ? sample->activity : PROFILE_NONE;
 		book(accountant, &claim, 1);
 	}
@@ -315,6 +330,32 @@ static void settle(struct accountant *accountant)
 	ledger->lost_ns[CAUSE_OVERHEAD] += ledger->hooks_ns;
 }
 
+/* An object cannot have lost more CPU time than was waited for it, or behind its waiters. */
+static void bound_by_exact_waits(struct ledger *ledger, const struct view *view)
+{
+	double *waited_ns = xcalloc(view->profile->objects.count, sizeof(*waited_ns));
+
+	FOR_EACH_EXACT_STAGE (stage, view)
+		FOR_EACH (site, &stage->sites)
+			waited_ns[site->object] += (double)site->wait_ns;
+	for (int32_t id = 0; id < (int32_t)ledger->faults.count; id++) {
+		const struct fault *fault = intern_key(&ledger->faults, id);
+		struct fault_sum *sum = intern_value(&ledger->faults, id);
+
+		if (fault->object < 0 || waited_ns[fault->object] == 0)
+			continue;
+		sum->excess_ns = fmax(0, sum->lost_ns - waited_ns[fault->object] - sum->chained_ns);
+		double kept = 1 - share_of(sum->excess_ns, sum->lost_ns);
+
+		sum->lost_ns *= kept;
+		sum->peer_ns *= kept;
+		sum->late_ns *= kept;
+		ledger->lost_ns[fault->cause] -= sum->excess_ns;
+		ledger->lost_ns[CAUSE_UNEXPLAINED] += sum->excess_ns;
+	}
+	free(waited_ns);
+}
+
 void ledger_draw_up(struct ledger *ledger, const struct view *view, const struct weights *weights)
 {
 	const struct profile *profile = view->profile;
@@ -341,6 +382,7 @@ void ledger_draw_up(struct ledger *ledger, const struct view *view, const struct
 		account_snapshot(&accountant);
 	close_period(&accountant);
 	settle(&accountant);
+	bound_by_exact_waits(ledger, view);
 	claimer_close(&accountant.claimer);
 	free(accountant.open_faults.items);
 	free(accountant.overhead);

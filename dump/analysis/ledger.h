@@ -7,10 +7,12 @@
 /* A value of ledger.faults, whose keys are struct fault. */
 struct fault_sum {
 	double lost_ns;
-	double peer_ns;  /* of lost_ns, what was lost among peers */
-	double saved_ns; /* wall time, were each snapshot's claimants to run */
-	double late_ns;  /* of lost_ns, what its woken threads lost in waiting for a CPU */
-	double wall_ns;  /* during which it had claims */
+	double peer_ns;    /* of lost_ns, what was lost among peers */
+	double saved_ns;   /* wall time, were each snapshot's claimants to run */
+	double late_ns;    /* of lost_ns, what its woken threads lost in waiting for a CPU */
+	double chained_ns; /* of lost_ns, what was lost by threads queued behind its waiters */
+	double excess_ns;  /* what the snapshots saw beyond the exact wait; not in lost_ns */
+	double wall_ns;    /* during which it had claims */
 	int64_t first_ns, last_ns;
 	double claimants; /* in the current snapshot */
 };

@@ -193,7 +193,8 @@ static double measure_loss_scale(const struct ledger *ledger)
 		exposed_ns += unclaimed ? fmin(sum->wall_ns, sum->lost_ns) : sum->lost_ns;
 	}
 	double error = share_of(ledger->corrections.missed_busy_ns - ledger->unconfirmed_ns,
-				exposed_ns + ledger->lost_ns[CAUSE_IDLE]);
+				exposed_ns + ledger->lost_ns[CAUSE_IDLE] +
+					ledger->lost_ns[CAUSE_UNEXPLAINED]);
 
 	return fmin(LARGEST_LOSS_SCALE, fmax(0, 1 - error));
 }
@@ -237,6 +238,13 @@ static double wall_if_fixed_ns(const struct analysis *analysis, const struct fin
 	/* Peers may take their work from a common pool, which the replay cannot know. */
 	if (finding_is_among_peers(finding))
 		wall_ns = fmin(wall_ns, shared_ns);
+	/* Ending a wait saves no more time than it took. */
+	if (sum->excess_ns > 0 && finding->fault.cause != CAUSE_STARVATION)
+		wall_ns = fmax(wall_ns, analysis->weights.wall_ns - sum->lost_ns);
+	/* The replay ends all of a function's sleeps, even those that held nothing up. */
+	if (finding->fault.cause == CAUSE_SLEEP)
+		wall_ns = fmax(wall_ns,
+			       analysis->weights.wall_ns - LARGEST_LOSS_SCALE * sum->lost_ns);
 	if (finding->fault.cause == CAUSE_TOO_FEW_THREADS)
 		wall_ns = fmax(wall_ns, tightest_lock_ns(analysis));
 	wall_ns = fmax(wall_ns, shortest_wall_ns(analysis, finding));

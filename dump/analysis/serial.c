@@ -6,6 +6,7 @@
 #include "dump/analysis/words.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 /* A phase has at least this share of all serial time... */
 #define PHASE_SHARE 0.15
@@ -167,6 +168,53 @@ static void fold_inner_phases(struct naming *naming)
 	free(stack.frames.items);
 }
 
+/* The function that handed this activity's own to a library, as to qsort; or none. */
+static int32_t callback_owner(const struct profile *profile, const struct stack *stack)
+{
+	int32_t owner = PROFILE_NONE;
+	int32_t previous = PROFILE_NONE;
+	bool in_library = false;
+	int depth = 0;
+
+	for (size_t i = stack->first_own; i < stack->frames.count; i++) {
+		struct frame frame = stack->frames.items[i];
+
+		if (frame.kind != FRAME_CODE || frame.index < 0)
+			continue;
+		const struct function *function = &profile->functions.items[frame.index];
+
+		if (!function_is_programs(profile, frame.index)) {
+			/* Templates such as std::function are compiled into the program. */
+			in_library |= previous >= 0 && function->role == ROLE_SYSTEM &&
+				      !strstr(function->name, "::");
+			continue;
+		}
+		/* A thread's start function would say too little. */
+		owner = in_library && depth > 1 && function->role == ROLE_PROGRAM ? previous
+										  : PROFILE_NONE;
+		previous = frame.index;
+		in_library = false;
+		depth++;
+	}
+	return owner;
+}
+
+/* A callback cannot be parallelized; the call that runs it can. */
+static void name_callbacks_by_owner(struct naming *naming)
+{
+	const struct profile *profile = naming->analysis->profile;
+	struct stack stack = {0};
+
+	FOR_EACH (entry, &naming->serial) {
+		stack_of_activity(&stack, profile, &profile->activities.items[entry->function]);
+		int32_t owner = callback_owner(profile, &stack);
+
+		if (owner >= 0 && naming->pure[owner] && is_named(naming, owner))
+			naming->phases[entry->function] = owner;
+	}
+	free(stack.frames.items);
+}
+
 int32_t *serial_phases(const struct analysis *analysis)
 {
 	const struct profile *profile = analysis->profile;
@@ -185,6 +233,7 @@ int32_t *serial_phases(const struct analysis *analysis)
 			naming.pure[row->function] = row->total.level_ns[LEVEL_SERIAL] >=
 						     SERIAL_PURITY * row->total.normalized_ns;
 	list_serial_activities(&naming);
+	name_callbacks_by_owner(&naming);
 	name_by_own_function(&naming);
 	name_by_caller(&naming);
 	fold_inner_phases(&naming);

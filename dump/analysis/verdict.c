@@ -3,11 +3,57 @@
 #include "dump/analysis/words.h"
 
 #include <math.h>
+#include <stdlib.h>
 
 #define WELL_USED_SHARE 0.85
 
+/* Of wall time. */
+#define NEXT_LIMIT_SHARE 0.5
+
 /* A lock wait that has lasted this long, or half of the run, may be why the run was stopped. */
 #define HUNG_NS 2e9
+
+/* The function that is the only one busy for longest. */
+static struct charge longest_alone(const struct analysis *analysis)
+{
+	charge_list charges = {0};
+	struct charge longest = {PROFILE_NONE, PROFILE_NONE, 0};
+
+	for (int32_t i = 0; i < (int32_t)analysis->profile->activities.count; i++)
+		if (analysis->weights.activities[i].level_ns[LEVEL_SERIAL] > 0)
+			charges_add(&charges, analysis->profile, i,
+				    analysis->weights.activities[i].level_ns[LEVEL_SERIAL]);
+	charges_merge(&charges, analysis->profile);
+	if (charges.count > 0)
+		longest = charges.items[0];
+	free(charges.items);
+	return longest;
+}
+
+/* Two limits that are about as tight hide each other: fixing either one gains little. */
+static struct phrase say_why_no_fix(const struct analysis *analysis)
+{
+	const struct ledger *ledger = &analysis->ledger;
+	struct charge alone = longest_alone(analysis);
+	double alone_share = share_of(alone.time_ns, analysis->weights.wall_ns);
+	enum cause worst = 0;
+
+	for (enum cause cause = 0; cause < CAUSE_COUNT; cause++)
+		if (ledger->lost_ns[cause] > ledger->lost_ns[worst])
+			worst = cause;
+	double lost_share = share_of(ledger->lost_ns[worst], ledger->capacity_ns);
+	struct phrase loss =
+		say("The largest loss is %s (%s)", cause_name(worst), say_percent(lost_share).text);
+
+	if (lost_share < 1 - WELL_USED_SHARE)
+		return say("No single fix gains much: the losses are small and scattered.");
+	if (worst >= CAUSE_IDLE || alone.function < 0 || alone_share < NEXT_LIMIT_SHARE)
+		return say("%s, but no single fix gains much.", loss.text);
+	return say("%s, but ending it gains little alone: %s runs on one thread for %s of the run, "
+		   "and is the next limit. Fix both.",
+		   loss.text, say_function(analysis->profile, alone.function).text,
+		   say_percent(alone_share).text);
+}
 
 static struct phrase say_use_of_cpus(const struct analysis *analysis)
 {
@@ -27,10 +73,10 @@ static struct phrase say_use_of_cpus(const struct analysis *analysis)
 			"see what limits it, profile it under full load.",
 			say_percent(share_of(ledger->requests_ns, analysis->weights.wall_ns)).text);
 	if (faulty || used < WELL_USED_SHARE)
-		return say("The program keeps %s of its %s busy%s.",
+		return say("The program keeps %s of its %s busy.%s%s",
 			   say_mean(mean_effective(&analysis->weights.run)).text,
-			   say_amount(analysis->cpus, "CPU").text,
-			   faulty ? "" : ", but no single cause is worth fixing");
+			   say_amount(analysis->cpus, "CPU").text, faulty ? "" : " ",
+			   faulty ? "" : say_why_no_fix(analysis).text);
 	if (ready >= 0.5)
 		return say(
 			"The program uses its %s well, and has ready threads for about %.0f more.",

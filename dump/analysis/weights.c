@@ -120,9 +120,20 @@ static void measure_samples(struct pass *pass)
 	}
 }
 
+static size_t count_in_overhead(const struct cursor *cursor)
+{
+	size_t count = 0;
+
+	FOR_EACH (sample, &cursor->samples)
+		count += activity_is_overhead(cursor->view->profile,
+					      cursor_activity(cursor, sample));
+	return count;
+}
+
+/* As in the ledger, a thread that runs qprof's own code is not busy. */
 static void measure_run(struct weights *weights, const struct cursor *cursor)
 {
-	size_t busy = (size_t)cursor->counts[STATE_BUSY];
+	size_t busy = (size_t)cursor->counts[STATE_BUSY] - count_in_overhead(cursor);
 	size_t nominal = (size_t)cursor_nominal(cursor);
 
 	while (weights->effective_ns.count <= busy)
@@ -132,10 +143,13 @@ static void measure_run(struct weights *weights, const struct cursor *cursor)
 	weights->effective_ns.items[busy] += cursor->duration_ns;
 	weights->nominal_ns.items[nominal] += cursor->duration_ns;
 	weights->wall_ns += cursor->duration_ns;
-	weights->none_busy_ns = weights->effective_ns.items[0];
+	weights->none_busy_ns += cursor->counts[STATE_BUSY] == 0 ? cursor->duration_ns : 0;
 	weights->snapshots++;
 	weights->square_duration_sum += (double)cursor->duration_ns * (double)cursor->duration_ns;
-	parallelism_observe(&weights->run, cursor);
+	parallelism_add(&weights->run,
+			&(struct parallelism){cursor->duration_ns,
+					      cursor->duration_ns * (double)busy,
+					      cursor->duration_ns * (double)nominal});
 }
 
 void weights_measure(struct weights *weights, const struct view *view)

@@ -1,4 +1,5 @@
 /* From a path to a checked profile. */
+#include "dump/profile/library_calls.h"
 #include "dump/profile/reader.h"
 #include "dump/profile/utf8.h"
 
@@ -64,8 +65,10 @@ struct profile *profile_parse(char *text, size_t length, const char *path, struc
 		read_series(&reader, &document);
 	}
 	document_free(&document);
-	if (!cause.found)
+	if (!cause.found) {
+		profile_find_futex_locks(profile);
 		return profile;
+	}
 	problem_set(problem, "%s: %s", path, cause.text);
 	profile_free(profile);
 	return NULL;

@@ -151,6 +151,7 @@ struct object {
 	int64_t instances;
 	index_list creator;
 	bool sampled_only; /* made by --spin, so it has no exact counts */
+	bool futex_lock;   /* its waiters' stacks show it to be a lock, whose holds are not seen */
 };
 
 struct activity {

@@ -149,6 +149,14 @@ static void add_neighbours(struct table *table, const struct analysis *analysis,
 			  say("  and %zu more", found - GRAPH_ARCS_SHOWN).text);
 }
 
+static double calls_of(const struct analysis *analysis, struct frame frame)
+{
+	FOR_EACH (row, &analysis->functions)
+		if (frame.kind == FRAME_CODE && row->function == frame.index)
+			return row->calls;
+	return NAN;
+}
+
 void print_graph(const struct page *page, const struct analysis *analysis)
 {
 	struct call_graph graph = call_graph_build(analysis->view, &analysis->weights);
@@ -165,7 +173,9 @@ void print_graph(const struct page *page, const struct analysis *analysis)
 		if (i > 0)
 			TABLE_ROW(&table, "");
 		add_graph_row(&table, analysis, "",
-			      &(struct graph_arc){.calls = NAN, .total = node->total}, node->frame);
+			      &(struct graph_arc){.calls = calls_of(analysis, node->frame),
+						  .total = node->total},
+			      node->frame);
 		add_neighbours(&table, analysis, &graph, node->frame, true);
 		add_neighbours(&table, analysis, &graph, node->frame, false);
 	}

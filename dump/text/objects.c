@@ -2,6 +2,7 @@
 #include "dump/text/text.h"
 
 #include <math.h>
+#include <string.h>
 
 #define TOP_OBJECTS 3
 #define OBJECTS_SHOWN 20
@@ -10,6 +11,7 @@
 #define CREATOR_FRAMES_SHOWN 3
 #define BAR_WIDTH 20
 #define INDENT 2
+#define LONG_NAME 32
 
 /* Of the capacity, or of an object's waiting. */
 #define SMALLEST_SHARE 0.005
@@ -27,16 +29,27 @@ static struct table object_table(void)
 			      }};
 }
 
+/* A long "KIND in FUNCTION" would be cut in the part that tells it from others. */
+static struct phrase say_object_beside_kind(const struct profile *profile, int32_t object)
+{
+	struct phrase name = say_object(profile, object);
+	struct phrase kind = say("%s in ", object_kind_name(profile->objects.items[object].kind));
+
+	if (strlen(name.text) > LONG_NAME && strncmp(name.text, kind.text, strlen(kind.text)) == 0)
+		return say("in %s", name.text + strlen(kind.text));
+	return name;
+}
+
 static void add_object_row(struct table *table, const struct analysis *analysis, int32_t index)
 {
 	const struct object_row *row = &analysis->objects.rows[index];
 
 	TABLE_ROW(table, say_percent(share_of(row->lost_ns, analysis->ledger.capacity_ns)).text,
 		  say_time(row->wait_ns).text, say_count(row->acquisitions).text,
-		  say_percent(row->contended / row->acquisitions).text,
+		  say_percent(row->contended / fmax(row->acquisitions, row->contended)).text,
 		  say_any_time(row->held.time_ns).text,
 		  object_kind_name(analysis->profile->objects.items[index].kind),
-		  say_object(analysis->profile, index).text);
+		  say_object_beside_kind(analysis->profile, index).text);
 }
 
 void print_top_objects(const struct page *page, const struct analysis *analysis)
@@ -78,7 +91,14 @@ static void print_object_facts(const struct page *page, const struct analysis *a
 			    say_location(profile, creator->items[i]).text);
 	if (creator->count > 0)
 		print_line(page, "created", stack);
-	if (row->exact)
+	if (row->contended > row->acquisitions)
+		print_line(page, "acquired",
+			   say("%s; of %s, at least %s gave up; the longest was %s",
+			       say_amount(row->acquisitions, "time").text,
+			       say_amount(row->contended, "wait").text,
+			       say_count(row->contended - row->acquisitions).text,
+			       say_time(row->longest_ns).text));
+	else if (row->exact)
 		print_line(page, "acquired",
 			   say("%s, with a wait %s; the longest was %s",
 			       say_amount(row->acquisitions, "time").text,
