@@ -15,6 +15,7 @@ make install          into PREFIX ($(PREFIX)), under DESTDIR if set; also: unins
 make dist             $(BUILD)/qprof-$(VERSION).tar.gz
 make demo             profile an example and print its report
 make test             all tests
+make test-sanitized   the same with clang, ASan and UBSan
 make test-unit        the unit tests; ONLY=dump or ONLY=ledger selects some
 make test-e2e         the end-to-end tests; ONLY=install, or a class or a method, selects some
 make fuzz             fuzz the profile reader for FUZZ_SECONDS (needs clang)

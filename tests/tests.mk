@@ -27,7 +27,7 @@ run_tests = TEST_BUILD=$(abspath $(BUILD)) TEST_SANITIZE=$(SANITIZE) $(PYTHON) -
 test:
 	@.ci/install-packages build test
 	@+$(parallel_make) all $(UNIT_TESTS)
-	@$(run_tests) --unit $(UNIT_TESTS) --e2e
+	@$(run_tests) --unit $(UNIT_TESTS) --e2e $(ONLY)
 
 test-unit:
 	@+$(parallel_make) $(BUILD)/cunit-found $(SELECTED_UNIT_TESTS)

@@ -135,6 +135,7 @@ static double sampling_noise_ns(const struct cpu_account *account, double mean_d
 static void set_rates(struct cpu_account *account, double mean_duration_ns)
 {
 	const double *claimed_ns = account->claimed_ns;
+	double lag_ns = account->is_final ? 0 : TICK_NS;
 	double noise_ns = TICK_NS + sampling_noise_ns(account, mean_duration_ns);
 	double spare_ns = account->run_ns - claimed_ns[CLAIM_FIRM];
 
@@ -147,7 +148,7 @@ static void set_rates(struct cpu_account *account, double mean_duration_ns)
 		/* A shortfall within the noise counts only as far as the thread was seen queueing.
 		 */
 		double queued_ns = account->queued_ns - account->outvoted_ns;
-		double denied_ns = fmax(-spare_ns - noise_ns, fmin(-spare_ns - TICK_NS, queued_ns));
+		double denied_ns = fmax(-spare_ns - noise_ns, fmin(-spare_ns - lag_ns, queued_ns));
 
 		account->rate[CLAIM_FIRM] =
 			clamp(1 - ratio(denied_ns, claimed_ns[CLAIM_FIRM]), 0, 1);

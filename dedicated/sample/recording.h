@@ -20,6 +20,7 @@ enum claim {
 /* The books that keep a thread's sampled CPU time in step with the kernel's figure. */
 struct cpu_account {
 	bool is_measured; /* in this window */
+	bool is_final;    /* the thread has ended, so its run time does not lag */
 	double run_ns;    /* that the kernel counted and no sample has yet shown */
 	double queued_ns; /* likewise, of time ready without a CPU */
 	double fresh_queued_ns;

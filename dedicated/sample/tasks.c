@@ -8,6 +8,7 @@
 #include <dirent.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/param.h>
 #include <unistd.h>
 
 #define MAX_AFFINITY_CHANGES (1U << 16)
@@ -240,9 +241,15 @@ static void apply_exit(struct recording *recording, struct image *image,
 	}
 
 	struct task_schedstat final = task->counted;
+	uint64_t life_ns = exit->end_ns - exit->identity.start_ns;
 
-	final.run_ns = exit->user_ns + exit->system_ns;
+	final.run_ns = MAX(exit->user_ns + exit->system_ns, final.run_ns);
+	final.queued_ns = MAX(task->seen.queued_ns, final.queued_ns);
+	/* A thread that never slept was queueing for the rest of its life. */
+	if (!exit->voluntary_switches && life_ns > final.run_ns + final.queued_ns)
+		final.queued_ns = life_ns - final.run_ns;
 	account_for(task, final);
+	task->account.is_final = true;
 	task->totals = own;
 	split_run_time(task, exit->user_ns, exit->system_ns);
 	row_set_totals(row, &task->earlier, &task->totals);

@@ -384,7 +384,8 @@ static REAL_CALL long descend(long depth)
 {
 	if (depth == 0) {
 		tally(1);
-		culprit(DELAY_S);
+		/* The sampler falls behind while it copies such stacks, and must catch up. */
+		culprit(4 * DELAY_S);
 		return 0;
 	}
 

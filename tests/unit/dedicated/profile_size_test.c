@@ -15,7 +15,8 @@ static void generate_facts(struct facts *facts)
 
 	facts_init(facts);
 	VECTOR_PUSH(&facts->processes, {.pid = 1, .count = 1});
-	VECTOR_PUSH(&facts->threads, {.root = -1, .last_work = {-1, -1, -1}, .count = 1});
+	VECTOR_PUSH(&facts->threads,
+		    {.root = -1, .last_work = {-1, -1, -1}, .long_work = {-1, -1, -1}, .count = 1});
 	intern_add(&facts->series.activities, &idle, sizeof(idle), NULL);
 	for (int i = 0; i < SNAPSHOTS; i++)
 		series_append(&facts->series, NS_PER_MS, 0,
