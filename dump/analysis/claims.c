@@ -158,11 +158,12 @@ static void trace_to_thread(struct claimer *claimer, struct claim *claim, int32_
 }
 
 /* Nothing tells who ends a polling loop. If only one thread works, that work is what to fix. */
-static bool polls_beside_serial_work(const struct cursor *cursor, const struct root *root,
+static bool polls_beside_serial_work(const struct claimer *claimer, const struct root *root,
 				     const struct activity *wait)
 {
-	return root->thread == ROOT_UNKNOWN && cursor->counts[STATE_BUSY] == 1 &&
-	       cursor->view->profile->objects.items[wait->object].kind == KIND_POLL;
+	return root->thread == ROOT_UNKNOWN &&
+	       claimer->cursor.counts[STATE_BUSY] + claimer->ready == 1 &&
+	       claimer->weights->profile->objects.items[wait->object].kind == KIND_POLL;
 }
 
 static void claim_for_queue(struct claimer *claimer, const struct queue *queue)
@@ -193,7 +194,7 @@ static void claim_for_queue(struct claimer *claimer, const struct queue *queue)
 		bool unanswered = root->thread == ROOT_TIMEOUT || root->thread == ROOT_NOBODY;
 		bool locked = object_family(profile, last_wait->object) == FAMILY_LOCK;
 
-		if (polls_beside_serial_work(cursor, root, last_wait))
+		if (polls_beside_serial_work(claimer, root, last_wait))
 			continue;
 		if (root->thread >= 0)
 			trace_to_thread(claimer, &claim, queue->sample.thread, last_wait);

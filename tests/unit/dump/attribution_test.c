@@ -164,10 +164,13 @@ static void polling_does_not_hide_a_serial_phase(void)
 	script_set(1, 1, waiting(STATE_SPINNING, script_object("poll", KIND_POLL), "await"),
 		   AWAITED_UNKNOWN);
 	script_run(100);
+	script_do(0, 1, ready("main;solve"));
+	script_run(10);
 	script_do(0, 2, busy("work"));
 	script_run(100);
 	const json_t *summary = script_summary(NULL);
 
+	CHECK_NUMBER(summary, "ledger.lost_s.starvation", 0);
 	CHECK_TEXT(summary, "findings.0.cause", "serial");
 	CHECK_TEXT(summary, "findings.0.function", "solve");
 	CHECK_NUMBER(summary, "findings.0.lost_cpu_s", 0.1);
