@@ -15,11 +15,11 @@ def medians(pairs: Sequence[Pair]) -> Pair:
 
 
 def within(what: str, pairs: Iterable[Pair], tolerance: float, target: str, form: str) -> Row:
-    """Judges the median error, so that each figure is only compared with that of its own run."""
-    runs = list(pairs)
-    error = statistics.median(abs(figure - truth) for figure, truth in runs)
-    figure, truth = medians(runs)
-    return Row(what, form.format(figure), form.format(truth), target, error <= tolerance)
+    """Shows and judges the run with the median error: each figure has its own run's truth."""
+    runs = sorted(pairs, key=lambda pair: abs(pair[0] - pair[1]))
+    figure, truth = runs[len(runs) // 2]
+    return Row(what, form.format(figure), form.format(truth), target,
+               abs(figure - truth) <= tolerance)
 
 
 def within_points(what: str, pairs: Iterable[Pair], points: int) -> Row:

@@ -156,6 +156,11 @@ struct window {
 	double owed_ns[TIMED_COUNT]; /* the exact thread time that its snapshots should show */
 };
 
+struct cpu_use {
+	uint64_t wanted_ns; /* by threads that were not asleep */
+	uint64_t spinning_ns;
+};
+
 struct recording {
 	pthread_mutex_t lock;
 	struct facts facts;
@@ -194,7 +199,7 @@ struct recording {
 	uint64_t overhead_ns; /* not yet in an interval */
 
 	/* Of the last window, for choosing the sampler's CPU and rate. */
-	VECTOR(uint64_t) cpu_use_ns;
+	VECTOR(struct cpu_use) cpu_use;
 	double cpus_in_use;
 };
 

@@ -35,6 +35,7 @@
 #define BRIEF_SNAPSHOT_NS (200.0 * NS_PER_US)
 /* The program has left a CPU free if it used less than this share of it. */
 #define FREE_CPU_USE 0.1
+#define SPINNERS_CPU_SHARE 0.25
 /* Each moment lies this far before the timer's interrupt, which itself disturbs the program. */
 #define LEAD_NS (2 * NS_PER_US)
 /* A sampler that is further behind than this many intervals takes longer strides. */
@@ -76,14 +77,29 @@ static void pin(struct sampler *sampler, int cpu)
 		VECTOR_PUSH(&facts->sampler_cpus, cpu);
 }
 
+/* Time taken from a spinning thread often costs the program nothing. Returns -1 if few spin. */
+static int cpu_of_spinners(const struct recording *recording)
+{
+	double most_ns = SPINNERS_CPU_SHARE * (double)recording->window.last_length_ns;
+	int found = -1;
+
+	for (size_t cpu = 0; cpu < recording->cpu_use.count; cpu++) {
+		if ((double)recording->cpu_use.items[cpu].spinning_ns > most_ns) {
+			most_ns = (double)recording->cpu_use.items[cpu].spinning_ns;
+			found = (int)cpu;
+		}
+	}
+	return found;
+}
+
 static void choose_seat(struct sampler *sampler)
 {
 	const struct recording *recording = sampler->samplers->recording;
 	double threshold_ns = FREE_CPU_USE * (double)recording->window.last_length_ns;
 	hwloc_bitmap_t used = hwloc_bitmap_alloc();
 
-	for (size_t cpu = 0; cpu < recording->cpu_use_ns.count; cpu++) {
-		if ((double)recording->cpu_use_ns.items[cpu] > threshold_ns)
+	for (size_t cpu = 0; cpu < recording->cpu_use.count; cpu++) {
+		if ((double)recording->cpu_use.items[cpu].wanted_ns > threshold_ns)
 			hwloc_bitmap_set(used, cpu);
 	}
 
@@ -94,6 +110,9 @@ static void choose_seat(struct sampler *sampler)
 
 	hwloc_bitmap_free(used);
 	sampler->seat = cpu < 0 ? SEAT_SHARED : SEAT_FREE;
+	if (cpu < 0 &&
+	    recording->cpus_in_use + LEAST_IDLE_CPUS > (double)recording->facts.allowed_cpus.count)
+		cpu = cpu_of_spinners(recording);
 	if (cpu != sampler->cpu)
 		pin(sampler, cpu);
 }

@@ -103,13 +103,17 @@ static void read_image(struct recording *recording, struct image *image)
 	image->kernel_threads = 0;
 }
 
-static void note_cpu_use(struct recording *recording, int cpu, uint64_t duration_ns)
+static void note_cpu_use(struct recording *recording, int cpu, enum thread_state state,
+			 uint64_t duration_ns)
 {
 	struct facts *facts = &recording->facts;
 
-	while (recording->cpu_use_ns.count <= (size_t)cpu)
-		VECTOR_PUSH(&recording->cpu_use_ns, 0);
-	if (!recording->cpu_use_ns.items[cpu]) {
+	while (recording->cpu_use.count <= (size_t)cpu)
+		VECTOR_PUSH(&recording->cpu_use, {0});
+
+	struct cpu_use *use = &recording->cpu_use.items[cpu];
+
+	if (!use->wanted_ns) {
 		/* The program may widen the affinity that it was launched with. */
 		size_t i = 0;
 
@@ -118,7 +122,8 @@ static void note_cpu_use(struct recording *recording, int cpu, uint64_t duration
 		if (i == facts->allowed_cpus.count)
 			VECTOR_PUSH(&facts->allowed_cpus, cpu);
 	}
-	recording->cpu_use_ns.items[cpu] += duration_ns;
+	use->wanted_ns += duration_ns;
+	use->spinning_ns += state == STATE_SPINNING ? duration_ns : 0;
 }
 
 static void count_faults(struct recording *recording, const struct sample *sample, int32_t stage)
@@ -157,7 +162,8 @@ static struct series_row finish_sample(struct recording *recording, struct sampl
 		thread->migrations += task->last_cpu >= 0 && task->last_cpu != sample->cpu;
 		task->last_cpu = sample->cpu;
 		if (activity->state != STATE_BLOCKED)
-			note_cpu_use(recording, sample->cpu, snapshot->duration_ns);
+			note_cpu_use(recording, sample->cpu, activity->state,
+				     snapshot->duration_ns);
 	}
 	return (struct series_row){
 		task->thread, sample->cpu,
@@ -209,11 +215,11 @@ void window_close(struct recording *recording)
 	reweigh_window(window);
 	calibrate_window(window, facts->allowed_cpus.count);
 	matching_complete_window(recording);
-	recording->cpu_use_ns.count = 0;
+	recording->cpu_use.count = 0;
 	append_snapshots(recording);
 	window->last_length_ns = recording->sampled_until_ns - window->start_ns;
-	for (size_t cpu = 0; cpu < recording->cpu_use_ns.count; cpu++)
-		used_ns += MIN(recording->cpu_use_ns.items[cpu], window->last_length_ns);
+	for (size_t cpu = 0; cpu < recording->cpu_use.count; cpu++)
+		used_ns += MIN(recording->cpu_use.items[cpu].wanted_ns, window->last_length_ns);
 	recording->cpus_in_use = (double)used_ns / (double)window->last_length_ns;
 	intervals_add(recording);
 
