@@ -28,7 +28,8 @@
 /* For estimating the cost of a snapshot: see effort_of(). */
 #define FIRST_UNIT_COST_NS (8.0 * NS_PER_US)
 #define REMEMBERED_EFFORT 400
-#define DEAREST_STRETCH 4
+#define DEAREST_EARLY 4
+#define DEAREST_LATER 16
 
 /* Idle time is used only if there is this much, and a snapshot fits into the program's pauses. */
 #define LEAST_IDLE_CPUS 0.25
@@ -202,8 +203,9 @@ static double effort_of(const struct snapshot *snapshot)
 static void account(struct sampler *sampler, uint64_t cost_ns, double effort)
 {
 	struct samplers *samplers = sampler->samplers;
-	/* One dear stretch, such as reading a library's unwind tables, must not stall sampling. */
-	double unit_ns = fmin((double)cost_ns / effort, DEAREST_STRETCH * samplers->unit_cost_ns);
+	/* A dear stretch early on, such as reading unwind tables, will not recur. Later ones do. */
+	double dearest = (double)samplers->recorded_ns < YOUTH_NS ? DEAREST_EARLY : DEAREST_LATER;
+	double unit_ns = fmin((double)cost_ns / effort, dearest * samplers->unit_cost_ns);
 
 	samplers->unit_cost_ns +=
 		fmin(effort / REMEMBERED_EFFORT, 0.2) * (unit_ns - samplers->unit_cost_ns);
