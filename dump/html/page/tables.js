@@ -102,7 +102,7 @@ const OBJECT_COLUMNS = [
   numberColumn("Uses", "Acquisitions, or calls that could have waited. Exact.", formatCount,
     (row) => row.acquisitions),
   numberColumn("Waited", "The share of the uses that had to wait.", formatShare,
-    (row) => (row.contended ?? NaN) / Math.max(row.acquisitions ?? NaN, row.contended)),
+    (row) => (row.contended ?? NaN) / Math.max(row.acquisitions ?? NaN, row.contended ?? 0)),
   numberColumn("Longest", "The longest wait.", formatTime, (row) => row.longest || null),
   {
     title: "Length of waits", type: "picture", show: waitHistogram,
