@@ -174,6 +174,22 @@ static void scan_catalog(struct image *image)
 	}
 }
 
+static bool map_more(struct image *image, size_t bytes)
+{
+	if (bytes > image->file_bytes)
+		bytes = image->file_bytes;
+	if (bytes <= image->mapped_bytes)
+		return true;
+
+	void *moved = mremap(image->header, image->mapped_bytes, bytes, MREMAP_MAYMOVE);
+
+	if (moved == MAP_FAILED)
+		return false;
+	image->header = moved;
+	image->mapped_bytes = bytes;
+	return true;
+}
+
 void image_refresh(struct image *image)
 {
 	if (!image->header)
@@ -183,19 +199,9 @@ void image_refresh(struct image *image)
 	size_t used_bytes = LOAD(image->header->used_bytes);
 	size_t margin_bytes = (1 << 20) + used_bytes;
 
-	if (used_bytes <= image->file_bytes &&
-	    used_bytes + margin_bytes / 2 > image->mapped_bytes &&
-	    image->mapped_bytes < image->file_bytes) {
-		size_t bytes = used_bytes + margin_bytes < image->file_bytes
-				       ? used_bytes + margin_bytes
-				       : image->file_bytes;
-		void *moved = mremap(image->header, image->mapped_bytes, bytes, MREMAP_MAYMOVE);
-
-		if (moved != MAP_FAILED) {
-			image->header = moved;
-			image->mapped_bytes = bytes;
-		}
-	}
+	if (used_bytes <= image->file_bytes && used_bytes + margin_bytes / 2 > image->mapped_bytes)
+		image->is_cut =
+			!map_more(image, used_bytes + margin_bytes) && !map_more(image, used_bytes);
 	scan_catalog(image);
 }
 

@@ -22,6 +22,7 @@ struct image {
 	/* Untrusted, and moved by image_refresh(). NULL if the process has no libqprof. */
 	struct region_header *header;
 	size_t mapped_bytes;
+	bool is_cut; /* there was no room to map all that it uses */
 	size_t file_bytes;
 
 	VECTOR(struct mapped_module) modules; /* later ones hide earlier */

@@ -110,6 +110,7 @@ static void end_image(struct recording *recording, struct image *image, uint64_t
 	if (!recording->is_stopped)
 		harvest_counters(image, &facts->counters, 1, end_ns);
 	harvest_troubles(image, facts);
+	facts->losses[LOST_REGIONS] += image->is_cut;
 	if (image->header)
 		collect_triggers(facts, image);
 	else

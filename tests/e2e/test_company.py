@@ -141,7 +141,8 @@ class Limits(Case):
                 run = self.execute(self.command(way, "work"), env=ONE_ARENA,
                                    preexec_fn=limit(resource.RLIMIT_AS, megabytes << 20))
                 self.assertEqual(run.stdout, "0\n")
-                self.assertTrue("qprof: " in run.stderr or tally(run) == 400, run.stderr)
+                self.assertTrue("qprof: " in run.stderr or tally(run) == 400
+                                or unharmed.losses(run))
 
     def test_ulimit_f(self):
         self.check_work(preexec_fn=limit(resource.RLIMIT_FSIZE, 4 << 20))
