@@ -29,12 +29,16 @@ HELPER double seconds_on(clockid_t clock)
 	return (double)now.tv_sec + (double)now.tv_nsec * 1e-9;
 }
 
-/* A macro, so that the time is the caller's own. */
+/*
+ * A macro, so that the time is the caller's own. It reads the clock seldom, since that lets the
+ * kernel switch threads between the ticks at which stacks are taken.
+ */
 #define WORK(milliseconds)                                                                         \
 	do {                                                                                       \
 		double end_s_ = seconds_on(CLOCK_THREAD_CPUTIME_ID) + (milliseconds)*1e-3;         \
-		while (seconds_on(CLOCK_THREAD_CPUTIME_ID) < end_s_)                               \
-			for (int i_ = 0; i_ < 100000; i_++)                                        \
+		for (double left_s_;                                                               \
+		     (left_s_ = end_s_ - seconds_on(CLOCK_THREAD_CPUTIME_ID)) > 0;)                \
+			for (int i_ = left_s_ > 0.03 ? 8000000 : 100000; i_ > 0; i_--)             \
 				__asm__ volatile("" : : "r"(i_ + __LINE__));                       \
 	} while (0)
 

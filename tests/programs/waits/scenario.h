@@ -27,8 +27,10 @@ static __attribute__((noinline, unused)) void culprit(double duration_s)
 {
 	double end_s = seconds_on(CLOCK_THREAD_CPUTIME_ID) + duration_s;
 
-	while (seconds_on(CLOCK_THREAD_CPUTIME_ID) < end_s) {
-		for (int i = 0; i < 200000; i++)
+	/* Reading this clock lets the kernel switch threads between ticks, which stacks are taken
+	 * at. */
+	for (double left_s; (left_s = end_s - seconds_on(CLOCK_THREAD_CPUTIME_ID)) > 0;) {
+		for (int i = left_s > 0.03 ? 12000000 : 200000; i > 0; i--)
 			__asm__ volatile("");
 	}
 }
