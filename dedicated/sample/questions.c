@@ -11,7 +11,8 @@
 static bool is_in_sleeping_wait(const struct recording *recording, const struct sighting *sighting)
 {
 	return sighting->activity.reason == REASON_OBJECT &&
-	       kind_never_spins(class_at(&recording->facts, sighting->activity.object_class)->kind);
+	       object_kind_never_spins(
+		       class_at(&recording->facts, sighting->activity.object_class)->kind);
 }
 
 static size_t crowd_stride(const struct recording *recording, const struct snapshot *snapshot)

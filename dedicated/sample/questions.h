@@ -10,9 +10,4 @@ void questions_plan(const struct recording *recording, struct snapshot *snapshot
 /* Call it without the lock. */
 void questions_ask(struct snapshot *snapshot);
 
-static inline bool kind_never_spins(enum object_kind kind)
-{
-	return kind <= KIND_FUTEX && kind != KIND_SPINLOCK;
-}
-
 #endif

@@ -240,9 +240,10 @@ static void *run_sampler(void *argument)
 		snapshot_take(recording, &scratch, moment_ns);
 		recording->facts.snapshots[sampler->seat] +=
 			scratch.stage != STAGE_PAUSED && scratch.sightings.count;
-		effort += effort_of(&scratch);
-		sampler->samplers->effort +=
-			0.1 * (effort_of(&scratch) - sampler->samplers->effort);
+		double latest_effort = effort_of(&scratch);
+
+		effort += latest_effort;
+		sampler->samplers->effort += 0.1 * (latest_effort - sampler->samplers->effort);
 		if (moment_ns > accounted_ns + accounting_ns) {
 			uint64_t spent_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID) - cpu_ns;
 
@@ -273,7 +274,6 @@ void samplers_start(struct samplers *samplers, struct recording *recording,
 		.shortest_interval_ns = NS_PER_S / (rate_hz ? rate_hz : usual_hz),
 		.rate_is_fixed = rate_hz != 0,
 		.unit_cost_ns = FIRST_UNIT_COST_NS,
-
 		.random = {seed, seed >> 16, seed >> 32},
 	};
 	for (size_t i = 0; i < dedicated_count; i++)

@@ -106,7 +106,8 @@ static void explain_wait(struct recording *recording, struct sighting *sighting,
 				      sighting->question != ASK_NOTHING &&
 					      (is_new ||
 					       task->seen.slices != sighting->schedstat.slices));
-	} else if (always_spins(kind) || (!kind_never_spins(kind) && !sighting->is_outdated)) {
+	} else if (always_spins(kind) ||
+		   (!object_kind_never_spins(kind) && !sighting->is_outdated)) {
 		sighting->claim = CLAIM_FIRM;
 	} else {
 		sighting->claim = sighting->stat.state ? CLAIM_WEAK : CLAIM_ASLEEP;

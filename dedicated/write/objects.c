@@ -126,12 +126,6 @@ static void describe_variable(struct writer *writer, const struct object_class *
 	row->is_single = !strpbrk(variable.name, "[+");
 }
 
-/* The name of such a class is that of the function called, and its call sites stay apart. */
-static bool is_named_by_call(uint32_t kind)
-{
-	return kind == KIND_MPI_WAIT || kind == KIND_MPI_COLLECTIVE;
-}
-
 static void describe_class(struct writer *writer, const struct object_class *object_class,
 			   struct object_key *key, struct object_row *row)
 {
@@ -147,7 +141,8 @@ static void describe_class(struct writer *writer, const struct object_class *obj
 	}
 	if (*object_class->name) {
 		memcpy(key->name, object_class->name, sizeof(object_class->name));
-		if (is_named_by_call(key->kind))
+		/* An MPI class is named for the function called, so its call sites stay apart. */
+		if (object_kind_is_mpi(key->kind))
 			memcpy(key->creator, row->creator, sizeof(row->creator));
 	} else if (object_class->variable) {
 		describe_variable(writer, object_class, key, row);
@@ -234,7 +229,7 @@ static json_t *name_by_creator(const struct writer *writer, struct intern *prefi
 static json_t *object_json(struct writer *writer, struct intern *prefixes,
 			   const struct object_key *key, const struct object_row *row)
 {
-	bool is_named = *key->name && !is_named_by_call(key->kind);
+	bool is_named = *key->name && !object_kind_is_mpi(key->kind);
 	size_t depth = 0;
 
 	while (depth < CREATOR_DEPTH && row->creator[depth] >= 0)

@@ -145,9 +145,7 @@ struct advice advise_on_contention(const struct brief *brief)
 
 static bool waits_for_ranks(const struct brief *brief)
 {
-	enum object_kind kind = brief->profile->objects.items[brief->row->object].kind;
-
-	return kind == KIND_MPI_WAIT || kind == KIND_MPI_COLLECTIVE;
+	return object_kind_is_mpi(brief->profile->objects.items[brief->row->object].kind);
 }
 
 static struct advice advise_on_ranks(const struct brief *brief)

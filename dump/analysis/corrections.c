@@ -16,9 +16,7 @@
 
 bool object_sleeps_in_kernel(const struct profile *profile, int32_t object)
 {
-	enum object_kind kind = profile->objects.items[object].kind;
-
-	return kind <= KIND_FUTEX && kind != KIND_SPINLOCK;
+	return object_kind_never_spins(profile->objects.items[object].kind);
 }
 
 static double sampled_cpu_ns(const struct weights *weights, size_t index)

@@ -1,5 +1,6 @@
 #include "dump/analysis/cpu_findings.h"
 
+#include "dump/analysis/predict.h"
 #include "dump/analysis/words.h"
 
 #include <math.h>
@@ -223,7 +224,7 @@ static void find_interrupts(struct analysis *analysis)
 	struct interruption *cpus = xcalloc(PROFILE_MAX_CPUS, sizeof(*cpus));
 	double wall_ns = analysis->weights.wall_ns;
 	double saved_ns = measure_interrupts(cpus, analysis->view);
-	double speedup = share_of(wall_ns, fmax(wall_ns - saved_ns, wall_ns / 1000));
+	double speedup = speedup_to(analysis, wall_ns - saved_ns);
 	double lost_ns = 0;
 	int worst = 0;
 

@@ -103,10 +103,11 @@ char *advise_on_run(const struct analysis *analysis)
 		return xstrdup("The program is deadlocked.");
 	if (analysis->weights.snapshots == 0)
 		return xstrdup("There are no snapshots to draw conclusions from.");
-	struct stuck_wait wait = longest_stuck_lock_wait(analysis->view);
+	if (analysis->profile->run.end != END_EXIT) {
+		struct stuck_wait wait = longest_stuck_lock_wait(analysis->view);
 
-	if (analysis->profile->run.end != END_EXIT &&
-	    wait.stuck_ns > fmin(HUNG_NS, analysis->weights.wall_ns / 2))
-		return xstrdup(say_hang(analysis->profile, &wait).text);
+		if (wait.stuck_ns > fmin(HUNG_NS, analysis->weights.wall_ns / 2))
+			return xstrdup(say_hang(analysis->profile, &wait).text);
+	}
 	return xstrdup(say_use_of_cpus(analysis).text);
 }

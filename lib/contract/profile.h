@@ -2,6 +2,8 @@
 #ifndef QPROF_CONTRACT_PROFILE_H
 #define QPROF_CONTRACT_PROFILE_H
 
+#include <stdbool.h>
+
 #define PROFILE_FORMAT "qprof"
 #define PROFILE_VERSION 1
 
@@ -111,6 +113,16 @@ static inline enum wait_family object_kind_family(enum object_kind kind)
 	static const enum wait_family families[] = {OBJECT_KINDS(KIND_FAMILY)};
 #undef KIND_FAMILY
 	return families[kind];
+}
+
+static inline bool object_kind_never_spins(enum object_kind kind)
+{
+	return kind <= KIND_FUTEX && kind != KIND_SPINLOCK;
+}
+
+static inline bool object_kind_is_mpi(enum object_kind kind)
+{
+	return kind == KIND_MPI_WAIT || kind == KIND_MPI_COLLECTIVE;
 }
 
 #endif

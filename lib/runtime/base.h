@@ -5,6 +5,7 @@
 #include "lib/contract/region.h"
 
 #include <errno.h>
+#include <signal.h>
 #include <stdbool.h>
 #include <stddef.h>
 #include <sys/syscall.h>
@@ -76,6 +77,17 @@ static inline long raw_syscall6(long number, long a, long b, long c, long d, lon
 #define RAW_SYSCALL_PADDED(number, a, b, c, d, e, f, ...)                                          \
 	raw_syscall6(number, (long)(a), (long)(b), (long)(c), (long)(d), (long)(e), (long)(f))
 #define raw_syscall(...) RAW_SYSCALL_PADDED(__VA_ARGS__, 0, 0, 0, 0, 0, 0, 0)
+
+/* Returns the mask that it replaced. Unlike libc's call, it blocks glibc's own signals too. */
+static inline uint64_t swap_signal_mask(uint64_t mask)
+{
+	uint64_t replaced = 0;
+
+	raw_syscall(SYS_rt_sigprocmask, SIG_SETMASK, &mask, &replaced, sizeof(mask));
+	return replaced;
+}
+
+#define EVERY_SIGNAL UINT64_MAX
 
 /* Zeroed private memory, or NULL. */
 void *memory_map(size_t bytes);

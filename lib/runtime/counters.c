@@ -5,7 +5,6 @@
 
 #define FIRST_TABLE_BITS 8
 #define GROWTH_BITS 2
-#define LAST_TABLE_BITS 20
 
 static struct counter_row no_row;
 const struct open_table no_counters = {.rows = (char *)&no_row};
@@ -23,7 +22,7 @@ static struct open_table *add_table(struct thread *self, uint32_t stage, unsigne
 	uint32_t rows = 1U << bits;
 	uint32_t page;
 
-	if (self->table_count == MAX_TABLES || bits > LAST_TABLE_BITS)
+	if (self->table_count == MAX_TABLES || rows > MAX_TABLE_ROWS)
 		return NULL;
 
 	struct counter_row *memory = region_allocate(rows * sizeof(*memory), &page);

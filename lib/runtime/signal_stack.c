@@ -65,19 +65,17 @@ static void hide_ours(const struct thread *self, stack_t *reported)
 EXPORT int sigaltstack(const stack_t *wanted, stack_t *old)
 {
 	struct thread *self = current_thread;
-	uint64_t every_signal = UINT64_MAX;
-	uint64_t mask;
 
 	if (!self->timer)
 		return REAL(sigaltstack)(wanted, old);
-	raw_syscall(SYS_rt_sigprocmask, SIG_SETMASK, &every_signal, &mask, sizeof(mask));
 
+	uint64_t mask = swap_signal_mask(EVERY_SIGNAL);
 	int result = REAL(sigaltstack)(wanted, old);
 
 	if (result == 0 && old && is_ours(self, old))
 		hide_ours(self, old);
 	if (result == 0 && wanted)
 		signal_stack_provide(self);
-	raw_syscall(SYS_rt_sigprocmask, SIG_SETMASK, &mask, NULL, sizeof(mask));
+	swap_signal_mask(mask);
 	return result;
 }

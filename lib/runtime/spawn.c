@@ -74,10 +74,9 @@ static _Noreturn void run_sampler(char *path, long program, int greeting_fd)
  */
 static _Noreturn void run_go_between(char *path, int greeting_fd, bool must_stay)
 {
-	uint64_t every_signal = UINT64_MAX;
 	long program = raw_syscall(SYS_getppid);
 
-	raw_syscall(SYS_rt_sigprocmask, SIG_SETMASK, &every_signal, NULL, sizeof(every_signal));
+	swap_signal_mask(EVERY_SIGNAL);
 
 	long sampler = clone_process(SIGCHLD);
 

@@ -27,14 +27,12 @@ COLD bool stack_grow(struct thread *self)
 	memcpy(base, self->base, frames * sizeof(*base));
 
 	/* The three pointers cannot change at once, so no handler may run meanwhile. */
-	uint64_t every_signal = UINT64_MAX;
-	uint64_t mask;
+	uint64_t mask = swap_signal_mask(EVERY_SIGNAL);
 
-	raw_syscall(SYS_rt_sigprocmask, SIG_SETMASK, &every_signal, &mask, sizeof(mask));
 	self->base = base;
 	self->top = base + depth;
 	self->limit = base + wanted - 1;
-	raw_syscall(SYS_rt_sigprocmask, SIG_SETMASK, &mask, NULL, sizeof(mask));
+	swap_signal_mask(mask);
 	STORE(self->slot->stack_page, page);
 	STORE(self->slot->stack_frames, wanted);
 	return true;

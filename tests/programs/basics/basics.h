@@ -2,6 +2,8 @@
 #ifndef QPROF_TESTS_BASICS_H
 #define QPROF_TESTS_BASICS_H
 
+#include "../clocks.h"
+
 #include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -21,14 +23,6 @@
 		}                                                                                  \
 	} while (0)
 
-HELPER double seconds_on(clockid_t clock)
-{
-	struct timespec now;
-
-	clock_gettime(clock, &now);
-	return (double)now.tv_sec + (double)now.tv_nsec * 1e-9;
-}
-
 /*
  * A macro, so that the time is the caller's own. It reads the clock seldom, since that lets the
  * kernel switch threads between the ticks at which stacks are taken.
@@ -41,17 +35,6 @@ HELPER double seconds_on(clockid_t clock)
 			for (int i_ = left_s_ > 0.03 ? 8000000 : 100000; i_ > 0; i_--)             \
 				__asm__ volatile("" : : "r"(i_ + __LINE__));                       \
 	} while (0)
-
-HELPER struct timespec after_ms(clockid_t clock, long milliseconds)
-{
-	struct timespec time;
-
-	clock_gettime(clock, &time);
-	time.tv_nsec += milliseconds * 1000000;
-	time.tv_sec += time.tv_nsec / 1000000000;
-	time.tv_nsec %= 1000000000;
-	return time;
-}
 
 HELPER pthread_t start(void *(*run)(void *))
 {

@@ -68,17 +68,6 @@ UNSEEN int exit_code_of(pid_t child)
 	return WEXITSTATUS(status);
 }
 
-UNSEEN struct timespec after_ms(clockid_t clock, long delay_ms)
-{
-	struct timespec time;
-
-	clock_gettime(clock, &time);
-	time.tv_nsec += delay_ms * 1000000;
-	time.tv_sec += time.tv_nsec / 1000000000;
-	time.tv_nsec %= 1000000000;
-	return time;
-}
-
 /* Says "ready PID", then waits until the test has made the file "go". */
 UNSEEN void wait_for_the_test(void)
 {

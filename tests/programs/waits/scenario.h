@@ -2,25 +2,18 @@
 #ifndef QPROF_TESTS_SCENARIO_H
 #define QPROF_TESTS_SCENARIO_H
 
+#include "tests/programs/clocks.h"
+
 #include <stdio.h>
 #include <string.h>
 #include <time.h>
 
 #define DELAY_S 0.08
-#define UNSEEN static inline __attribute__((always_inline, no_instrument_function))
 
 struct scenario {
 	const char *name;
 	long (*run)(void);
 };
-
-UNSEEN double seconds_on(clockid_t clock)
-{
-	struct timespec now;
-
-	clock_gettime(clock, &now);
-	return (double)now.tv_sec + (double)now.tv_nsec * 1e-9;
-}
 
 /* Every wait is its fault. It counts CPU time, so load does not thin its samples. */
 static __attribute__((noinline, unused)) void culprit(double duration_s)
