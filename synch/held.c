@@ -2,25 +2,27 @@
 
 #include "lib/runtime/region.h"
 
-static void remove_at(struct thread *self, uint32_t index)
+static void remove_entry(struct held_object *entry)
 {
-	struct held_object *held = self->slot->held;
+	struct held_object *last = local.held_end - 1;
 
-	for (; index + 1 < self->held_count; index++)
-		held[index] = held[index + 1];
-	STORE(self->slot->held_count, --self->held_count);
+	for (; entry < last; entry++)
+		entry[0] = entry[1];
+	STORE(last->address, 0);
+	SIGNAL_FENCE();
+	local.held_end = last;
 }
 
 /* The oldest makes way, unless another thread has released one. */
 static COLD void make_room(struct thread *self)
 {
-	for (uint32_t index = self->held_count; index-- > 0;) {
-		if (!LOAD(self->slot->held[index].address))
-			remove_at(self, index);
+	for (struct held_object *entry = local.held_end; entry-- > self->slot->held;) {
+		if (LOAD(entry->address) == HELD_RELEASED)
+			remove_entry(entry);
 	}
-	if (self->held_count < MAX_HELD)
+	if (local.held_end < self->held_limit)
 		return;
-	remove_at(self, 0);
+	remove_entry(self->slot->held);
 	self->held_dropped++;
 	region_count_loss(LOSS_HELD);
 }
@@ -29,16 +31,23 @@ void held_acquire(struct thread *self, const volatile void *object, uint32_t obj
 		  uint64_t site)
 {
 	count_use(self, object_class, site);
-	if (unlikely(self->held_count == MAX_HELD))
+	/* No address would end the list, and the thread may have been detached by a fork. */
+	if (unlikely(!object) || unlikely(local.thread != self))
+		return;
+	if (unlikely(local.held_end == self->held_limit))
 		make_room(self);
-	held_push(self, object, object_class, site);
+	held_push(self, local.held_end, object, object_class, site);
 }
 
-NOINLINE bool held_remove(struct thread *self, const volatile void *object)
+NOINLINE bool held_remove(const volatile void *object)
 {
-	for (uint32_t index = self->held_count; index-- > 0;) {
-		if (self->slot->held[index].address == (uint64_t)object) {
-			remove_at(self, index);
+	struct thread *self = local.thread;
+
+	if (self == &detached)
+		return false;
+	for (struct held_object *entry = local.held_end; entry-- > self->slot->held;) {
+		if (entry->address == (uint64_t)object) {
+			remove_entry(entry);
 			return true;
 		}
 	}
@@ -55,13 +64,14 @@ COLD void held_release_for_another(const volatile void *object)
 		const struct thread *other = thread_at(index);
 		struct slot *slot = other ? other->slot : NULL;
 
-		for (uint32_t i = 0; slot && i < LOAD(slot->held_count) && i < MAX_HELD; i++) {
+		for (uint32_t i = 0; slot && i < MAX_HELD && LOAD(slot->held[i].address); i++) {
 			uint64_t address = (uint64_t)object;
 
 			/* Relaxed: losing a race with the owner only mislabels its samples. */
 			if (LOAD(slot->held[i].address) == address &&
-			    __atomic_compare_exchange_n(&slot->held[i].address, &address, 0, false,
-							__ATOMIC_RELAXED, __ATOMIC_RELAXED))
+			    __atomic_compare_exchange_n(&slot->held[i].address, &address,
+							HELD_RELEASED, false, __ATOMIC_RELAXED,
+							__ATOMIC_RELAXED))
 				return;
 		}
 	}

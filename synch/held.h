@@ -7,27 +7,29 @@
 
 #pragma GCC visibility push(hidden)
 
-/* There must be room. */
-ALWAYS_INLINE void held_push(struct thread *self, const volatile void *object,
-			     uint32_t object_class, uint64_t site)
-{
-	uint32_t count = self->held_count;
-	struct slot *slot = self->slot;
-	struct held_object *entry = &slot->held[count];
+/* Marks the tag of a ROW_ACQUIRE, so that a mutex can keep the tag and tell it from leftovers. */
+#define CLASS_SIGNATURE 0x71707266ULL
+#define ACQUIRE_TAG(object_class) (CLASS_SIGNATURE << 32 | (object_class))
 
-	STORE(entry->address, (uint64_t)object);
-	STORE(entry->site, site);
-	STORE(entry->object_class, object_class);
-	STORE(entry->depth, stack_depth(self));
-	self->held_count = count + 1;
-	/* Release: read_held() in the sampler reads only entries below the count. */
-	STORE_RELEASE(slot->held_count, count + 1);
+_Static_assert(ROW_TAG_TYPE(ACQUIRE_TAG(0)) == ROW_ACQUIRE, "the signature includes the type");
+
+/* `entry` is local.held_end, and there must be room. */
+ALWAYS_INLINE void held_push(const struct thread *self, struct held_object *entry,
+			     const volatile void *object, uint32_t object_class, uint64_t site)
+{
+	local.held_end = entry + 1;
+	SIGNAL_FENCE();
+	entry->site = site;
+	entry->object_class = object_class;
+	entry->depth = stack_depth(self);
+	/* Release: read_held() in the sampler reads the rest only once it sees an address. */
+	STORE_RELEASE(entry->address, (uint64_t)object);
 }
 
 /* Counts a call that could have waited, on an object that nobody holds. */
 ALWAYS_INLINE void count_use(struct thread *self, uint32_t object_class, uint64_t site)
 {
-	counters_add(self, site, ROW_TAG(ROW_ACQUIRE, object_class), 1, 0);
+	counters_add(self, site, ACQUIRE_TAG(object_class), 1, 0);
 }
 
 /* Counts an acquisition and shows the object as held. */
@@ -35,32 +37,34 @@ void held_acquire(struct thread *self, const volatile void *object, uint32_t obj
 		  uint64_t site);
 
 /* Returns whether this thread had taken the object. */
-bool held_remove(struct thread *self, const volatile void *object);
+bool held_remove(const volatile void *object);
 void held_release_for_another(const volatile void *object);
 
-/* Drops the object if it is the last that was taken. Works on `detached`. */
-ALWAYS_INLINE bool held_pop(struct thread *self, const volatile void *object)
+/* Drops the object, which is not NULL, if it is the last that was taken. Works on `detached`. */
+ALWAYS_INLINE bool held_pop(const volatile void *object)
 {
-	uint32_t count = self->held_count;
+	struct held_object *last = local.held_end - 1;
 
-	if (unlikely(!count) || unlikely(self->slot->held[count - 1].address != (uint64_t)object))
+	if (unlikely(last->address != (uint64_t)object))
 		return false;
-	self->held_count = count - 1;
-	STORE(self->slot->held_count, count - 1);
+	STORE(last->address, 0);
+	SIGNAL_FENCE();
+	local.held_end = last;
 	return true;
 }
 
 /* Call it before the real unlock. Works on `detached`, and for an object that is not held. */
-ALWAYS_INLINE void held_release(struct thread *self, const volatile void *object)
+ALWAYS_INLINE void held_release(const volatile void *object)
 {
-	if (!held_pop(self, object))
-		held_remove(self, object);
+	if (likely(object) && !held_pop(object))
+		held_remove(object);
 }
 
 /* The same, for a lock that does not check who releases it. */
-ALWAYS_INLINE void held_release_unchecked(struct thread *self, const volatile void *object)
+ALWAYS_INLINE void held_release_unchecked(const volatile void *object)
 {
-	if (!held_pop(self, object) && !held_remove(self, object) && self != &detached)
+	if (likely(object) && !held_pop(object) && !held_remove(object) &&
+	    local.thread != &detached)
 		held_release_for_another(object);
 }
 

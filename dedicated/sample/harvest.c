@@ -78,6 +78,8 @@ static void harvest_table(struct harvest *harvest, struct counter_table table)
 		struct counter_row row = {LOAD(rows[i].key), LOAD(rows[i].tag), count,
 					  LOAD(rows[i].total)};
 
+		if (ROW_TAG_TYPE(row.tag) == ROW_ARC)
+			row.total = 0;
 		if (row.key && (row.count || row.total))
 			add_row(harvest, stage, &row);
 	}

@@ -75,11 +75,13 @@ static void unwind_capture(struct recording *recording, struct task *task, const
 
 	request.stack_bytes = request.stack ? capture->stack_bytes : 0;
 
+	struct held_object held[MAX_HELD];
+	uint32_t held_count = read_held(capture->held, held);
 	struct stack_sample sample = {
 		.phase = phase_of(image, &capture->transition),
 		.where.path = path_node(image, slot, capture->top.path),
 		.where.tail = unwind_tail(image, &request, capture->top.sp),
-		.where.held = held_list(image, capture->held, capture->held_count),
+		.where.held = held_list(image, held, held_count),
 		.previous = task->last_stack,
 	};
 	code_t function = function_code(image, capture->top.function);

@@ -29,18 +29,6 @@ static void read_transitions(const struct slot *slot, uint64_t time_ns, struct s
 		sighting->transition.object_class = 0;
 }
 
-static uint32_t read_held(const struct slot *slot, struct held_object *held)
-{
-	/* Acquire: held_push() fills an entry before it counts it. */
-	uint32_t count = LOAD_ACQUIRE(slot->held_count);
-
-	if (count > MAX_HELD)
-		return 0;
-	for (uint32_t i = 0; i < count; i++)
-		held[i] = slot->held[i];
-	return count;
-}
-
 /* Drops what the thread has taken since the wait that it was in: that lock, and any after it. */
 static uint32_t held_before_wait(const struct held_object *held, uint32_t count,
 				 const struct transition *wait)
@@ -58,7 +46,7 @@ static void observe_slot(struct snapshot *snapshot, struct image *image, const s
 	struct activity *activity = &sighting->activity;
 	const struct transition *transition = &sighting->transition;
 	struct held_object held[MAX_HELD];
-	uint32_t held_count = read_held(slot, held);
+	uint32_t held_count = read_held(slot->held, held);
 
 	/* The transition comes last: if it is still the latest, the rest belongs to it. */
 	sighting->path = LOAD(slot->path);

@@ -209,6 +209,23 @@ int32_t path_node(struct image *image, const struct slot *slot, uint64_t hash)
 	return node == unknown ? learn_path(image, slot, hash) : node;
 }
 
+uint32_t read_held(const struct held_object *shown, struct held_object *held)
+{
+	uint32_t count = 0;
+
+	for (uint32_t i = 0; i < MAX_HELD; i++) {
+		/* Acquire: held_push() fills an entry before it gives it an address. */
+		uint64_t address = LOAD_ACQUIRE(shown[i].address);
+
+		if (!address)
+			break;
+		held[count] = shown[i];
+		held[count].address = address;
+		count += address != HELD_RELEASED;
+	}
+	return count;
+}
+
 int32_t held_list(struct image *image, const struct held_object *held, uint32_t count)
 {
 	struct intern *lists = &image->facts->held;
@@ -220,8 +237,7 @@ int32_t held_list(struct image *image, const struct held_object *held, uint32_t 
 
 		locks[kept] = (struct held_lock){image_call_site(image, held[i].site),
 						 image_class(image, held[i].object_class), depth};
-		/* An entry with no address has been released by another thread. */
-		kept += locks[kept].object_class >= 0 && held[i].address;
+		kept += locks[kept].object_class >= 0;
 	}
 	if (!kept)
 		return -1;

@@ -19,6 +19,9 @@ int32_t origin_node(struct image *image, uint32_t id);
 /* The function's code, for a shadow frame's `function`; 0 for a frame that is no function. */
 code_t function_code(struct image *image, uint64_t function);
 
+/* Copies a thread's list of held objects, which it may be changing. Returns their number. */
+uint32_t read_held(const struct held_object *shown, struct held_object *held);
+
 /* The id of a list of held objects, or -1 for none. `held` is a private copy. */
 int32_t held_list(struct image *image, const struct held_object *held, uint32_t count);
 

@@ -146,20 +146,20 @@ struct shadow_frame {
 	uint64_t function;
 	uint64_t path;
 	uint64_t sp;
-	uint64_t call_site;
+	uint64_t entry; /* the library's own: see frame_entry() */
 };
 
 static inline uint64_t path_step(uint64_t path, uint64_t function)
 {
-	/* The factor fits in an instruction, which leaves the hooks a register. */
-	return ((path << 23 | path >> 41) ^ function) * 0x61c88647;
+	/* Two instructions. Paths meet only if functions lie an exact multiple of 1.6 GB apart. */
+	return path * 0x61c88647 + function;
 }
 
 /* ---- Exact counters */
 
 enum row_type {
 	/*                 key              tag's id         total */
-	ROW_ARC,      /* callee           the caller       - */
+	ROW_ARC,      /* callee           the caller       the library's own: see hooks.c */
 	ROW_ACQUIRE,  /* call site        class            - */
 	ROW_WAIT,     /* call site        class, bucket    ns waited */
 	ROW_LONGEST,  /* 1                class            ns of the longest wait */
@@ -213,8 +213,12 @@ struct counter_table {
 
 /* ---- Threads */
 
+/* In place of the address of a held object that another thread has released. */
+#define HELD_RELEASED UINT64_MAX
+
+/* A list of them ends at MAX_HELD, or before the first whose address is 0. */
 struct held_object {
-	uint64_t address;
+	uint64_t address; /* set last */
 	uint64_t site;
 	uint32_t object_class;
 	uint32_t depth; /* of the shadow stack when it was taken */
@@ -287,7 +291,6 @@ struct capture {
 	uint32_t full; /* the handler sets it; the sampler clears it when it has read the rest */
 	uint32_t page; /* of the copy */
 	uint32_t stack_bytes;
-	uint32_t held_count;
 	uint64_t stack_address;
 	uint64_t time_ns;
 	uint64_t pc, sp, fp, lr;
@@ -311,7 +314,6 @@ struct thread_identity {
  * address of a lock that another thread releases. The next thread takes over its tables. */
 struct slot {
 	uint64_t path; /* of the top shadow frame */
-	uint32_t held_count;
 	uint32_t table_count;
 	uint64_t transition_count;
 	uint64_t polling_until_ns;
@@ -324,6 +326,8 @@ struct slot {
 	uint64_t stack_top;
 	uint64_t barriers[RECENT_BARRIERS]; /* those that it is known to be a member of */
 	struct thread_identity identity;
+	struct held_object
+		below_held; /* stays empty, so that the last held needs no bounds check */
 	struct held_object held[MAX_HELD];
 	_Alignas(CACHE_LINE_BYTES) struct transition transitions[TRANSITION_RING];
 	_Alignas(CACHE_LINE_BYTES) struct capture capture;

@@ -107,7 +107,7 @@ static COLD uint32_t intern_origin(const struct thread *self, const struct cache
 				   struct origin_entry *entry)
 {
 	unsigned room = ORIGIN_WORDS - 1 - stack->depth;
-	const struct shadow_frame *first = self->top + 1;
+	const struct shadow_frame *first = local.top + 1;
 
 	while (first - 1 > self->base && entry->functions < room) {
 		entry->functions++;
@@ -131,7 +131,7 @@ static uint32_t find_origin(struct thread *self, const struct caller *caller, ui
 	stack_repair(self, caller->sp);
 
 	struct cached_stack *stack = backtrace_cached(
-		self, caller, hash_step(self->top->path, start), CACHED_STACK_DEPTH, self->top->sp);
+		self, caller, hash_step(local.top->path, start), CACHED_STACK_DEPTH, local.top->sp);
 
 	if (unlikely(!stack->id))
 		stack->id = intern_origin(self, stack,

@@ -89,7 +89,7 @@ static void copy_stack(struct thread *self, struct capture *capture)
 	if (thread_owns_stack(self, low) && thread_owns_stack(self, sp)) {
 		/* The shadow stack has everything above its top function's frame. */
 		uint64_t high = self->stack_high;
-		uint64_t known = self->top->sp;
+		uint64_t known = local.top->sp;
 
 		if (known >= sp && known < high - 2 * REGION_PAGE_BYTES)
 			high = known + 2 * REGION_PAGE_BYTES;
@@ -114,10 +114,9 @@ static void take_capture(struct thread *self, const ucontext_t *context)
 	read_registers(capture, &context->uc_mcontext);
 	copy_stack(self, capture);
 	capture->time_ns = now_ns();
-	capture->top = *self->top;
+	capture->top = *local.top;
 	capture->transition = self->current;
-	capture->held_count = self->held_count;
-	memcpy(capture->held, self->slot->held, self->held_count * sizeof(capture->held[0]));
+	memcpy(capture->held, self->slot->held, sizeof(capture->held));
 	/* Release: see collect_capture(). */
 	STORE_RELEASE(capture->full, 1);
 }
@@ -125,7 +124,7 @@ static void take_capture(struct thread *self, const ucontext_t *context)
 static void handle_signal(int signal, siginfo_t *info, void *context)
 {
 	KEEP_ERRNO;
-	struct thread *self = current_thread;
+	struct thread *self = local.thread;
 
 	if (info->si_code != SI_TIMER) {
 		if (LOAD(libc_handler))

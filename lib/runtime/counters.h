@@ -16,7 +16,7 @@ extern const struct open_table no_counters;
  * load. */
 ALWAYS_INLINE uint64_t counters_offset(uint64_t key, uint64_t tag)
 {
-	return (key ^ (tag << 11 | tag >> 53)) * 0x61c88647 >> 27;
+	return (key + tag * 8) * 0x61c88647 >> 27;
 }
 
 ALWAYS_INLINE struct counter_row *counters_at(const struct open_table *table, uint64_t offset)

@@ -15,13 +15,14 @@ struct inheritance {
 	size_t bytes;
 	int connection;
 	uint32_t depth;
+	uint32_t held_count;
 	struct held_object held[MAX_HELD];
 	struct shadow_frame frames[];
 };
 
 static __thread struct inheritance *inheritance;
 /* The forking thread, which is detached meanwhile so that the child never writes the old slot. */
-static __thread struct thread *forking_thread;
+static __thread struct attachment forking;
 
 DECLARE_REAL(_Fork);
 
@@ -31,16 +32,17 @@ void fork_prepare(void)
 	uint32_t depth = self ? stack_depth(self) : 0;
 	size_t bytes = sizeof(*inheritance) + depth * sizeof(inheritance->frames[0]);
 
-	forking_thread = current_thread;
+	forking.thread = NULL;
 	inheritance = region ? memory_map(bytes) : NULL;
 	if (!inheritance)
 		return;
 	/* Connecting now keeps the sampler there for a child whose parent exits at once. */
-	*inheritance = (struct inheritance){bytes, session_connect(), depth, {{0}}};
+	*inheritance = (struct inheritance){bytes, session_connect(), depth, 0, {{0}}};
 	if (self) {
+		inheritance->held_count = local.held_end - self->slot->held;
 		memcpy(inheritance->held, self->slot->held, sizeof(inheritance->held));
 		memcpy(inheritance->frames, self->base + 1, depth * sizeof(inheritance->frames[0]));
-		current_thread = &detached;
+		forking = thread_detach();
 	}
 }
 
@@ -59,36 +61,36 @@ void fork_finish_parent(void)
 		region_count_loss(LOSS_CHILDREN);
 	process_note_fork();
 	discard_inheritance();
-	current_thread = forking_thread;
+	if (forking.thread)
+		thread_restore(&forking);
 }
 
-static void resume_thread(struct thread *self, uint32_t held_count)
+static void resume_thread(struct thread *self)
 {
 	for (uint32_t i = 0; i < inheritance->depth && stack_reserve(self); i++) {
 		const struct shadow_frame *frame = &inheritance->frames[i];
 
-		stack_push_frame(self, self->top, frame->function, frame->sp, frame->call_site);
+		stack_push_frame(local.top, frame->function, frame->sp, frame->entry);
 	}
 	memcpy(self->slot->held, inheritance->held, sizeof(inheritance->held));
-	self->held_count = held_count;
-	STORE(self->slot->held_count, held_count);
-	current_thread = self;
+	local.held_end += inheritance->held_count;
+	SIGNAL_FENCE();
+	local.thread = self;
 	capture_begin(self);
 }
 
 void fork_finish_child(void)
 {
 	KEEP_ERRNO;
-	struct thread *self = forking_thread;
-	uint32_t held_count = self->held_count;
+	struct thread *self = forking.thread ? forking.thread : &detached;
 
-	current_thread = &detached;
+	thread_detach();
 	region_abandon();
 	if (inheritance && session_register(inheritance->connection)) {
 		if (!catalog_inherit() || !threads_inherit(self))
 			region_abandon();
 		else if (self != &detached)
-			resume_thread(self, held_count);
+			resume_thread(self);
 	}
 	region_release_abandoned();
 	discard_inheritance();

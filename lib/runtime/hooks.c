@@ -13,33 +13,63 @@ EXPORT void hook_enter(uint64_t function, uint64_t call_site) __asm__("__cyg_pro
 EXPORT void hook_exit(void *function, void *call_site) __asm__("__cyg_profile_func_exit");
 
 /*
- * An exception that skipped exit hooks leaves frames that the new function's frame now overlaps.
- * Its return address marks where that frame ends. Inlined functions share both with their host.
+ * clang runs no exit hook for the frames that an exception unwinds. To notice those, an arc's
+ * `total` holds the least that the stack has grown from caller to callee, in calls that were
+ * checked. A stale caller lies too deep, so the call seems to need less, and is checked in its
+ * turn.
  */
-static void drop_overlapped_frames(struct thread *self, uint64_t sp, uint64_t call_site)
+ALWAYS_INLINE bool is_trusted(const struct counter_row *arc, const struct shadow_frame *caller,
+			      uint64_t sp)
 {
-	struct shadow_frame *top = self->top;
-	uint64_t end = sp;
+	return likely(sp + arc->total <= caller->sp);
+}
 
-	if (!thread_owns_stack(self, sp))
-		return;
-	while (*(const uint64_t *)end != call_site) {
-		end += sizeof(uint64_t);
-		if (end >= self->stack_high || end - sp > FRAME_SEARCH_BYTES)
-			return;
+/* Where the frame at `sp` ends, which its return address marks; or 0. */
+static uint64_t frame_end(const struct thread *self, uint64_t sp, uint64_t call_site)
+{
+	for (uint64_t at = sp; thread_owns_stack(self, at) && at - sp <= FRAME_SEARCH_BYTES;
+	     at += sizeof(uint64_t)) {
+		if (*(const uint64_t *)at == call_site)
+			return at;
 	}
-	while (top > self->base && top->sp <= end && top->call_site != call_site &&
+	return 0;
+}
+
+/* Drops the frames that a new one overlaps, but for those that its function is inlined in. */
+static void drop_overlapped_frames(struct thread *self, uint64_t sp, uint64_t end, uint64_t entry)
+{
+	struct shadow_frame *top = local.top;
+
+	while (top > self->base && top->sp <= end && !entries_share_call(top->entry, entry) &&
 	       thread_owns_stack(self, top->sp))
 		top--;
-	stack_pop_to(self, top);
+	/* A loop that catches comes back to the same hook. */
+	for (struct shadow_frame *frame = top; frame > self->base && frame->sp == sp; frame--) {
+		if (frame->entry == entry)
+			top = frame - 1;
+	}
+	stack_pop_to(top);
+}
+
+static void count_checked_call(struct thread *self, uint64_t function, uint64_t sp)
+{
+	const struct shadow_frame *caller = local.top;
+	struct counter_row *arc = counters_row(self, function, caller->function);
+	uint64_t grown_bytes = caller->sp > sp ? caller->sp - sp : 0;
+
+	if (grown_bytes > FRAME_SEARCH_BYTES)
+		grown_bytes = FRAME_SEARCH_BYTES;
+	if (!arc->count || grown_bytes < arc->total)
+		STORE(arc->total, grown_bytes);
+	STORE(arc->count, arc->count + 1);
 }
 
 static void skip_frame(struct thread *self, uint64_t sp)
 {
 	region_count_loss(LOSS_DEPTH);
-	if (self->top < self->limit) {
+	if (local.top == self->limit) {
 		self->frames_skipped = 0;
-		stack_push_frame(self, self->top, FUNCTION_OVERFLOW, sp, 0);
+		stack_push_frame(local.top, FUNCTION_OVERFLOW, sp, 0);
 	}
 	self->frames_skipped++;
 }
@@ -48,8 +78,9 @@ static void skip_frame(struct thread *self, uint64_t sp)
 static COLD void enter_slowly(uint64_t function, uint64_t call_site)
 {
 	uint64_t sp = CALLER_SP;
+	uint64_t entry = frame_entry(call_site, CALL_SITE);
 
-	if (unlikely(current_thread == &detached))
+	if (unlikely(local.thread == &detached))
 		process_start();
 
 	struct thread *self = thread_self();
@@ -58,74 +89,82 @@ static COLD void enter_slowly(uint64_t function, uint64_t call_site)
 		return;
 	stack_repair(self, sp);
 
-	struct counter_row *arc = counters_find(self, function, self->top->function);
+	struct counter_row *arc = counters_find(self, function, local.top->function);
 
 	/* An arc from a stale frame is never added, so it is checked here each time it appears. */
-	if (!arc || sp == self->top->sp)
-		drop_overlapped_frames(self, sp, call_site);
-	counters_add(self, function, self->top->function, 1, 0);
+	if (!arc || !is_trusted(arc, local.top, sp) || sp == local.top->sp)
+		drop_overlapped_frames(self, sp, frame_end(self, sp, call_site), entry);
+	count_checked_call(self, function, sp);
 	if (stack_reserve(self))
-		stack_push_frame(self, self->top, function, sp, call_site);
+		stack_push_frame(local.top, function, sp, entry);
 	else
 		skip_frame(self, sp);
 }
 
-static COLD void push_again(uint64_t function, uint64_t call_site)
+static COLD void push_again(uint64_t function, uint64_t entry)
 {
-	stack_push_frame(current_thread, current_thread->top - 1, function, CALLER_SP, call_site);
+	stack_push_frame(local.top - 1, function, CALLER_SP, entry);
 }
 
 /* The arc is not in the first place where it could be. */
 static NOINLINE void enter_displaced(uint64_t function, uint64_t call_site)
 {
-	struct thread *self = current_thread;
-	struct counter_row *arc = counters_find(self, function, self->top->function);
+	struct shadow_frame *top = local.top;
+	struct counter_row *arc = counters_find(local.thread, function, top->function);
 
-	if (unlikely(!arc)) {
+	if (unlikely(!arc) || !is_trusted(arc, top, CALLER_SP)) {
 		enter_slowly(function, call_site);
 		return;
 	}
 	arc->count++;
-	if (!stack_try_push(self, self->top, function, CALLER_SP, call_site))
-		push_again(function, call_site);
+
+	uint64_t entry = frame_entry(call_site, CALL_SITE);
+
+	if (!stack_try_push(top, function, CALLER_SP, entry))
+		push_again(function, entry);
 }
 
 /* The usual way through saves no registers and takes no branch. */
 FAST_PATH void hook_enter(uint64_t function, uint64_t call_site)
 {
-	struct thread *self = current_thread;
-	struct shadow_frame *top = self->top;
+	struct thread *self = local.thread;
+	struct shadow_frame *top = local.top;
 
-	/* A callee's frame lies deeper than its caller's, or is the same if it was inlined. */
-	if (unlikely(CALLER_SP + (call_site != top->call_site) > top->sp) ||
-	    unlikely(top + 1 >= self->limit)) {
+	if (unlikely(top >= self->limit)) {
 		enter_slowly(function, call_site);
 		return;
 	}
 
 	struct counter_row *arc = counters_peek(self, function, top->function);
 
-	if (unlikely(!arc)) {
+	if (unlikely(!arc) || !is_trusted(arc, top, CALLER_SP)) {
 		enter_displaced(function, call_site);
 		return;
 	}
 	arc->count++;
-	if (!stack_try_push(self, top, function, CALLER_SP, call_site))
-		push_again(function, call_site);
+
+	uint64_t entry = frame_entry(call_site, CALL_SITE);
+
+	if (!stack_try_push(top, function, CALLER_SP, entry))
+		push_again(function, entry);
 }
 
-static NOINLINE void exit_slowly(struct thread *self, uint64_t function)
+static NOINLINE void exit_slowly(uint64_t function)
 {
-	struct shadow_frame *frame = self->top;
+	struct thread *self = local.thread;
+	struct shadow_frame *frame = local.top;
+
+	if (self == &detached)
+		return;
 
 	if (frame->function == FUNCTION_OVERFLOW && frame > self->base) {
 		if (self->frames_skipped-- <= 1)
-			stack_pop_to(self, frame - 1);
+			stack_pop_to(frame - 1);
 		return;
 	}
-	for (; frame > self->base && self->top - frame < EXIT_SEARCH_FRAMES; frame--) {
+	for (; frame > self->base && local.top - frame < EXIT_SEARCH_FRAMES; frame--) {
 		if (frame->function == function) {
-			stack_pop_to(self, frame - 1);
+			stack_pop_to(frame - 1);
 			return;
 		}
 	}
@@ -133,12 +172,11 @@ static NOINLINE void exit_slowly(struct thread *self, uint64_t function)
 
 FAST_PATH void hook_exit(void *function, void *call_site)
 {
-	struct thread *self = current_thread;
-	struct shadow_frame *top = self->top;
+	struct shadow_frame *top = local.top;
 
 	(void)call_site;
 	if (likely(top->function == (uint64_t)function))
-		stack_pop_to(self, top - 1);
+		stack_pop_to(top - 1);
 	else
-		exit_slowly(self, (uint64_t)function);
+		exit_slowly((uint64_t)function);
 }

@@ -59,13 +59,13 @@ static void end_skipped_wait(struct thread *self, uint64_t sp)
 
 static void pop_skipped_frames(const struct __jmp_buf_tag *target)
 {
-	struct thread *self = current_thread;
+	struct thread *self = local.thread;
 
-	if (self->top == self->base && !self->current.object_class)
+	if (self == &detached || (local.top == self->base && !self->current.object_class))
 		return;
 
 	uint64_t sp = target_sp(target);
-	struct shadow_frame *top = self->top;
+	struct shadow_frame *top = local.top;
 
 	if (!thread_owns_stack(self, sp))
 		return;
@@ -74,7 +74,7 @@ static void pop_skipped_frames(const struct __jmp_buf_tag *target)
 	/* A function that calls setjmp is never inlined, so it is the first with its frame. */
 	while (top > self->base && top[-1].sp == top->sp)
 		top--;
-	stack_pop_to(self, top);
+	stack_pop_to(top);
 	end_skipped_wait(self, sp);
 }
 

@@ -56,8 +56,8 @@ static void finish(int wait_status)
 
 	/* A vfork child shares its parent's region. */
 	if (region && region->pid == raw_syscall(SYS_getpid) && !LOAD(region->end_ns)) {
-		if (current_thread != &detached)
-			thread_publish_exit(current_thread);
+		if (local.thread != &detached)
+			thread_publish_exit(local.thread);
 		STORE(region->left_children, has_running_children());
 		STORE(region->end_ns, now_ns());
 	}

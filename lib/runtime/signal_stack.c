@@ -64,7 +64,7 @@ static void hide_ours(const struct thread *self, stack_t *reported)
 
 EXPORT int sigaltstack(const stack_t *wanted, stack_t *old)
 {
-	struct thread *self = current_thread;
+	struct thread *self = local.thread;
 
 	if (!self->timer)
 		return REAL(sigaltstack)(wanted, old);

@@ -10,7 +10,7 @@
 /* The old frames stay mapped, for a hook that a signal interrupted. */
 COLD bool stack_grow(struct thread *self)
 {
-	size_t frames = self->limit - self->base + 1;
+	size_t frames = self->limit - self->base + 2;
 	size_t wanted = frames * GROWTH_FACTOR;
 	uint32_t depth = stack_depth(self);
 	uint32_t page;
@@ -30,8 +30,8 @@ COLD bool stack_grow(struct thread *self)
 	uint64_t mask = swap_signal_mask(EVERY_SIGNAL);
 
 	self->base = base;
-	self->top = base + depth;
-	self->limit = base + wanted - 1;
+	local.top = base + depth;
+	self->limit = base + wanted - 2;
 	swap_signal_mask(mask);
 	STORE(self->slot->stack_page, page);
 	STORE(self->slot->stack_frames, wanted);
@@ -40,7 +40,7 @@ COLD bool stack_grow(struct thread *self)
 
 void stack_drop_stale(struct thread *self, uint64_t sp)
 {
-	struct shadow_frame *top = self->top;
+	struct shadow_frame *top = local.top;
 
 	/* On a signal stack or a coroutine's, addresses say nothing about the thread's own frames.
 	 */
@@ -48,5 +48,5 @@ void stack_drop_stale(struct thread *self, uint64_t sp)
 		return;
 	while (top > self->base && top->sp < sp && thread_owns_stack(self, top->sp))
 		top--;
-	stack_pop_to(self, top);
+	stack_pop_to(top);
 }

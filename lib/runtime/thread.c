@@ -25,15 +25,12 @@
 extern void *main_stack_end __asm__("__libc_stack_end");
 
 static struct shadow_frame no_frame;
+static struct held_object nothing_held;
 
-struct thread detached = {
-	.top = &no_frame,
-	.limit = &no_frame,
-	.base = &no_frame,
-	.counters = &no_counters,
-};
+struct thread detached = {.counters = &no_counters};
 
-__thread struct thread *current_thread = &detached;
+__thread struct local local = {
+	.thread = &detached, .top = &no_frame, .held_end = &nothing_held + 1};
 
 /* Set while a thread attaches, and for good once it has ended or been refused. */
 static __thread bool unattachable;
@@ -57,8 +54,9 @@ static bool give_slot(struct thread *thread)
 	if (!slot)
 		return false;
 	thread->slot = slot;
-	thread->top = thread->base = (struct shadow_frame *)((char *)slot + slot_bytes);
-	thread->limit = thread->base + FIRST_STACK_FRAMES - 1;
+	thread->held_limit = slot->held + MAX_HELD;
+	thread->base = (struct shadow_frame *)((char *)slot + slot_bytes);
+	thread->limit = thread->base + FIRST_STACK_FRAMES - 2;
 	thread->base->sp = UINT64_MAX;
 	thread->counters = &no_counters;
 	thread->table_count = 0;
@@ -162,6 +160,34 @@ static void find_stack_bounds(struct thread *self)
 	}
 }
 
+struct attachment thread_detach(void)
+{
+	struct attachment saved = {local.thread, local.top, local.slot, local.held_end};
+	local.thread = &detached;
+	SIGNAL_FENCE();
+	local.top = &no_frame;
+	local.held_end = &nothing_held + 1;
+	SIGNAL_FENCE();
+	return saved;
+}
+
+void thread_restore(const struct attachment *saved)
+{
+	local.slot = saved->slot;
+	SIGNAL_FENCE();
+	local.top = saved->top;
+	local.held_end = saved->held_end;
+	SIGNAL_FENCE();
+	local.thread = saved->thread;
+}
+
+/* Starts with an empty stack and nothing held. Setting local.thread is left to the caller. */
+static void move_into_slot(struct thread *self)
+{
+	memset(self->slot->held, 0, sizeof(self->slot->held));
+	thread_restore(&(struct attachment){&detached, self->base, self->slot, self->slot->held});
+}
+
 static void publish_identity(struct thread *self)
 {
 	struct slot *slot = self->slot;
@@ -171,8 +197,8 @@ static void publish_identity(struct thread *self)
 	memset(slot->barriers, 0, sizeof(slot->barriers));
 	slot->handle = (uint64_t)pthread_self();
 	slot->stack_top = self->stack_high;
-	STORE(slot->held_count, self->held_count);
-	STORE(slot->path, self->top->path);
+
+	STORE(slot->path, local.top->path);
 	transition_publish(self, &(struct transition){.time_ns = slot->identity.start_ns});
 	/* Release: observe_slot() in the sampler reads the rest only once it sees a tid. */
 	STORE_RELEASE(slot->identity.tid, self->tid);
@@ -184,8 +210,7 @@ void thread_begin(struct thread *self)
 
 	unattachable = true;
 	self->tid = raw_syscall(SYS_gettid);
-	self->top = self->base;
-	self->held_count = 0;
+	move_into_slot(self);
 	self->held_dropped = 0;
 	self->frames_skipped = 0;
 	self->exit_rounds = 0;
@@ -199,7 +224,7 @@ void thread_begin(struct thread *self)
 	publish_identity(self);
 	pthread_setspecific(exit_key, self);
 	SIGNAL_FENCE();
-	current_thread = self;
+	local.thread = self;
 	capture_begin(self);
 }
 
@@ -273,20 +298,19 @@ void thread_publish_exit(struct thread *self)
 /* Runs however the thread ends. It waits for the last round, so other destructors are profiled. */
 static void end_thread(void *unused)
 {
-	struct thread *self = current_thread;
+	struct thread *self = local.thread;
 
 	(void)unused;
 	if (self == &detached)
 		return;
 	if (self->exit_rounds++ == 0)
-		stack_pop_to(self, self->base + (self->origin && self->top > self->base));
+		stack_pop_to(self->base + (self->origin && local.top > self->base));
 	if (self->exit_rounds < PTHREAD_DESTRUCTOR_ITERATIONS - 1) {
 		pthread_setspecific(exit_key, self);
 		return;
 	}
 	capture_end(self);
-	current_thread = &detached;
-	SIGNAL_FENCE();
+	thread_detach();
 	thread_publish_exit(self);
 	/* Release: the sampler finds the exit record when it sees the slot empty. */
 	STORE_RELEASE(self->slot->identity.tid, 0);
@@ -320,11 +344,11 @@ bool threads_inherit(struct thread *self)
 		return true;
 	self->index = thread_count++;
 	self->tid = raw_syscall(SYS_gettid);
-	self->held_count = 0;
 	self->origin = 0;
 	if (!give_slot(self))
 		return false;
 	threads[self->index] = self;
+	move_into_slot(self);
 	publish_identity(self);
 	return true;
 }

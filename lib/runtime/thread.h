@@ -44,12 +44,12 @@ struct open_table {
 /* Only its thread touches it, apart from `counters` and `in_use`. */
 struct thread {
 	/* The fast paths use only this first cache line. */
-	struct shadow_frame *top;
-	struct shadow_frame *limit; /* the last frame that there is room for */
-	struct shadow_frame *base;  /* frame 0, which is never popped */
+	struct shadow_frame
+		*limit; /* the last frame, but for one that is kept for FUNCTION_OVERFLOW */
+	struct shadow_frame *base; /* frame 0, which is never popped */
 	struct slot *slot;
+	struct held_object *held_limit;    /* the end of the slot's array */
 	const struct open_table *counters; /* the current table; a change of stage resets it */
-	uint32_t held_count;
 	uint32_t tid;
 
 	uint32_t index;
@@ -90,19 +90,42 @@ struct thread {
 	struct cached_stack stacks[CACHED_STACKS];
 };
 
+/* What the fast paths reach with one load. A library has little static TLS to spend. */
+struct local {
+	/* libgomp's threads write each other's TLS. Alignment would fail dlopen() on AArch64. */
+	char margin_before[CACHE_LINE_BYTES - sizeof(void *)];
+	struct thread *thread;
+	struct shadow_frame *top;
+	struct slot *slot;
+	struct held_object *held_end; /* after the last object held */
+	char margin_after[CACHE_LINE_BYTES - sizeof(void *)];
+};
+
 /*
- * Never NULL. A thread with no slot points at `detached`, whose stack has no room and whose table
- * has no rows, so that the fast paths fall into the slow ones without a test of their own.
+ * A thread with no slot points at `detached`, and at a frame, a table and a list that match
+ * nothing. So the fast paths fall into the slow ones without a test of their own.
  */
-extern __thread struct thread *current_thread __attribute__((tls_model("initial-exec")));
+extern __thread struct local local __attribute__((tls_model("initial-exec")));
 extern struct thread detached;
+
+/* The same without the margins. */
+struct attachment {
+	struct thread *thread;
+	struct shadow_frame *top;
+	struct slot *slot;
+	struct held_object *held_end;
+};
+
+/* Both are safe against signal handlers: a slow path that finds `detached` reads no other field. */
+struct attachment thread_detach(void);
+void thread_restore(const struct attachment *saved);
 
 struct thread *thread_attach(void);
 
 /* The calling thread, or NULL if it cannot be profiled: then a wrapper only forwards. */
 ALWAYS_INLINE struct thread *thread_self(void)
 {
-	struct thread *self = current_thread;
+	struct thread *self = local.thread;
 
 	return likely(self != &detached) ? self : thread_attach();
 }

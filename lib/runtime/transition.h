@@ -10,7 +10,7 @@ ALWAYS_INLINE void transition_publish(struct thread *self, const struct transiti
 	/* Both copies are stored from registers: reading one back would stall on its stores. */
 	struct transition shown = *next;
 
-	shown.path = self->top->path;
+	shown.path = local.top->path;
 	shown.timed_ns[TIMED_WAITING] =
 		transition_total_ns(&self->current, TIMED_WAITING, self->index, shown.time_ns);
 	shown.timed_ns[TIMED_LEADING_TEAM] =

@@ -32,7 +32,7 @@ static uint32_t futex_class(struct thread *self, const void *word, const struct 
 static long wait_on_futex(long number, void *word, long operation, long value, long time,
 			  long other_word, long mask)
 {
-	struct thread *self = current_thread;
+	struct thread *self = local.thread;
 	const struct caller *caller = CALLER;
 	uint32_t object_class = futex_class(self, word, caller);
 	struct wait wait;
@@ -108,7 +108,7 @@ void *choose_system_call(const uint64_t *arguments, const struct caller *caller)
 {
 	if ((int)arguments[0] == SYS_futex) {
 		if (futex_call_waits(arguments) && !wait_is_internal(caller) && thread_self() &&
-		    !current_thread->in_outer_wait)
+		    !local.thread->in_outer_wait)
 			return wait_on_futex;
 	} else if (forks(arguments)) {
 		return fork_process;

@@ -146,7 +146,7 @@ ALWAYS_INLINE void leave_unnamed(struct unnamed_section *open,
 	uint64_t site = open->site ? open->site : openmp_site(return_address);
 	void (*end)(void) = PROVIDED_ADDRESS(provider_of(function, site));
 
-	held_release(current_thread, open->lock);
+	held_release(open->lock);
 	open->site = 0;
 	end();
 }
@@ -191,7 +191,7 @@ GOMP_WRAPPER("GOMP_1.0", void, GOMP_critical_name_start, (void *variable))
 
 GOMP_WRAPPER("GOMP_1.0", void, GOMP_critical_name_end, (void *variable))
 {
-	held_release(current_thread, variable);
+	held_release(variable);
 	AS_FUNCTION(GOMP_critical_name_end, PROVIDER(GOMP_critical_name_end, variable))(variable);
 }
 
@@ -218,7 +218,7 @@ LLVM_WRAPPER(void, __kmpc_critical_with_hint,
 
 LLVM_WRAPPER(void, __kmpc_end_critical, (void *source, int thread, void *variable))
 {
-	held_release(current_thread, variable);
+	held_release(variable);
 	AS_FUNCTION(__kmpc_end_critical, PROVIDER(__kmpc_end_critical, source))
 	(source, thread, variable);
 }

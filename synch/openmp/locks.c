@@ -64,7 +64,7 @@ static int test(const struct provided_function *function, void *lock, struct cal
 
 ALWAYS_INLINE void unset(const struct provided_function *function, void *lock, uint64_t site)
 {
-	held_release(current_thread, lock);
+	held_release(lock);
 	((lock_function *)FUNCTION_AT(function, openmp_site(site)))(lock);
 }
 

@@ -92,7 +92,7 @@ struct openmp_thread *openmp_attach(void);
 /* False in a forked child that could not be profiled: check again after running program code. */
 ALWAYS_INLINE bool openmp_is_profiled(const struct openmp_thread *thread)
 {
-	return likely(thread && current_thread != &detached);
+	return likely(thread && local.thread != &detached);
 }
 
 /* The calling thread, or NULL if it cannot be profiled. */

@@ -69,7 +69,7 @@ int condition_wait(pthread_cond_t *condition, pthread_mutex_t *mutex,
 	struct wait wait;
 
 	count_use(self, object_class, caller->pc);
-	held_release(self, mutex);
+	held_release(mutex);
 	note_leave(mutex);
 	note_listen(mutex);
 	STORE(self->slot->relock, (uint64_t)mutex);

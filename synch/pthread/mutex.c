@@ -49,7 +49,7 @@ static __attribute__((constructor)) void allow_inline_locking(void)
 void mutex_set_class(pthread_mutex_t *mutex, uint32_t object_class)
 {
 	if (keeps_its_class(mutex))
-		STORE(CLASS_LINK(mutex), (void *)(CLASS_SIGNATURE << 32 | object_class));
+		STORE(CLASS_LINK(mutex), (void *)ACQUIRE_TAG(object_class));
 	else
 		class_assign(KIND_MUTEX, mutex, object_class);
 }
@@ -88,8 +88,11 @@ uint32_t mutex_class(struct thread *self, pthread_mutex_t *mutex, const struct c
 /* glibc's own protocol for a default mutex. Its trylock would cost a call and, alone, an atomic. */
 ALWAYS_INLINE bool change_inline(pthread_mutex_t *mutex, int from, int to)
 {
-	/* Acquire and release: these pair with each other, and with libc's unlock and lock. */
-	if (likely(!__libc_single_threaded))
+	/*
+	 * Acquire and release: these pair with each other, and with libc's unlock and lock. The
+	 * odds keep both ways out of the cold section.
+	 */
+	if (__builtin_expect_with_probability(!__libc_single_threaded, 1, 0.6))
 		return likely(__atomic_compare_exchange_n(
 			&mutex->__data.__lock, &from, to, false,
 			to == LOCKED ? __ATOMIC_ACQUIRE : __ATOMIC_RELEASE, __ATOMIC_RELAXED));
@@ -165,7 +168,7 @@ int mutex_trylock(pthread_mutex_t *mutex, const struct caller *caller)
 /* Waking a waiter is a system call, and with short holds most of what contention costs. */
 static NOINLINE int unlock_and_wake(pthread_mutex_t *mutex)
 {
-	struct thread *self = current_thread;
+	struct thread *self = local.thread;
 	uint32_t object_class = self == &detached ? 0 : recall_class(mutex);
 
 	if (!object_class)
@@ -186,9 +189,9 @@ NOINLINE int mutex_unlock(pthread_mutex_t *mutex)
 	if (mutex->__data.__kind == PTHREAD_MUTEX_TIMED_NP ||
 	    mutex->__data.__kind == (PTHREAD_MUTEX_TIMED_NP | MUTEX_NO_ELISION) ||
 	    mutex->__data.__kind == PTHREAD_MUTEX_ADAPTIVE_NP)
-		held_release_unchecked(current_thread, mutex);
+		held_release_unchecked(mutex);
 	else
-		held_release(current_thread, mutex);
+		held_release(mutex);
 	if (LOAD(mutex->__data.__lock) == LOCKED_WITH_WAITERS)
 		return unlock_and_wake(mutex);
 	return REAL(pthread_mutex_unlock)(mutex);
@@ -232,20 +235,20 @@ static NOINLINE int lock_slowly(pthread_mutex_t *mutex)
 
 EXPORT FAST_PATH int pthread_mutex_lock(pthread_mutex_t *mutex)
 {
-	struct thread *self = current_thread;
+	struct thread *self = local.thread;
 	uint64_t site = CALL_SITE;
-	/* Without the signature this is the tag of no row. */
-	uint64_t tag =
-		(uint64_t)LOAD(CLASS_LINK(mutex)) ^ CLASS_SIGNATURE << 32 ^ ROW_TAG(ROW_ACQUIRE, 0);
+	struct held_object *entry = local.held_end;
+	/* Without the signature this is the tag of no row with such a key. */
+	uint64_t tag = (uint64_t)LOAD(CLASS_LINK(mutex));
 	struct counter_row *row = counters_peek(self, site, tag);
 
 	if (unlikely(!row) || unlikely(mutex->__data.__kind != inline_kind) ||
-	    unlikely(self->held_count == MAX_HELD) || !change_inline(mutex, UNLOCKED, LOCKED))
+	    unlikely(entry == self->held_limit) || !change_inline(mutex, UNLOCKED, LOCKED))
 		return lock_slowly(mutex);
 	mutex->__data.__owner = (int)self->tid;
 	mutex->__data.__nusers++;
 	row->count++;
-	held_push(self, mutex, (uint32_t)tag, site);
+	held_push(self, entry, mutex, (uint32_t)tag, site);
 	return 0;
 }
 
@@ -267,7 +270,7 @@ EXPORT int pthread_mutex_clocklock(pthread_mutex_t *mutex, clockid_t clock,
 
 EXPORT FAST_PATH int pthread_mutex_unlock(pthread_mutex_t *mutex)
 {
-	if (unlikely(mutex->__data.__kind != inline_kind) || !held_pop(current_thread, mutex))
+	if (unlikely(mutex->__data.__kind != inline_kind) || !held_pop(mutex))
 		return mutex_unlock(mutex);
 	mutex->__data.__owner = 0;
 	mutex->__data.__nusers--;

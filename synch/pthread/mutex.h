@@ -6,8 +6,7 @@
 
 #pragma GCC visibility push(hidden)
 
-/* Marks a mutex that keeps its class in itself: see mutex.c. */
-#define CLASS_SIGNATURE 0x71707266ULL
+/* Where a mutex that keeps its class in itself has CLASS_SIGNATURE: see mutex.c. */
 #define MUTEX_SIGNATURE_OFFSET (offsetof(pthread_mutex_t, __data.__list.__prev) + sizeof(uint32_t))
 
 /* The mutex's class, made on first use. */

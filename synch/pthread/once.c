@@ -27,7 +27,7 @@ static __thread struct once_call *running_call;
 static void leave_initializer(struct once_call *call)
 {
 	running_call = call->outer;
-	held_release(current_thread, call->wait.object);
+	held_release(call->wait.object);
 }
 
 /*

@@ -146,6 +146,6 @@ EXPORT int pthread_rwlock_trywrlock(pthread_rwlock_t *lock)
 
 EXPORT int pthread_rwlock_unlock(pthread_rwlock_t *lock)
 {
-	held_release_unchecked(current_thread, lock);
+	held_release_unchecked(lock);
 	return REAL(pthread_rwlock_unlock)(lock);
 }

@@ -50,6 +50,6 @@ EXPORT int pthread_spin_trylock(pthread_spinlock_t *lock)
 
 EXPORT int pthread_spin_unlock(pthread_spinlock_t *lock)
 {
-	held_release_unchecked(current_thread, lock);
+	held_release_unchecked(lock);
 	return REAL(pthread_spin_unlock)(lock);
 }

@@ -22,7 +22,7 @@ static void serve_object(struct thread *self, int request, const volatile void *
 		user_lock_acquired(self, object, caller);
 		break;
 	case QPROF_LOCK_RELEASING_:
-		held_release(self, object);
+		held_release(object);
 		break;
 	case QPROF_WAIT_BEGIN_:
 		user_wait_begin(self, KIND_USER_WAIT, object, caller);
@@ -41,7 +41,7 @@ static void serve_object(struct thread *self, int request, const volatile void *
 
 void qprof_request(int request, const volatile void *object, const char *text, unsigned long amount)
 {
-	if (unlikely(current_thread == &detached))
+	if (unlikely(local.thread == &detached))
 		process_start();
 
 	struct thread *self = thread_self();
@@ -80,7 +80,7 @@ void qprof_report_allocations(uint64_t count, uint64_t bytes, const struct calle
 {
 	static uint32_t event;
 	/* Not thread_self(): libc allocates while it sets a thread up and takes it down. */
-	struct thread *self = current_thread;
+	struct thread *self = local.thread;
 
 	if (self == &detached)
 		return;

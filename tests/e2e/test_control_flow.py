@@ -123,6 +123,18 @@ class Exceptions(Case):
                 self.assertEqual(callers(run, "tally"), {"exceptions": 1000})
                 self.assertEqual(callers(run, "throw_under_lock"), {"exceptions": 1000})
 
+    def test_a_call_that_is_retried_is_no_recursion(self):
+        for run in self.with_both_compilers("retries"):
+            if run.is_linked:
+                self.assertEqual(callers(run, "always_throws"), {"retries": 1000})
+                self.assertEqual(callers(run, "always_throws_inline"), {"retries": 1000})
+
+    def test_a_function_that_thrower_and_catcher_both_call(self):
+        for run in self.with_both_compilers("shared_callee"):
+            if run.is_linked:
+                self.assertEqual(callers(run, "log_failure"),
+                                 {"log_and_throw": 1000, "shared_callee": 1000})
+
     def test_through_pthread_once(self):
         for run in self.with_both_compilers("throw_through_once"):
             self.assertRanUnder(run, "throw_through_once")

@@ -48,6 +48,58 @@ static REAL_CALL long exceptions()
 	return caught;
 }
 
+static REAL_CALL void always_throws()
+{
+	throw 0;
+}
+
+static inline __attribute__((always_inline)) void always_throws_inline()
+{
+	throw 0;
+}
+
+/* Nothing runs between one call and the next, so the stale frame is just where the new one is. */
+static REAL_CALL long retries()
+{
+	long caught = 0;
+
+	for (int round = 0; round < 2000; round++) {
+		try {
+			round < 1000 ? always_throws() : always_throws_inline();
+		} catch (int) {
+			caught++;
+		}
+	}
+	return caught;
+}
+
+static REAL_CALL void log_failure()
+{
+	volatile char message[512];
+
+	message[0] = 0;
+	(void)message[0];
+}
+
+static REAL_CALL void log_and_throw()
+{
+	log_failure();
+	throw 0;
+}
+
+/* The stale frame's function does call the new one, whose frame ends further down. */
+static REAL_CALL long shared_callee()
+{
+	for (int round = 0; round < 1000; round++) {
+		try {
+			log_and_throw();
+		} catch (int) {
+			log_failure();
+		}
+	}
+	return 0;
+}
+
 static void fail_to_initialize()
 {
 	thrower(0);
@@ -89,5 +141,5 @@ static long cancellation_runs_destructors()
 }
 }
 
-RUN_SCENARIOS(SCENARIO(exceptions), SCENARIO(throw_through_once),
-	      SCENARIO(cancellation_runs_destructors))
+RUN_SCENARIOS(SCENARIO(exceptions), SCENARIO(retries), SCENARIO(shared_callee),
+	      SCENARIO(throw_through_once), SCENARIO(cancellation_runs_destructors))
