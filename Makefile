@@ -62,7 +62,8 @@ PART_CFLAGS = $(PACKAGE_CFLAGS) $(SANITIZER_FLAGS)
 $(LIBRARY_OBJECTS) $(ALLOC_OBJECTS): PART_CFLAGS = -fPIC -fvisibility=hidden \
 	-ftls-model=initial-exec -fasynchronous-unwind-tables -fno-plt
 # Whatever CFLAGS says: a wrapper that jumps to its slow path relies on leaving no frame.
-$(LIBRARY_OBJECTS): OPTIMIZATION = -O2
+# A vector load of fields that were just stored one by one would stall.
+$(LIBRARY_OBJECTS): OPTIMIZATION = -O2 -fno-tree-vectorize -fno-tree-slp-vectorize
 
 # `make V=1` shows whole commands.
 show = $(if $(V),,@printf '  %-6s %s\n' $(1) $(or $(2),$@);)

@@ -44,7 +44,7 @@ void wait_begin(struct wait *wait, struct thread *self, const volatile void *obj
 	wait->object_class = object_class;
 	wait->options = options;
 	wait->site = caller->pc;
-	wait->outer = self->current;
+	wait->outer = *self->current;
 	wait->begin_ns = now_ns();
 	if (unlikely(self->in_outer_wait)) {
 		wait->options = WAIT_INNER;
@@ -120,43 +120,15 @@ static void count_instance(struct thread *self, uint64_t object, uint32_t object
 	counters_add(self, object, tag, 1, wait_ns);
 }
 
-static struct counter_row *count_in_bucket(struct thread *self, uint32_t object_class,
-					   uint64_t site, uint64_t wait_ns)
-{
-	struct counter_row *longest = counters_row(self, 1, ROW_TAG(ROW_LONGEST, object_class));
-
-	if (wait_ns > longest->total) {
-		STORE(longest->total, wait_ns);
-		STORE(longest->count, 1);
-	}
-
-	struct counter_row *row =
-		counters_row(self, site, ROW_WAIT_TAG(object_class, wait_bucket(wait_ns)));
-
-	STORE(row->count, row->count + 1);
-	STORE(row->total, row->total + wait_ns);
-	return row;
-}
-
-static void count_for_thread(struct thread *self, uint64_t wait_ns)
-{
-	STORE(self->slot->identity.wait_ns, self->slot->identity.wait_ns + wait_ns);
-}
-
 void wait_count(struct thread *self, const volatile void *object, uint32_t object_class,
 		uint64_t site, uint64_t wait_ns)
 {
 	if (unlikely(self->in_outer_wait))
 		return;
-	count_in_bucket(self, object_class, site, wait_ns);
+	wait_count_class(self, object_class, site, wait_ns);
 	if (object)
 		count_instance(self, (uint64_t)object, object_class, wait_ns);
-	count_for_thread(self, wait_ns);
-}
-
-void wait_count_class(struct thread *self, uint32_t object_class, uint64_t site, uint64_t wait_ns)
-{
-	count_in_bucket(self, object_class, site, wait_ns);
+	wait_count_thread(self, wait_ns);
 }
 
 void wait_count_so_far(struct thread *self, struct growing_wait *counted, uint32_t object_class,
@@ -166,7 +138,7 @@ void wait_count_so_far(struct thread *self, struct growing_wait *counted, uint32
 		STORE(counted->row->count, counted->row->count - 1);
 		STORE(counted->row->total, counted->row->total - counted->wait_ns);
 	}
-	count_for_thread(self, wait_ns - counted->wait_ns);
+	wait_count_thread(self, wait_ns - counted->wait_ns);
 	*counted =
-		(struct growing_wait){count_in_bucket(self, object_class, site, wait_ns), wait_ns};
+		(struct growing_wait){wait_count_class(self, object_class, site, wait_ns), wait_ns};
 }

@@ -2,7 +2,7 @@
 #ifndef QPROF_SYNCH_WAIT_H
 #define QPROF_SYNCH_WAIT_H
 
-#include "lib/runtime/thread.h"
+#include "lib/runtime/counters.h"
 
 #pragma GCC visibility push(hidden)
 
@@ -38,8 +38,30 @@ void wait_end(struct wait *wait, bool timed_out);
 void wait_count(struct thread *self, const volatile void *object, uint32_t object_class,
 		uint64_t site, uint64_t wait_ns);
 
-/* The same for another thread's wait: this thread's own total stays as it is. */
-void wait_count_class(struct thread *self, uint32_t object_class, uint64_t site, uint64_t wait_ns);
+/* The part of that which is the class's. The wait may be another thread's. */
+ALWAYS_INLINE struct counter_row *wait_count_class(struct thread *self, uint32_t object_class,
+						   uint64_t site, uint64_t wait_ns)
+{
+	struct counter_row *longest = counters_row(self, 1, ROW_TAG(ROW_LONGEST, object_class));
+
+	if (unlikely(wait_ns > longest->total)) {
+		STORE(longest->total, wait_ns);
+		STORE(longest->count, 1);
+	}
+
+	struct counter_row *row =
+		counters_row(self, site, ROW_WAIT_TAG(object_class, wait_bucket(wait_ns)));
+
+	STORE(row->count, row->count + 1);
+	STORE(row->total, row->total + wait_ns);
+	return row;
+}
+
+/* The part which is the thread's. */
+ALWAYS_INLINE void wait_count_thread(struct thread *self, uint64_t wait_ns)
+{
+	STORE(self->slot->identity.wait_ns, self->slot->identity.wait_ns + wait_ns);
+}
 
 /* Where a wait whose end will not be seen has been counted so far. It starts as zeros. */
 struct growing_wait {

@@ -181,8 +181,11 @@ enum region_part {
 	REGION_PART_COUNT,
 };
 
-/* An arc's tag is its caller's `function` as it is; those never have bits 56 to 59 set. */
-#define ROW_TAG(type, id) ((uint64_t)(type) << 56 | (uint64_t)(id))
+/*
+ * An arc's tag is its caller's `function` as it is; those never have bits 56 to 59 set. Other tags
+ * repeat their type further down, where the tables' hash sees it.
+ */
+#define ROW_TAG(type, id) ((uint64_t)(type) << 56 | (uint64_t)(type) << 32 | (uint64_t)(id))
 #define ROW_WAIT_TAG(object_class, bucket)                                                         \
 	ROW_TAG(ROW_WAIT, (uint64_t)(bucket) << ROW_CLASS_BITS | (object_class))
 #define ROW_CLASS_BITS 17

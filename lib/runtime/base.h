@@ -34,6 +34,16 @@
 #endif
 #define CALLER (&(struct caller){CALL_SITE, CALLER_SP, *(uint64_t *)__builtin_frame_address(0)})
 
+ALWAYS_INLINE void prefetch_for_writing(const void *address)
+{
+#if defined(__x86_64__)
+	/* The built-in gives a prefetch for reading, unless the whole build targets newer CPUs. */
+	__asm__ volatile("prefetchw %0" : : "m"(*(const char *)address));
+#else
+	__builtin_prefetch(address, 1);
+#endif
+}
+
 static inline void errno_restore(const int *saved)
 {
 	errno = *saved;

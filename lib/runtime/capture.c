@@ -115,7 +115,7 @@ static void take_capture(struct thread *self, const ucontext_t *context)
 	copy_stack(self, capture);
 	capture->time_ns = now_ns();
 	capture->top = *local.top;
-	capture->transition = self->current;
+	capture->transition = *self->current;
 	memcpy(capture->held, self->slot->held, sizeof(capture->held));
 	/* Release: see collect_capture(). */
 	STORE_RELEASE(capture->full, 1);

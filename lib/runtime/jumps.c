@@ -44,24 +44,18 @@ static NOINLINE uint64_t target_sp(const struct __jmp_buf_tag *target)
 /* A signal handler may jump out of a wait, as programs do to put a time limit on one. */
 static void end_skipped_wait(struct thread *self, uint64_t sp)
 {
-	const struct transition *wait = &self->current;
+	const struct transition *wait = self->current;
 
 	if (wait->object_class && !self->in_outer_wait && wait->stack_bytes &&
 	    sp >= self->stack_high - wait->stack_bytes)
-		transition_publish(self, &(struct transition){
-						 .time_ns = now_ns(),
-						 .site = wait->site,
-						 .team = wait->team,
-						 .flags = (wait->flags & TRANSITION_IN_TASK) |
-							  TRANSITION_TIMED_OUT,
-					 });
+		transition_to_work(self, now_ns(), wait->site, TRANSITION_TIMED_OUT);
 }
 
 static void pop_skipped_frames(const struct __jmp_buf_tag *target)
 {
 	struct thread *self = local.thread;
 
-	if (self == &detached || (local.top == self->base && !self->current.object_class))
+	if (self == &detached || (local.top == self->base && !self->current->object_class))
 		return;
 
 	uint64_t sp = target_sp(target);

@@ -3,8 +3,6 @@
 #include <dlfcn.h>
 #include <gnu/libc-version.h>
 
-extern struct real_function first_real[] __asm__("__start_qprof_real")
-	__attribute__((visibility("hidden")));
 extern struct real_function end_of_reals[] __asm__("__stop_qprof_real")
 	__attribute__((visibility("hidden")));
 
@@ -42,13 +40,6 @@ static bool share_a_module(const void *one, const void *other)
 	Dl_info second;
 
 	return dladdr(one, &first) && dladdr(other, &second) && first.dli_fbase == second.dli_fbase;
-}
-
-bool real_is_ours(const void *address)
-{
-	extern const char own_start[] __asm__("__ehdr_start") __attribute__((visibility("hidden")));
-
-	return (const char *)address >= own_start && address < (const void *)first_real;
 }
 
 bool real_is_libc(const void *address)

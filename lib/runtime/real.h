@@ -30,8 +30,17 @@ struct real_function {
 void *real_resolve(struct real_function *function);
 void real_resolve_all(void);
 
+extern struct real_function first_real[] __asm__("__start_qprof_real")
+	__attribute__((visibility("hidden")));
+
 /* Whether `address` lies in this library, or in libc. */
-bool real_is_ours(const void *address);
+ALWAYS_INLINE bool real_is_ours(const void *address)
+{
+	extern const char own_start[] __asm__("__ehdr_start") __attribute__((visibility("hidden")));
+
+	return unlikely((const char *)address >= own_start && address < (const void *)first_real);
+}
+
 bool real_is_libc(const void *address);
 
 /* Wrappers can be called before start-up, by an allocator or another library's constructor. */

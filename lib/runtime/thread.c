@@ -63,6 +63,8 @@ static bool give_slot(struct thread *thread)
 	thread->instance_rows = 0;
 	thread->capture_capacity = 0;
 	thread->transition_count = 0;
+	thread->current = &slot->transitions[TRANSITION_RING - 1];
+	memset(thread->timed_masks, 0, sizeof(thread->timed_masks));
 	slot->stack_page = page + slot_pages;
 	slot->stack_frames = FIRST_STACK_FRAMES;
 	STORE(region->slot_pages[thread->index], page);

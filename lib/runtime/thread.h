@@ -62,10 +62,11 @@ struct thread {
 	uint64_t stack_high;
 
 	struct thread_clock clock;
-	struct transition current;
+	const struct transition *current; /* the latest in the slot's ring */
 	uint64_t transition_count;
-	bool in_outer_wait; /* see WAIT_OUTER */
-	void *openmp;       /* see synch/openmp/state.h */
+	uint32_t timed_masks[TIMED_COUNT]; /* all ones where transition_is() holds of `current` */
+	bool in_outer_wait;                /* see WAIT_OUTER */
+	void *openmp;                      /* see synch/openmp/state.h */
 	uint32_t barriers_seen;
 
 	struct open_table tables[MAX_TABLES];

@@ -4,23 +4,46 @@
 
 #include "lib/runtime/clock.h"
 
-/* Makes `next` the thread's state, at its present call stack. */
+/* Makes `next` the thread's state, at its present call stack. Inlined, so `next` is no memory. */
 ALWAYS_INLINE void transition_publish(struct thread *self, const struct transition *next)
 {
-	/* Both copies are stored from registers: reading one back would stall on its stores. */
+	const struct transition *last = self->current;
+	struct slot *slot = self->slot;
 	struct transition shown = *next;
+	uint32_t passed_ns = shown.time_ns - last->time_ns;
 
 	shown.path = local.top->path;
-	shown.timed_ns[TIMED_WAITING] =
-		transition_total_ns(&self->current, TIMED_WAITING, self->index, shown.time_ns);
-	shown.timed_ns[TIMED_LEADING_TEAM] =
-		transition_total_ns(&self->current, TIMED_LEADING_TEAM, self->index, shown.time_ns);
-	self->current = shown;
+	for (enum timed_state state = 0; state < TIMED_COUNT; state++)
+		shown.timed_ns[state] =
+			last->timed_ns[state] + (passed_ns & self->timed_masks[state]);
+	self->timed_masks[TIMED_WAITING] = -transition_is(&shown, TIMED_WAITING, self->index);
+	if (shown.team != last->team)
+		self->timed_masks[TIMED_LEADING_TEAM] =
+			-transition_is(&shown, TIMED_LEADING_TEAM, self->index);
+
+	/* The place is taken first, so that a signal handler's transitions use the next ones. */
+	uint64_t count = ++self->transition_count;
+	struct transition *entry = &slot->transitions[(count - 1) % TRANSITION_RING];
+
 	/* Release: a reader that sees this entry change also sees the count that made it stale. */
 	__atomic_thread_fence(__ATOMIC_RELEASE);
-	self->slot->transitions[self->transition_count % TRANSITION_RING] = shown;
+	*entry = shown;
 	/* Release: read_transitions() in the sampler reads only entries below the count. */
-	STORE_RELEASE(self->slot->transition_count, ++self->transition_count);
+	STORE_RELEASE(slot->transition_count, count);
+	self->current = entry;
+}
+
+/* Ends the present wait, and leaves the thread in its team and its task. */
+ALWAYS_INLINE void transition_to_work(struct thread *self, uint64_t time_ns, uint64_t site,
+				      uint32_t flags)
+{
+	transition_publish(self,
+			   &(struct transition){
+				   .time_ns = time_ns,
+				   .site = site,
+				   .team = self->current->team,
+				   .flags = (self->current->flags & TRANSITION_IN_TASK) | flags,
+			   });
 }
 
 #endif

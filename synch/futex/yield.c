@@ -24,18 +24,7 @@ static __thread struct yields {
 
 static bool is_polling(const struct thread *self)
 {
-	return self->current.flags & TRANSITION_LAPSES;
-}
-
-/* The sampler knows only the latest lapse, so the last is put on record before another begins. */
-static void end_lapsed_poll(struct thread *self)
-{
-	transition_publish(self, &(struct transition){
-					 .time_ns = yields.returned_ns,
-					 .site = self->current.site,
-					 .team = self->current.team,
-					 .flags = self->current.flags & TRANSITION_IN_TASK,
-				 });
+	return self->current->flags & TRANSITION_LAPSES;
 }
 
 static void begin_poll(struct thread *self, const struct caller *caller, uint64_t begin_ns)
@@ -50,10 +39,10 @@ static void begin_poll(struct thread *self, const struct caller *caller, uint64_
 	transition_publish(self, &(struct transition){
 					 .time_ns = begin_ns,
 					 .site = caller->pc,
-					 .team = self->current.team,
+					 .team = self->current->team,
 					 .object_class = object_class,
 					 .flags = TRANSITION_LAPSES |
-						  (self->current.flags & TRANSITION_IN_TASK),
+						  (self->current->flags & TRANSITION_IN_TASK),
 					 .stack_bytes = self->stack_high - caller->sp,
 				 });
 }
@@ -63,14 +52,15 @@ static int yield(const struct caller *caller)
 	struct thread *self = thread_self();
 
 	if (!self || self->in_outer_wait || wait_is_internal(caller) ||
-	    (self->current.object_class && !is_polling(self)))
+	    (self->current->object_class && !is_polling(self)))
 		return REAL(sched_yield)();
 
 	uint64_t called_ns = now_ns();
 
 	if (caller->pc != yields.site || called_ns - yields.returned_ns > LONGEST_GAP_NS) {
+		/* The sampler knows only the latest lapse, so the last is put on record first. */
 		if (is_polling(self))
-			end_lapsed_poll(self);
+			transition_to_work(self, yields.returned_ns, self->current->site, 0);
 		/* A place that has polled before is known to, however few yields it now needs. */
 		if (caller->pc != yields.site || yields.count <= YIELDS_BEFORE_POLLING)
 			yields.count = 0;
@@ -86,8 +76,8 @@ static int yield(const struct caller *caller)
 	yields.returned_ns = now_ns();
 	if (is_polling(self)) {
 		STORE(self->slot->polling_until_ns, yields.returned_ns + LONGEST_GAP_NS);
-		wait_count_so_far(self, &yields.counted, self->current.object_class, caller->pc,
-				  yields.returned_ns - self->current.time_ns);
+		wait_count_so_far(self, &yields.counted, self->current->object_class, caller->pc,
+				  yields.returned_ns - self->current->time_ns);
 	}
 	return result;
 }

@@ -105,9 +105,9 @@ ALWAYS_INLINE bool enter_begin(struct entrance *entrance, const struct section *
 			       .time_ns = thread_now_ns(self),
 			       .address = (uint64_t)section->lock,
 			       .site = site,
-			       .team = self->current.team,
+			       .team = self->current->team,
 			       .object_class = object_class,
-			       .flags = self->current.flags & TRANSITION_IN_TASK,
+			       .flags = self->current->flags & TRANSITION_IN_TASK,
 		       });
 	return false;
 }

@@ -3,6 +3,7 @@
 #define QPROF_SYNCH_OPENMP_ENTRY_H
 
 #include "lib/runtime/provider.h"
+#include "synch/openmp/ompt.h"
 #include "synch/openmp/team_wait.h"
 #include "synch/wait.h"
 
@@ -31,9 +32,6 @@
 
 typedef void body_function(void *data);
 
-/* The innermost region or task body that this library has called on this thread. */
-extern __thread uint64_t running_body;
-
 /* A body's last call may be a jump, which returns to this library: it counts as the body's own. */
 ALWAYS_INLINE uint64_t openmp_site(uint64_t return_address)
 {
@@ -56,8 +54,23 @@ struct waiting_call {
 };
 
 /* Leaves barriers and waits for tasks in LLVM's runtime to OMPT. */
-void waiting_call_begin(struct waiting_call *call, const struct provided_function *function,
-			enum object_kind kind, const struct caller *caller);
+ALWAYS_INLINE void waiting_call_begin(struct waiting_call *call,
+				      const struct provided_function *function,
+				      enum object_kind kind, const struct caller *caller)
+{
+	uint64_t site = openmp_site(caller->pc);
+
+	call->provider = provider_of(function, site);
+	call->thread = NULL;
+	if (unlikely(call->provider & PROVIDED_BY_LLVM) &&
+	    (kind == KIND_OMP_BARRIER || kind == KIND_OMP_TASKWAIT)) {
+		ompt_next.wait_site = site;
+		return;
+	}
+	call->thread = openmp_self_unless_inside(caller);
+	if (call->thread)
+		team_wait_begin(call->thread, &call->wait, kind, site, caller);
+}
 
 static inline void waiting_call_end(struct waiting_call *call)
 {

@@ -34,8 +34,9 @@ static void run_member(void *argument)
 	team_arrive(thread);
 }
 
-static struct launch launch_begin(const struct provided_function *function, body_function *body,
-				  void *data, const struct caller *caller)
+ALWAYS_INLINE struct launch launch_begin(const struct provided_function *function,
+					 body_function *body, void *data,
+					 const struct caller *caller)
 {
 	struct launch plain = {provider_of(function, (uint64_t)body), body, data, NULL};
 

@@ -3,6 +3,7 @@
 #include "lib/runtime/process.h"
 
 __thread struct openmp_thread *current_openmp;
+__thread uint64_t running_body;
 
 COLD struct openmp_thread *openmp_attach(void)
 {

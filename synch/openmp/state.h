@@ -9,6 +9,8 @@
 /* Regions that one thread is in at once. Those nested deeper run unseen. */
 #define MAX_LEVELS 64
 
+#define KNOWN_CONSTRUCTS 64
+
 enum wait_group {
 	WAITS_AT_BARRIERS,
 	WAITS_FOR_TASKS,
@@ -69,6 +71,13 @@ struct level {
 	struct team_wait closing;
 };
 
+/* A construct's class, which is quicker to find here than in the table of all objects. */
+struct construct {
+	uint64_t site;
+	enum object_kind kind;
+	uint32_t object_class;
+};
+
 /* Only its thread writes it. An opener reads its workers' levels[0] once they have arrived. */
 struct openmp_thread {
 	struct thread *self;
@@ -82,10 +91,14 @@ struct openmp_thread {
 	bool previous_is_counted;
 	void *scopes; /* ompt.c's */
 	uint32_t scope_count;
+	struct construct constructs[KNOWN_CONSTRUCTS];
 	struct level levels[MAX_LEVELS];
 };
 
 extern __thread struct openmp_thread *current_openmp;
+
+/* The innermost region or task body that this library has called on this thread. */
+extern __thread uint64_t running_body;
 
 struct openmp_thread *openmp_attach(void);
 

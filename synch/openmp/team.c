@@ -27,8 +27,8 @@ static uint64_t closing_site(uint64_t body)
 	return body + 1;
 }
 
-static void count_part(struct thread *self, uint64_t body, enum region_part part, uint64_t count,
-		       uint64_t part_ns)
+ALWAYS_INLINE void count_part(struct thread *self, uint64_t body, enum region_part part,
+			      uint64_t count, uint64_t part_ns)
 {
 	counters_add(self, body, ROW_TAG(ROW_REGION, part), count, part_ns);
 }
@@ -50,11 +50,11 @@ struct team *team_open(struct openmp_thread *thread, uint64_t body, const struct
 	level->has_arrived = false;
 	level->size = 1;
 	level->outer_depth = stack_depth(self);
-	level->outer_flags = self->current.flags & TRANSITION_IN_TASK;
-	level->outer_team = self->current.team;
+	level->outer_flags = self->current->flags & TRANSITION_IN_TASK;
+	level->outer_team = self->current->team;
 	level->id = TEAM_ID(self->index, TEAM_LEVEL(level->outer_team) + 1, ++thread->serial);
 	level->body = body;
-	level->closing_class = team_wait_class(KIND_OMP_BARRIER, closing_site(body), body);
+	level->closing_class = team_wait_class(thread, KIND_OMP_BARRIER, closing_site(body), body);
 	level->caller = *caller;
 	level->begin_ns = thread_now_ns(thread->self);
 	level->team = (struct team){
@@ -108,7 +108,7 @@ static void leave_last_team(struct openmp_thread *thread, const struct team *nex
 	thread->wait = NULL;
 }
 
-static void become_worker(struct openmp_thread *thread, const struct team *team)
+static struct level *become_worker(struct openmp_thread *thread, const struct team *team)
 {
 	struct level *level = &thread->levels[0];
 
@@ -121,15 +121,20 @@ static void become_worker(struct openmp_thread *thread, const struct team *team)
 	level->body = team->body;
 	level->closing_class = team->closing_class;
 	STORE(level->id, team->id);
+	return level;
 }
 
-void team_begin_work(struct openmp_thread *thread, uint64_t begin_ns)
+ALWAYS_INLINE void begin_work(struct openmp_thread *thread, struct level *level, uint64_t begin_ns)
 {
-	struct level *level = innermost(thread);
 
 	level->work_begin_ns = begin_ns;
 	level->thread_wait_ns = thread->self->slot->identity.wait_ns;
 	level->waited = thread->waited;
+}
+
+void team_begin_work(struct openmp_thread *thread, uint64_t begin_ns)
+{
+	begin_work(thread, innermost(thread), begin_ns);
 }
 
 void team_join(struct openmp_thread *thread, const struct team *team, uint32_t size, uint64_t sp)
@@ -137,19 +142,19 @@ void team_join(struct openmp_thread *thread, const struct team *team, uint32_t s
 	struct thread *self = thread->self;
 	uint64_t begin_ns = thread_now_ns(thread->self);
 
-	if (team_is_own(thread, team))
-		team_creator = NULL;
-	else
-		become_worker(thread, team);
-	innermost(thread)->size = size;
-	innermost(thread)->has_joined = true;
+	struct level *level =
+		team_is_own(thread, team) ? innermost(thread) : become_worker(thread, team);
+
+	team_creator = NULL;
+	level->size = size;
+	level->has_joined = true;
 	if (team->origin)
 		stack_push(self, FUNCTION_ORIGIN | team->origin, sp);
 	stack_push(self, FUNCTION_REGION | team->body, sp);
 	transition_publish(
 		self,
 		&(struct transition){.time_ns = begin_ns, .site = team->body, .team = team->id});
-	team_begin_work(thread, begin_ns);
+	begin_work(thread, level, begin_ns);
 }
 
 /* Totals start again in a forked child, so a difference can be negative. */
@@ -182,6 +187,14 @@ void team_end_work(struct openmp_thread *thread, uint64_t end_ns)
 		count_part(self, level->body, REGION_TASK_WAIT, 1, task_ns);
 }
 
+ALWAYS_INLINE bool has_waited(const struct openmp_thread *thread, const struct level *level)
+{
+	return (thread->self->slot->identity.wait_ns ^ level->thread_wait_ns) |
+	       waited_in(thread, level, WAITS_AT_BARRIERS) |
+	       waited_in(thread, level, WAITS_FOR_TASKS) |
+	       waited_in(thread, level, WAITS_FOR_LOCKS);
+}
+
 void team_arrive(struct openmp_thread *thread)
 {
 	if (!openmp_is_profiled(thread))
@@ -201,7 +214,11 @@ void team_arrive(struct openmp_thread *thread)
 			       .flags = level->is_opener ? 0 : TRANSITION_CLOSING,
 		       });
 	count_use(thread->self, level->closing_class, closing_site(level->body));
-	team_end_work(thread, arrival_ns);
+	if (has_waited(thread, level))
+		team_end_work(thread, arrival_ns);
+	else
+		count_part(thread->self, level->body, REGION_WORK, 1,
+			   arrival_ns - level->work_begin_ns);
 }
 
 /* Relaxed: the runtime's barrier orders a worker's arrival before this. */
@@ -223,6 +240,10 @@ void team_close(struct openmp_thread *thread)
 
 	struct thread *self = thread->self;
 	struct level *level = innermost(thread);
+
+	/* The members have read it, and the next region would wait to get it back. */
+	prefetch_for_writing(&level->team);
+
 	uint64_t end_ns = thread_now_ns(thread->self);
 	uint64_t wall_ns = end_ns - level->begin_ns;
 

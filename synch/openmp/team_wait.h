@@ -3,15 +3,29 @@
 #define QPROF_SYNCH_OPENMP_TEAM_WAIT_H
 
 #include "lib/runtime/transition.h"
+#include "synch/held.h"
 #include "synch/openmp/state.h"
+#include "synch/wait.h"
 
 #pragma GCC visibility push(hidden)
 
 /* A call that waits for nobody still takes up to this long, given a cache miss or two. */
 #define SHORTEST_WAIT_NS 400
 
+uint32_t team_wait_learn_class(struct construct *construct, enum object_kind kind, uint64_t site,
+			       uint64_t body);
+
 /* The class of the construct at `site`, or with a `body` that of the region's closing barrier. */
-uint32_t team_wait_class(enum object_kind kind, uint64_t site, uint64_t body);
+ALWAYS_INLINE uint32_t team_wait_class(struct openmp_thread *thread, enum object_kind kind,
+				       uint64_t site, uint64_t body)
+{
+	uint64_t key = body ? body : site;
+	struct construct *construct = &thread->constructs[(key ^ key >> 6) % KNOWN_CONSTRUCTS];
+
+	if (likely(construct->site == key) && likely(construct->kind == kind))
+		return construct->object_class;
+	return team_wait_learn_class(construct, kind, site, body);
+}
 
 /* Begins a wait whose `group` is set. Inlined, so that `shown` stays in registers. */
 ALWAYS_INLINE void team_wait_show(struct openmp_thread *thread, struct team_wait *wait,
@@ -30,11 +44,46 @@ ALWAYS_INLINE void team_wait_show(struct openmp_thread *thread, struct team_wait
 }
 
 /* A wait at a construct, which is counted as used. */
-void team_wait_begin(struct openmp_thread *thread, struct team_wait *wait, enum object_kind kind,
-		     uint64_t site, const struct caller *caller);
+ALWAYS_INLINE void team_wait_begin(struct openmp_thread *thread, struct team_wait *wait,
+				   enum object_kind kind, uint64_t site,
+				   const struct caller *caller)
+{
+	struct thread *self = thread->self;
+	uint32_t object_class = team_wait_class(thread, kind, site, 0);
+
+	count_use(self, object_class, site);
+	stack_repair(self, caller->sp);
+	wait->group = kind == KIND_OMP_BARRIER    ? WAITS_AT_BARRIERS
+		      : kind == KIND_OMP_TASKWAIT ? WAITS_FOR_TASKS
+						  : WAITS_FOR_LOCKS;
+
+	uint64_t begin_ns = thread_now_ns(self);
+
+	team_wait_show(thread, wait, caller,
+		       (struct transition){
+			       .time_ns = begin_ns,
+			       .site = site,
+			       .team = self->current->team,
+			       .object_class = object_class,
+			       .flags = self->current->flags & TRANSITION_IN_TASK,
+		       });
+}
 
 /* Ends and counts the wait, and publishes nothing. */
-void team_wait_count(struct openmp_thread *thread, struct team_wait *wait, uint64_t end_ns);
+ALWAYS_INLINE void team_wait_count(struct openmp_thread *thread, struct team_wait *wait,
+				   uint64_t end_ns)
+{
+	const struct transition *shown = &wait->shown;
+	uint64_t wait_ns = wait->waited_ns + (end_ns - shown->time_ns);
+
+	thread->wait = wait->outer;
+	thread->waited.group_ns[wait->group] += wait_ns;
+	if (wait_ns < SHORTEST_WAIT_NS || unlikely(thread->self->in_outer_wait))
+		return;
+	thread->waited.counted_ns += wait_ns;
+	wait_count_thread(thread->self, wait_ns);
+	wait_count_class(thread->self, shown->object_class, shown->site, wait_ns);
+}
 
 /* The same, and the thread works again. */
 void team_wait_end(struct openmp_thread *thread, struct team_wait *wait);
