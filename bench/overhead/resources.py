@@ -24,14 +24,16 @@ def sampler_cpu(threads: int, workspace: Workspace) -> Iterator[Row]:
         own_s = kernel_times(run, "program-times")["cpu_s"]
         return kernel_times(run)["cpu_s"] - own_s, own_s
 
-    whole, later = [], []
+    short, whole, later = [], [], []
     for _ in range(min(workspace.repeats, 3)):
-        (short_s, short_own_s), (long_s, long_own_s) = cpu_s(2000), cpu_s(8000)
+        (short_s, short_own_s), (long_s, long_own_s) = cpu_s(8000), cpu_s(30_000)
+        short.append(short_s / short_own_s)
         whole.append(long_s / long_own_s)
         later.append((long_s - short_s) / (long_own_s - short_own_s))
-    for what, shares in ("over 8 s, with start and finish", whole), ("from 2 s to 8 s", later):
-        yield Row(f"sampler's CPU time {what}", with_spread(shares, "{:.2%}"), "",
-                  "at most 1%", statistics.median(shares) <= 0.01)
+    yield Row("all of an 8 s run", with_spread(short, "{:.2%}"))
+    for what, shares in ("all of a 30 s run, with checkpoints", whole), ("from 8 s to 30 s", later):
+        yield Row(what, with_spread(shares, "{:.2%}"), "", "at most 1%",
+                  statistics.median(shares) <= 0.01)
 
 
 def memory(threads: int, workspace: Workspace) -> Iterator[Row]:

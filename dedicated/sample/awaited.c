@@ -262,7 +262,9 @@ void awaited_find(struct recording *recording, const struct snapshot *snapshot,
 
 	for (struct sighting *waiter = sightings; waiter < sightings + count; waiter++) {
 		waiter->awaited = AWAITED_UNKNOWN;
-		awaited_settle(recording, waiter->task);
+		/* The test spares a crowd's slots a second visit. */
+		if (waiter->is_outdated || waiter->serial != waiter->task->pending_serial)
+			awaited_settle(recording, waiter->task);
 		if (waiter->activity.object_class < 0)
 			continue;
 		if (!last_waiter || !wait_alike(waiter, last_waiter))

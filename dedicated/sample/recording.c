@@ -214,7 +214,9 @@ void recording_set_stopped(struct recording *recording, bool stopped)
 
 static void read_all_totals(struct recording *recording, struct task *task)
 {
-	task_read_totals(recording, task, true);
+	/* Closing a window has just read the times, and reads the rest in turn. */
+	if (!task_is_in_crowd(task) || !task->was_read_thoroughly)
+		task_read_totals(recording, task, true);
 }
 
 struct facts *recording_settle(struct recording *recording, struct facts *copy)

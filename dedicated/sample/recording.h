@@ -45,6 +45,7 @@ struct task {
 	int schedstat_fd;
 	int syscall_fd;
 	bool has_booked_files;
+	bool was_read_thoroughly;
 
 	struct task_stat stat;
 	struct task_schedstat counted; /* as far as `account` has it */

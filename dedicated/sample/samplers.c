@@ -25,6 +25,12 @@
 #define YOUTH_BUDGET 0.04
 #define YOUTH_NS (500.0 * NS_PER_MS)
 
+/* What is spent beyond the budget, on checkpoints or new threads, is made up over about this long.
+ */
+#define REPAYMENT_NS (2.0 * NS_PER_S)
+#define FORGIVEN_DEBT_NS (10.0 * NS_PER_MS)
+#define LEAST_SHARE_OF_BUDGET 0.5
+
 /* For estimating the cost of a snapshot: see effort_of(). */
 #define FIRST_UNIT_COST_NS (8.0 * NS_PER_US)
 #define REMEMBERED_EFFORT 400
@@ -147,17 +153,29 @@ static double budget(const struct sampler *sampler)
 	       FREE_BUDGET * idleness(samplers);
 }
 
+static double allowance(const struct sampler *sampler)
+{
+	return budget(sampler) +
+	       YOUTH_BUDGET / (1 + pow((double)sampler->samplers->recorded_ns / YOUTH_NS, 2));
+}
+
+static double allowance_after_debt(const struct sampler *sampler)
+{
+	double repayment = fmax(0, sampler->samplers->debt_ns - FORGIVEN_DEBT_NS) / REPAYMENT_NS;
+
+	return fmax(allowance(sampler) - repayment, LEAST_SHARE_OF_BUDGET * allowance(sampler));
+}
+
 /* Moments follow each other whatever the program does, so lateness does not bias them. */
 static uint64_t next_moment(const struct sampler *sampler)
 {
 	struct samplers *samplers = sampler->samplers;
 	double interval_ns = (double)samplers->shortest_interval_ns;
 	uint64_t time_ns = now_ns();
-	double bonus = YOUTH_BUDGET / (1 + pow((double)samplers->recorded_ns / YOUTH_NS, 2));
 
 	if (!samplers->rate_is_fixed)
 		interval_ns = fmax(interval_ns,
-				   fmin(snapshot_cost_ns(samplers) / (budget(sampler) + bonus),
+				   fmin(snapshot_cost_ns(samplers) / allowance_after_debt(sampler),
 					LONGEST_INTERVAL_NS));
 	if (samplers->recording->is_stopped)
 		interval_ns = STOPPED_INTERVAL_NS;
@@ -214,6 +232,19 @@ static void account(struct sampler *sampler, uint64_t cost_ns, double effort)
 			(uint64_t)((double)cost_ns * (1 - idleness(samplers)));
 }
 
+/* By the clock of the whole process, which also writes checkpoints and serves new processes. */
+static void account_for_process(const struct sampler *sampler, uint64_t passed_ns)
+{
+	struct samplers *samplers = sampler->samplers;
+	uint64_t cpu_ns = clock_ns(CLOCK_PROCESS_CPUTIME_ID);
+	double excess_ns = (double)(cpu_ns - samplers->process_cpu_ns) -
+			   allowance(sampler) * (double)passed_ns;
+
+	samplers->process_cpu_ns = cpu_ns;
+	samplers->debt_ns =
+		sampler->seat == SEAT_SHARED ? fmax(0, samplers->debt_ns + excess_ns) : 0;
+}
+
 static void *run_sampler(void *argument)
 {
 	/* Reading the CPU clock is a system call, so it is done only this often. */
@@ -248,6 +279,7 @@ static void *run_sampler(void *argument)
 			uint64_t spent_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID) - cpu_ns;
 
 			account(sampler, spent_ns, effort);
+			account_for_process(sampler, moment_ns - accounted_ns);
 			cpu_ns += spent_ns;
 			accounted_ns = moment_ns;
 			effort = 0;
@@ -274,6 +306,7 @@ void samplers_start(struct samplers *samplers, struct recording *recording,
 		.shortest_interval_ns = NS_PER_S / (rate_hz ? rate_hz : usual_hz),
 		.rate_is_fixed = rate_hz != 0,
 		.unit_cost_ns = FIRST_UNIT_COST_NS,
+		.process_cpu_ns = clock_ns(CLOCK_PROCESS_CPUTIME_ID),
 		.random = {seed, seed >> 16, seed >> 32},
 	};
 	for (size_t i = 0; i < dedicated_count; i++)

@@ -23,6 +23,8 @@ struct samplers {
 	uint64_t next_ns;    /* the last moment handed out */
 	double effort;       /* of a recent snapshot */
 	double unit_cost_ns; /* the CPU time for each unit of that */
+	uint64_t process_cpu_ns;
+	double debt_ns; /* CPU time spent beyond the budget */
 	uint64_t recorded_ns;
 	unsigned short random[3];
 };

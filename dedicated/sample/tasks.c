@@ -150,6 +150,7 @@ void task_read_totals(struct recording *recording, struct task *task, bool thoro
 	if (thoroughly && task->stat_fd >= 0) {
 		procfs_read_stat(task->stat_fd, &task->stat);
 		procfs_read_switches(task->image->pid, task->tid, &task->totals);
+		task->was_read_thoroughly = true;
 	}
 	if (slot) {
 		task->totals.wait_ns = LOAD(slot->identity.wait_ns);

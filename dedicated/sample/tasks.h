@@ -29,6 +29,12 @@ static inline struct slot *task_slot(const struct task *task)
 	return task->image ? image_at(task->image, task->slot_page, sizeof(struct slot)) : NULL;
 }
 
+/* There are too many of those to ask the kernel everything about each. */
+static inline bool task_is_in_crowd(const struct task *task)
+{
+	return task->image->slot_tasks.count > 128;
+}
+
 static inline struct thread_facts *task_facts(const struct recording *recording,
 					      const struct task *task)
 {

@@ -17,7 +17,6 @@
 #define MIN_WINDOW_SNAPSHOTS 16
 #define MAX_WINDOW_NS (2 * NS_PER_S)
 #define THOROUGH_STRIDE 10
-#define CROWD_THREADS 128
 
 void window_add(struct recording *recording, const struct snapshot *snapshot)
 {
@@ -73,7 +72,7 @@ static void read_totals(struct recording *recording, struct task *task)
 		return;
 	task->counted_serial = task->known_serial;
 
-	bool is_crowd = task->image->slot_tasks.count > CROWD_THREADS;
+	bool is_crowd = task_is_in_crowd(task);
 	/* It may sleep until the program is killed, when it is too late to ask. */
 	bool settled = !is_crowd && task->asleep_since_ns &&
 		       task->asleep_since_ns + WINDOW_NS / 2 < recording->sampled_until_ns;

@@ -12,6 +12,8 @@
 #define CHECKPOINT_NS (10 * NS_PER_S)
 /* The pause after a checkpoint is at least this many times what it cost. */
 #define CHECKPOINT_SPACING 20
+/* And this many, or 0.2% of a CPU, once that risks no more than a third of the run. */
+#define THRIFTY_SPACING 500
 
 void answer_client(int fd, enum answer answer, const char *text)
 {
@@ -148,6 +150,24 @@ static void let_go_of_stderr(void)
 	close(null);
 }
 
+static uint64_t next_checkpoint_ns(struct server *server)
+{
+	uint64_t time_ns = now_ns();
+
+	pthread_mutex_lock(&server->recording.lock);
+
+	uint64_t start_ns = server->recording.facts.start_ns;
+
+	pthread_mutex_unlock(&server->recording.lock);
+
+	uint64_t thrifty_ns =
+		start_ns ? MIN(THRIFTY_SPACING * server->write_cpu_ns, (time_ns - start_ns) / 2)
+			 : 0;
+
+	return time_ns +
+	       MAX(MAX(CHECKPOINT_NS, thrifty_ns), CHECKPOINT_SPACING * server->write_cpu_ns);
+}
+
 void saving_finish(struct server *server)
 {
 	eventfd_t count;
@@ -157,8 +177,7 @@ void saving_finish(struct server *server)
 	if (server->has_writer)
 		pthread_join(server->writer, NULL);
 	server->is_writing = false;
-	server->checkpoint_ns =
-		now_ns() + MAX(CHECKPOINT_NS, CHECKPOINT_SPACING * server->write_cpu_ns);
+	server->checkpoint_ns = next_checkpoint_ns(server);
 
 	bool run_is_over = server->is_final || server->writes_begun == server->farewell_write;
 	char *text = describe_write(server, server->output.path);
