@@ -158,6 +158,9 @@ int sampler_main(const struct sampler_order *order)
 
 	leave_the_program();
 	spare_addresses();
+	/* libdw frees a small block for each row of a line table; fast bins scatter the next table.
+	 */
+	mallopt(M_MXFAST, 0);
 	if (!settings_read(&server.settings))
 		return EXIT_QPROF_FAILED;
 	server.program = order->program;

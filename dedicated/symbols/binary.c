@@ -2,9 +2,13 @@
 #include "dedicated/symbols/debug_file.h"
 #include "dedicated/symbols/mangling.h"
 #include "dedicated/symbols/role.h"
+#include "lib/contract/region.h"
 
 #include <dwarf.h>
 #include <stdlib.h>
+
+/* A system call for every look-up would be a tenth of their cost. */
+#define CHECK_INTERVAL_NS (200 * NS_PER_US)
 
 struct binary *binary_open(const char *path, const char *build_id)
 {
@@ -44,12 +48,23 @@ void binary_close(struct binary *binary)
 	free(binary);
 }
 
-void binary_load(struct binary *binary)
+/* Reading a mapped file that has been cut short would be fatal. */
+static void check_intact(struct binary *binary)
 {
+	uint64_t time_ns = now_ns();
+
+	if (time_ns < binary->checked_ns + CHECK_INTERVAL_NS)
+		return;
+	binary->checked_ns = time_ns;
 	if (elf_file_overwritten(&binary->file) || elf_file_overwritten(&binary->debug_file)) {
 		forget_contents(binary);
 		elf_file_refuse(&binary->file, "written over while it was being profiled");
 	}
+}
+
+void binary_load(struct binary *binary)
+{
+	check_intact(binary);
 	if (binary->loaded || !binary->file.elf)
 		return;
 	/* Decompressing libc's DWARF would take longer than many a program runs. */
@@ -80,6 +95,20 @@ bool binary_has_lines(struct binary *binary)
 {
 	binary_load(binary);
 	return binary->index;
+}
+
+void binary_expect(struct binary *binary, uint64_t address)
+{
+	if (!binary->loaded && binary->role == ROLE_PROGRAM)
+		binary_load(binary);
+	debug_index_expect(binary->index, address);
+}
+
+void binary_read_ahead(struct binary *binary, size_t threads)
+{
+	if (binary->loaded)
+		binary_load(binary);
+	debug_index_read_ahead(binary->index, threads);
 }
 
 static void apply_mark(struct binary *binary, struct function *function)

@@ -55,6 +55,11 @@ const char *binary_problem(const struct binary *binary);
 bool binary_has_symbols(struct binary *binary);
 bool binary_has_lines(struct binary *binary);
 
+/* Notes code that will be asked about; then reads what that needs, on several threads if it pays.
+ */
+void binary_expect(struct binary *binary, uint64_t address);
+void binary_read_ahead(struct binary *binary, size_t threads);
+
 /* Says that the OpenMP runtime ran `address` as a body: ROLE_OMP_REGION or ROLE_OMP_TASK. */
 void binary_mark_outlined(struct binary *binary, uint64_t address, enum function_role role);
 

@@ -14,14 +14,15 @@ struct binary {
 	struct intern marks; /* an OpenMP body's address to its role */
 	struct function_table functions;
 
-	bool loaded; /* the rest */
+	uint64_t checked_ns; /* when it was last found intact */
+	bool loaded;         /* the rest */
 	struct elf_file debug_file;
 	struct symbol_table symbols;
 	struct debug_index *index; /* or NULL */
 	struct debug_source source;
 };
 
-/* Every look-up starts here: it reads the file once, and checks each time that it is intact. */
+/* Every look-up starts here: it reads the file once, and checks that it is still intact. */
 void binary_load(struct binary *binary);
 
 /* The function of a DWARF entry; NULL if it has no name. `entry` is 0 for an inlined copy. */

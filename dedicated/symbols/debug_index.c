@@ -3,7 +3,12 @@
 #include "dedicated/symbols/text.h"
 
 #include <dwarf.h>
+#include <pthread.h>
 #include <stdlib.h>
+#include <sys/param.h>
+
+#define MAX_READERS 8
+#define LEAST_UNITS_PER_READER 8
 
 /* Nearly everything is found outside functions and types, which are most of a unit's bytes. */
 enum coverage {
@@ -22,6 +27,7 @@ struct unit {
 	struct debug_index *index;
 	enum coverage function_coverage;
 	enum coverage variable_coverage;
+	bool is_expected;
 	VECTOR(struct function_range) functions;
 };
 
@@ -30,9 +36,20 @@ struct unit_range {
 	size_t unit;
 };
 
+/* A handle of libdw's is for one thread at a time. The units that a reader takes stay with its. */
+struct reader {
+	struct debug_index *index;
+	Dwarf *dwarf;
+	pthread_t thread;
+};
+
 struct debug_index {
 	const struct elf_file *file;
 	Dwarf *dwarf;
+	struct reader helpers[MAX_READERS - 1];
+	size_t expected_count;
+	size_t next_unit;               /* for a reader to take */
+	pthread_mutex_t variables_lock; /* among readers */
 	VECTOR(struct unit) units;
 	VECTOR(struct unit_range) ranges;
 	struct intern variables; /* address to Dwarf_Die */
@@ -74,6 +91,7 @@ struct debug_index *debug_index_open(const struct elf_file *file, const struct e
 
 	index->file = file;
 	index->dwarf = dwarf;
+	pthread_mutex_init(&index->variables_lock, NULL);
 	index->variables = INTERN_WITH(Dwarf_Die);
 	for (Dwarf_CU *cu = NULL; dwarf_get_units(dwarf, cu, &cu, NULL, &type, &die, NULL) == 0;) {
 		if (type == DW_UT_compile || type == DW_UT_skeleton)
@@ -92,6 +110,8 @@ void debug_index_close(struct debug_index *index)
 	free(index->units.items);
 	free(index->ranges.items);
 	intern_clear(&index->variables);
+	for (size_t i = 0; i < ARRAY_LENGTH(index->helpers); i++)
+		dwarf_end(index->helpers[i].dwarf);
 	dwarf_end(index->dwarf);
 	free(index);
 }
@@ -144,9 +164,8 @@ static Dwarf_Die unit_contents(const struct unit *unit)
 	return split.addr ? split : unit->die;
 }
 
-static void add_function(Dwarf_Die *die, void *context)
+static void add_function(Dwarf_Die *die, struct unit *unit)
 {
-	struct unit *unit = context;
 	struct function_range function = {.die = die->addr};
 	Dwarf_Addr base;
 
@@ -155,43 +174,6 @@ static void add_function(Dwarf_Die *die, void *context)
 	for (ptrdiff_t position = 0;
 	     next_range(unit->index, die, &position, &base, &function.range);)
 		VECTOR_PUSH(&unit->functions, function);
-}
-
-static struct unit *unit_at(struct debug_index *index, uint64_t address)
-{
-	struct unit_range *range = index ? ranges_find(RANGE_ITEMS(&index->ranges), address) : NULL;
-
-	return range ? &index->units.items[range->unit] : NULL;
-}
-
-bool debug_index_unit(struct debug_index *index, uint64_t address, Dwarf_Die *unit)
-{
-	const struct unit *found = unit_at(index, address);
-
-	if (found)
-		*unit = found->die;
-	return found;
-}
-
-bool debug_index_function(struct debug_index *index, uint64_t address, Dwarf_Die *function)
-{
-	struct unit *unit = unit_at(index, address);
-
-	if (!unit)
-		return false;
-	Dwarf_Die contents = unit_contents(unit);
-	const struct function_range *found;
-
-	while (!(found = ranges_find(RANGE_ITEMS(&unit->functions), address))) {
-		if (unit->function_coverage == COVERS_NESTED)
-			return false;
-		unit->function_coverage++;
-		unit->functions.count = 0;
-		die_walk(&contents, unit->function_coverage == COVERS_NESTED, add_function, unit);
-		ranges_sort(RANGE_ITEMS(&unit->functions));
-	}
-	*function = (Dwarf_Die){.addr = found->die, .cu = contents.cu};
-	return true;
 }
 
 static bool static_address(Dwarf_Die *die, uint64_t *address)
@@ -222,8 +204,126 @@ static void add_variable(Dwarf_Die *die, void *context)
 	struct debug_index *index = context;
 	uint64_t address;
 
-	if (dwarf_hasattr(die, DW_AT_location) && static_address(die, &address))
-		*(Dwarf_Die *)intern_entry(&index->variables, &address, sizeof(address)) = *die;
+	if (!dwarf_hasattr(die, DW_AT_location) || !static_address(die, &address))
+		return;
+	pthread_mutex_lock(&index->variables_lock);
+	*(Dwarf_Die *)intern_entry(&index->variables, &address, sizeof(address)) = *die;
+	pthread_mutex_unlock(&index->variables_lock);
+}
+
+static void add_definition(Dwarf_Die *die, void *context)
+{
+	struct unit *unit = context;
+
+	if (dwarf_tag(die) == DW_TAG_subprogram)
+		add_function(die, unit);
+	else
+		add_variable(die, unit->index);
+}
+
+/* Stepping through a unit is most of the cost, so its variables are noted along with functions. */
+static void read_unit(struct unit *unit, enum coverage coverage)
+{
+	Dwarf_Die contents = unit_contents(unit);
+
+	unit->function_coverage = coverage;
+	if (unit->variable_coverage < coverage)
+		unit->variable_coverage = coverage;
+	unit->functions.count = 0;
+	die_walk(&contents, coverage == COVERS_NESTED, add_definition, unit);
+	ranges_sort(RANGE_ITEMS(&unit->functions));
+}
+
+static struct unit *unit_at(struct debug_index *index, uint64_t address)
+{
+	struct unit_range *range = index ? ranges_find(RANGE_ITEMS(&index->ranges), address) : NULL;
+
+	return range ? &index->units.items[range->unit] : NULL;
+}
+
+void debug_index_expect(struct debug_index *index, uint64_t address)
+{
+	struct unit *unit = unit_at(index, address);
+
+	if (unit && !unit->is_expected && !unit->function_coverage && !unit->variable_coverage) {
+		unit->is_expected = true;
+		index->expected_count++;
+	}
+}
+
+static void *read_expected_units(void *argument)
+{
+	const struct reader *reader = argument;
+	struct debug_index *index = reader->index;
+
+	/* Relaxed: it only hands out units. */
+	for (size_t i; (i = __atomic_fetch_add(&index->next_unit, 1, __ATOMIC_RELAXED)) <
+		       index->units.count;) {
+		struct unit *unit = &index->units.items[i];
+		Dwarf_Die own;
+
+		if (!unit->is_expected ||
+		    !dwarf_offdie(reader->dwarf, dwarf_dieoffset(&unit->die), &own))
+			continue;
+		unit->die = own;
+		unit->is_expected = false;
+		read_unit(unit, COVERS_TOP_LEVEL);
+		dwarf_getsrclines(&unit->die, &(Dwarf_Lines *){0}, &(size_t){0});
+	}
+	return NULL;
+}
+
+void debug_index_read_ahead(struct debug_index *index, size_t threads)
+{
+	size_t started = 0;
+
+	if (!index)
+		return;
+	threads = MIN(MIN(threads, MAX_READERS), index->expected_count / LEAST_UNITS_PER_READER);
+	index->next_unit = index->expected_count = 0;
+	/* Opening reads the file's sections, which libelf allows to one thread. */
+	for (; started + 1 < threads; started++) {
+		struct reader *helper = &index->helpers[started];
+
+		helper->index = index;
+		if (!helper->dwarf)
+			helper->dwarf =
+				dwarf_begin_elf(dwarf_getelf(index->dwarf), DWARF_C_READ, NULL);
+		if (!helper->dwarf ||
+		    pthread_create(&helper->thread, NULL, read_expected_units, helper) != 0)
+			break;
+	}
+	if (started)
+		read_expected_units(&(struct reader){.index = index, .dwarf = index->dwarf});
+	while (started > 0)
+		pthread_join(index->helpers[--started].thread, NULL);
+}
+
+bool debug_index_unit(struct debug_index *index, uint64_t address, Dwarf_Die *unit)
+{
+	const struct unit *found = unit_at(index, address);
+
+	if (found)
+		*unit = found->die;
+	return found;
+}
+
+bool debug_index_function(struct debug_index *index, uint64_t address, Dwarf_Die *function)
+{
+	struct unit *unit = unit_at(index, address);
+
+	if (!unit)
+		return false;
+	Dwarf_Die contents = unit_contents(unit);
+	const struct function_range *found;
+
+	while (!(found = ranges_find(RANGE_ITEMS(&unit->functions), address))) {
+		if (unit->function_coverage == COVERS_NESTED)
+			return false;
+		read_unit(unit, unit->function_coverage + 1);
+	}
+	*function = (Dwarf_Die){.addr = found->die, .cu = contents.cu};
+	return true;
 }
 
 static bool is_compiled_from(struct unit *unit, const char *source)
@@ -248,7 +348,11 @@ static int32_t search_units(struct debug_index *index, uint64_t address, const c
 		Dwarf_Die contents = unit_contents(unit);
 
 		unit->variable_coverage = coverage;
-		die_walk(&contents, coverage == COVERS_NESTED, add_variable, index);
+		/* A variable that is local to a file is used by that file's functions. */
+		if (source)
+			read_unit(unit, coverage);
+		else
+			die_walk(&contents, coverage == COVERS_NESTED, add_variable, index);
 		id = intern_find(&index->variables, &address, sizeof(address));
 	}
 	return id;

@@ -13,6 +13,10 @@ struct debug_index;
 struct debug_index *debug_index_open(const struct elf_file *file, const struct elf_file *debug);
 void debug_index_close(struct debug_index *index);
 
+/* See binary_expect() and binary_read_ahead(). */
+void debug_index_expect(struct debug_index *index, uint64_t address);
+void debug_index_read_ahead(struct debug_index *index, size_t threads);
+
 /* The unit with the line table for `address`. */
 bool debug_index_unit(struct debug_index *index, uint64_t address, Dwarf_Die *unit);
 

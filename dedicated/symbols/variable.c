@@ -128,45 +128,67 @@ static bool enter_element(struct descent *descent)
 	return true;
 }
 
-/* The size of the member if it holds the object, or else 0. */
-static uint64_t holding_bytes(const struct descent *descent, Dwarf_Die *member, Dwarf_Word *start)
+/* False if it is no member, or has no fixed place. */
+static bool member_start(Dwarf_Die *member, Dwarf_Word *start)
 {
 	int tag = dwarf_tag(member);
-	Dwarf_Die type;
+	Dwarf_Attribute place;
 
 	*start = 0;
-	if ((tag != DW_TAG_member && tag != DW_TAG_inheritance) ||
-	    dwarf_hasattr(member, DW_AT_declaration) || !type_of(member, &type))
-		return 0;
-	if (dwarf_hasattr(member, DW_AT_data_member_location) &&
-	    !die_number(member, DW_AT_data_member_location, start))
-		return 0;
-	uint64_t bytes = type_bytes(&type);
+	if (tag != DW_TAG_member && tag != DW_TAG_inheritance)
+		return false;
+	if (dwarf_attr(member, DW_AT_data_member_location, &place))
+		return dwarf_formudata(&place, start) == 0;
+	return !dwarf_hasattr(member, DW_AT_declaration);
+}
 
-	if (descent->offset < *start || descent->offset - *start >= bytes ||
-	    descent->object_bytes > bytes - (descent->offset - *start))
+/* The size of the member if it holds the object, or else 0. */
+static uint64_t holding_bytes(const struct descent *descent, Dwarf_Die *member, uint64_t start)
+{
+	Dwarf_Die type;
+	uint64_t bytes = type_of(member, &type) ? type_bytes(&type) : 0;
+
+	if (descent->offset - start >= bytes ||
+	    descent->object_bytes > bytes - (descent->offset - start))
 		return 0;
 	return bytes;
 }
 
-/* Of a union's members the smallest wins, as the others are padding; an empty base never does. */
-static bool find_member(struct descent *descent, Dwarf_Die *member, uint64_t *start)
+struct member {
+	Dwarf_Die die;
+	Dwarf_Word start;
+};
+
+/*
+ * Of a union's members the smallest wins, as the others are padding; an empty base never does.
+ * Sizes are dear, so the search goes backwards, and after a find looks only at the same start.
+ */
+static bool find_member(struct descent *descent, Dwarf_Die *found, uint64_t *start)
 {
+	VECTOR(struct member) members = {0};
 	uint64_t best_bytes = UINT64_MAX;
-	Dwarf_Die child;
+	struct member child;
 
-	FOR_EACH_CHILD (&child, &descent->type) {
-		Dwarf_Word child_start;
-		uint64_t bytes = holding_bytes(descent, &child, &child_start);
+	FOR_EACH_CHILD (&child.die, &descent->type) {
+		if (member_start(&child.die, &child.start) && child.start <= descent->offset)
+			VECTOR_PUSH(&members, child);
+	}
+	for (size_t i = members.count; i-- > 0;) {
+		struct member *member = &members.items[i];
 
-		if (bytes == 1 && dwarf_tag(&child) == DW_TAG_inheritance)
+		if (best_bytes < UINT64_MAX - 1 && member->start != *start)
+			continue;
+		uint64_t bytes = holding_bytes(descent, &member->die, member->start);
+
+		if (bytes == 1 && dwarf_tag(&member->die) == DW_TAG_inheritance)
 			bytes = UINT64_MAX - 1;
-		if (bytes && bytes < best_bytes) {
+		if (bytes && bytes <= best_bytes) {
 			best_bytes = bytes;
-			*member = child;
-			*start = child_start;
+			*found = member->die;
+			*start = member->start;
 		}
 	}
+	free(members.items);
 	return best_bytes != UINT64_MAX;
 }
 

@@ -93,6 +93,28 @@ int32_t site_at(struct writer *writer, code_t code)
 	return chain.count ? writer->chain_items.items[chain.first + chain.count - 1] : -1;
 }
 
+static void expect(struct writer *writer, code_t code)
+{
+	if (code)
+		binary_expect(binary_of(writer, code), CODE_ADDRESS(code));
+}
+
+void code_read_ahead(struct writer *writer, size_t threads)
+{
+	const struct facts *facts = writer->facts;
+
+	for (int32_t id = 0; id < (int32_t)facts->nodes.count; id++)
+		expect(writer, node_at(facts, id)->code);
+	for (int32_t id = 0; id < (int32_t)facts->counters.count; id++) {
+		const struct counter_key *key = intern_key(&facts->counters, id);
+
+		if (key->type == ROW_ARC || key->type == ROW_ACQUIRE)
+			expect(writer, key->key);
+	}
+	for (int32_t id = 0; id < (int32_t)facts->modules.count; id++)
+		binary_read_ahead(module_at(facts, id)->binary, threads);
+}
+
 static json_t *name_json(const char *name, uint32_t longest)
 {
 	if (!longest || strlen(name) <= longest)

@@ -20,6 +20,9 @@ int32_t site_at(struct writer *writer, code_t code);
 
 int32_t file_id(struct writer *writer, const char *path);
 
+/* Reads the debug information that the facts' code will need, on up to this many threads. */
+void code_read_ahead(struct writer *writer, size_t threads);
+
 /* Call it last: it writes what the rest has referred to. */
 void write_code_tables(struct writer *writer);
 

@@ -214,6 +214,9 @@ void profile_write(FILE *out, const struct facts *facts, const struct launch *la
 	write_member(&writer, "run", run_json(facts, launch));
 	write_member(&writer, "machine", machine_json(facts, launch));
 	write_member(&writer, "losses", losses_json(facts));
+	/* Once the program has ended, its CPUs are free. */
+	if (launch->end != END_RUNNING)
+		code_read_ahead(&writer, facts->allowed_cpus.count);
 	mark_bodies(&writer);
 	objects_resolve(&writer);
 	write_member(&writer, "objects", writer.objects);

@@ -47,17 +47,19 @@ size_t intern_key_bytes(const struct intern *table, int32_t id)
 }
 
 /* The bucket that holds the key, or the empty one where it belongs. */
-static uint32_t *bucket_for(const struct intern *table, uint64_t header, const void *key)
+static struct intern_bucket *bucket_for(const struct intern *table, uint64_t header,
+					const void *key)
 {
 	size_t key_bytes = (uint32_t)header;
+	uint32_t hash = header >> 32;
 
-	for (uint32_t at = header >> 32;; at++) {
-		uint32_t *bucket = &table->buckets[at & (table->bucket_count - 1)];
-		int32_t id = (int32_t)*bucket - 1;
+	for (uint32_t at = hash;; at++) {
+		struct intern_bucket *bucket = &table->buckets[at & (table->bucket_count - 1)];
+		int32_t id = (int32_t)bucket->id_from_1 - 1;
 
 		if (id < 0)
 			return bucket;
-		if (*record_of(table, id) == header &&
+		if (bucket->hash == hash && *record_of(table, id) == header &&
 		    (key_bytes == 0 || memcmp(intern_key(table, id), key, key_bytes) == 0))
 			return bucket;
 	}
@@ -65,18 +67,28 @@ static uint32_t *bucket_for(const struct intern *table, uint64_t header, const v
 
 static void grow_buckets(struct intern *table)
 {
+	size_t count = table->bucket_count ? table->bucket_count * 2 : 16;
+	struct intern_bucket *buckets = xcalloc(count, sizeof(*buckets));
+
+	for (size_t i = 0; i < table->bucket_count; i++) {
+		uint32_t at = table->buckets[i].hash;
+
+		if (!table->buckets[i].id_from_1)
+			continue;
+		while (buckets[at & (count - 1)].id_from_1)
+			at++;
+		buckets[at & (count - 1)] = table->buckets[i];
+	}
 	free(table->buckets);
-	table->bucket_count = table->bucket_count ? table->bucket_count * 2 : 16;
-	table->buckets = xcalloc(table->bucket_count, sizeof(*table->buckets));
-	for (int32_t id = 0; id < (int32_t)table->count; id++)
-		*bucket_for(table, *record_of(table, id), intern_key(table, id)) = id + 1;
+	table->buckets = buckets;
+	table->bucket_count = count;
 }
 
 int32_t intern_find(const struct intern *table, const void *key, size_t key_bytes)
 {
 	if (!table->count)
 		return -1;
-	return (int32_t)*bucket_for(table, key_header(key, key_bytes), key) - 1;
+	return (int32_t)bucket_for(table, key_header(key, key_bytes), key)->id_from_1 - 1;
 }
 
 static void append_record(struct intern *table, uint64_t header, const void *key)
@@ -99,19 +111,19 @@ static void append_record(struct intern *table, uint64_t header, const void *key
 
 int32_t intern_add(struct intern *table, const void *key, size_t key_bytes, bool *added)
 {
-	if (table->count * 2 >= table->bucket_count)
+	if (table->count * 4 >= table->bucket_count * 3)
 		grow_buckets(table);
 
 	uint64_t header = key_header(key, key_bytes);
-	uint32_t *bucket = bucket_for(table, header, key);
+	struct intern_bucket *bucket = bucket_for(table, header, key);
 
 	if (added)
-		*added = !*bucket;
-	if (!*bucket) {
+		*added = !bucket->id_from_1;
+	if (!bucket->id_from_1) {
 		append_record(table, header, key);
-		*bucket = ++table->count;
+		*bucket = (struct intern_bucket){header >> 32, ++table->count};
 	}
-	return (int32_t)*bucket - 1;
+	return (int32_t)bucket->id_from_1 - 1;
 }
 
 int32_t intern_string(struct intern *table, const char *text)

@@ -12,7 +12,10 @@ struct intern {
 	size_t value_bytes;
 	uint32_t count;
 	uint32_t bucket_count;
-	uint32_t *buckets;        /* id + 1, or 0 */
+	struct intern_bucket {
+		uint32_t hash;      /* spares a look at the record */
+		uint32_t id_from_1; /* 0 if empty */
+	} * buckets;
 	VECTOR(uint32_t) offsets; /* of each id's record in `records` */
 	VECTOR(uint64_t) records; /* hash and key length; value; key; each padded to a word */
 };

@@ -5,6 +5,7 @@
 
 import resource
 import shutil
+from pathlib import Path
 
 import harness
 import unharmed
@@ -77,3 +78,32 @@ class Scale(harness.Case):
                           flags=["-O0", BENCH / "scale_functions.c"])
         self.assertEqual([row["calls"] for row in run.summary["functions"]
                           if row["name"].startswith("function_")], [3] * 1000)
+
+
+class ManyUnits(harness.Case):
+    """Enough compilation units for their debug information to be read on several threads."""
+
+    UNITS = 24
+
+    def sources(self):
+        folder = harness.BUILD / "tests" / "programs" / "units"
+        folder.mkdir(parents=True, exist_ok=True)
+        for unit in range(self.UNITS):
+            path = folder / f"unit_{unit}.c"
+            text = "\n" * unit + f"""#include <pthread.h>
+                static struct {{ long count; pthread_mutex_t lock; }} table_{unit};
+                __attribute__((constructor)) static void fill_{unit}(void) {{
+                    pthread_mutex_lock(&table_{unit}.lock);
+                    pthread_mutex_unlock(&table_{unit}.lock);
+                }}"""
+            if not path.exists() or path.read_text() != text:
+                path.write_text(text)
+            yield path
+
+    def test_each_unit_keeps_its_names_and_lines(self):
+        expected = {(f"table_{unit}.lock", f"unit_{unit}.c", unit + 2) for unit in range(self.UNITS)}
+        for flags in ["-gz"], ["-gsplit-dwarf"], ["-flto", "-flto-partition=1to1"]:
+            with self.subTest(flags[0]):
+                run = self.recorded(BENCH / "trivial.c", flags=[*flags, *self.sources()])
+                self.assertEqual({(row["name"], Path(row["file"]).name, row["line"])
+                                  for row in run.summary["objects"]}, expected)

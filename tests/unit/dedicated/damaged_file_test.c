@@ -102,6 +102,7 @@ static void a_file_cut_short_after_opening_is_let_go(void)
 	const struct source_function *before = binary_function(binary, address);
 
 	CU_ASSERT_EQUAL(ftruncate(fd, 0), 0);
+	usleep(1000);
 	CU_ASSERT(strstr(binary_function(binary, address + 1)->name, "+0x") &&
 		  binary_problem(binary));
 	ASSERT_TEXT(before->name, "outer");
