@@ -17,7 +17,7 @@ ALWAYS_INLINE void transition_publish(struct thread *self, const struct transiti
 		shown.timed_ns[state] =
 			last->timed_ns[state] + (passed_ns & self->timed_masks[state]);
 	self->timed_masks[TIMED_WAITING] = -transition_is(&shown, TIMED_WAITING, self->index);
-	if (shown.team != last->team)
+	if (unlikely(shown.team != last->team))
 		self->timed_masks[TIMED_LEADING_TEAM] =
 			-transition_is(&shown, TIMED_LEADING_TEAM, self->index);
 
@@ -25,6 +25,8 @@ ALWAYS_INLINE void transition_publish(struct thread *self, const struct transiti
 	uint64_t count = ++self->transition_count;
 	struct transition *entry = &slot->transitions[(count - 1) % TRANSITION_RING];
 
+	/* Or gcc works the address out again for every field. */
+	__asm__("" : "+r"(entry));
 	/* Release: a reader that sees this entry change also sees the count that made it stale. */
 	__atomic_thread_fence(__ATOMIC_RELEASE);
 	*entry = shown;

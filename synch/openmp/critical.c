@@ -19,6 +19,7 @@ struct unnamed_section {
 
 struct entrance {
 	struct openmp_thread *thread;
+	const void *lock;
 	struct team_wait wait;
 };
 
@@ -99,6 +100,7 @@ ALWAYS_INLINE bool enter_begin(struct entrance *entrance, const struct section *
 		return true;
 	}
 	stack_repair(self, caller->sp);
+	entrance->lock = section->lock;
 	entrance->wait.group = WAITS_FOR_LOCKS;
 	team_wait_show(thread, &entrance->wait, caller,
 		       (struct transition){
@@ -114,12 +116,10 @@ ALWAYS_INLINE bool enter_begin(struct entrance *entrance, const struct section *
 
 static void enter_finish(struct entrance *entrance)
 {
-	const struct transition *shown = &entrance->wait.shown;
-
 	if (!entrance->thread)
 		return;
-	held_acquire(entrance->thread->self, (void *)shown->address, shown->object_class,
-		     shown->site);
+	held_acquire(entrance->thread->self, entrance->lock, entrance->wait.object_class,
+		     entrance->wait.site);
 	team_wait_end(entrance->thread, &entrance->wait);
 }
 

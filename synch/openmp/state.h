@@ -20,11 +20,16 @@ enum wait_group {
 
 /* A call into the runtime that may wait, and may run tasks meanwhile. */
 struct team_wait {
-	struct transition shown; /* its time is when the wait began, or last went on */
-	struct caller caller;
+	uint64_t since_ns;  /* when it began, or last went on */
 	uint64_t waited_ns; /* before that time */
+	uint64_t site;
+	uint32_t object_class;
 	enum wait_group group;
 	struct team_wait *outer;
+
+	/* Set only when a task interrupts it: what to show again afterwards. */
+	struct transition shown;
+	struct caller caller;
 };
 
 /* Running totals. What a stretch of work waited is the difference between two copies. */

@@ -8,7 +8,9 @@ void task_interrupt_wait(struct openmp_thread *thread, uint64_t body)
 	struct team_wait *wait = thread->wait;
 	uint64_t begin_ns = thread_now_ns(thread->self);
 
-	STORE(wait->waited_ns, wait->waited_ns + (begin_ns - wait->shown.time_ns));
+	STORE(wait->waited_ns, wait->waited_ns + (begin_ns - wait->since_ns));
+	wait->shown = *thread->self->current;
+	wait->caller = thread->self->slot->waiter;
 	thread->wait = NULL;
 	transition_publish(thread->self, &(struct transition){.time_ns = begin_ns,
 							      .site = body,
@@ -22,7 +24,8 @@ void task_resume_wait(struct openmp_thread *thread, struct team_wait *wait)
 {
 	uint64_t end_ns = thread_now_ns(thread->self);
 
-	STORE(wait->shown.time_ns, end_ns);
+	STORE(wait->since_ns, end_ns);
+	wait->shown.time_ns = end_ns;
 	wait->shown.flags |= TRANSITION_RESUMED;
 	thread->wait = wait;
 	thread->self->slot->waiter = wait->caller;

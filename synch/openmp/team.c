@@ -81,7 +81,7 @@ struct team *team_open(struct openmp_thread *thread, uint64_t body, const struct
 
 static uint64_t closing_wait_ns(const struct level *level, uint64_t end_ns)
 {
-	uint64_t since_ns = LOAD(level->closing.shown.time_ns);
+	uint64_t since_ns = LOAD(level->closing.since_ns);
 
 	return LOAD(level->closing.waited_ns) + (end_ns > since_ns ? end_ns - since_ns : 0);
 }

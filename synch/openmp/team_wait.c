@@ -30,6 +30,6 @@ void team_wait_end(struct openmp_thread *thread, struct team_wait *wait)
 
 	uint64_t end_ns = thread_now_ns(thread->self);
 
-	transition_to_work(thread->self, end_ns, wait->shown.site, 0);
+	transition_to_work(thread->self, end_ns, wait->site, 0);
 	team_wait_count(thread, wait, end_ns);
 }

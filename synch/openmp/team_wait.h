@@ -34,8 +34,9 @@ ALWAYS_INLINE void team_wait_show(struct openmp_thread *thread, struct team_wait
 	struct thread *self = thread->self;
 
 	shown.stack_bytes = self->stack_high - caller->sp;
-	wait->shown = shown;
-	wait->caller = *caller;
+	wait->since_ns = shown.time_ns;
+	wait->site = shown.site;
+	wait->object_class = shown.object_class;
 	wait->waited_ns = 0;
 	wait->outer = thread->wait;
 	thread->wait = wait;
@@ -73,8 +74,7 @@ ALWAYS_INLINE void team_wait_begin(struct openmp_thread *thread, struct team_wai
 ALWAYS_INLINE void team_wait_count(struct openmp_thread *thread, struct team_wait *wait,
 				   uint64_t end_ns)
 {
-	const struct transition *shown = &wait->shown;
-	uint64_t wait_ns = wait->waited_ns + (end_ns - shown->time_ns);
+	uint64_t wait_ns = wait->waited_ns + (end_ns - wait->since_ns);
 
 	thread->wait = wait->outer;
 	thread->waited.group_ns[wait->group] += wait_ns;
@@ -82,7 +82,7 @@ ALWAYS_INLINE void team_wait_count(struct openmp_thread *thread, struct team_wai
 		return;
 	thread->waited.counted_ns += wait_ns;
 	wait_count_thread(thread->self, wait_ns);
-	wait_count_class(thread->self, shown->object_class, shown->site, wait_ns);
+	wait_count_class(thread->self, wait->object_class, wait->site, wait_ns);
 }
 
 /* The same, and the thread works again. */
