@@ -35,6 +35,7 @@ class Unavailable(Exception):
 class Build(enum.Enum):
     PLAIN = "plain"
     EMPTY_HOOKS = "empty-hooks"
+    FLOOR = "floor"
     LINKED = "linked"
     GPROF = "gprof"
 
@@ -178,10 +179,11 @@ class Workspace:
         return output
 
     def link_flags(self, build: Build) -> list[str]:
-        if build is Build.EMPTY_HOOKS:
-            library = self._compile(BENCH / "driver/empty_hooks.c", self.folder / "libhooks.so",
-                                    "gcc", ["-shared", "-fPIC"])
-            return [str(library)]
+        if build in (Build.EMPTY_HOOKS, Build.FLOOR):
+            name = build.name.lower()
+            return [str(self._compile(BENCH / f"driver/{name}.c", self.folder / f"lib{name}.so",
+                                      "gcc", ["-shared", "-fPIC", "-fno-tree-vectorize",
+                                              "-falign-functions=64"]))]
         if build is Build.LINKED:
             libraries = self.build_root / "lib"
             return [f"-L{libraries}", f"-Wl,-rpath,{libraries}", "-lqprof"]
@@ -192,7 +194,7 @@ class Workspace:
         source = BENCH / program.source
         flags = self.link_flags(build)
         variant = f"{program.compiler}-{build.value}"
-        if program.instrumented and build in (Build.EMPTY_HOOKS, Build.LINKED):
+        if program.instrumented and build in (Build.EMPTY_HOOKS, Build.FLOOR, Build.LINKED):
             flags.append("-finstrument-functions")
             variant += "-instrumented"
         output = self.folder / variant / source.stem

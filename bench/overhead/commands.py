@@ -21,7 +21,7 @@ def real_program(workload: Callable[[Workspace], Command], workspace: Workspace)
         PLAIN: lambda: workspace.run(command).wall_s,
         RECORD: lambda: workspace.run([*workspace.record, *command]).wall_s,
         PERF: lambda: kernel_times(workspace.run([*PERF_LAUNCHER, *command]))["wall_s"],
-    }), PLAIN, REAL_PROGRAM_LIMIT)
+    }, is_noisy=True), PLAIN, REAL_PROGRAM_LIMIT)
 
 
 def memcached(workspace: Workspace) -> Iterator[Row]:
@@ -37,7 +37,7 @@ def memcached(workspace: Workspace) -> Iterator[Row]:
         PLAIN: lambda: serve([]),
         RECORD: lambda: serve(workspace.record),
         PERF: lambda: serve(PERF_LAUNCHER),
-    }), PLAIN, REAL_PROGRAM_LIMIT)
+    }, is_noisy=True), PLAIN, REAL_PROGRAM_LIMIT)
 
 
 def start_finish(workspace: Workspace) -> Iterator[Row]:

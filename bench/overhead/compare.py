@@ -9,7 +9,7 @@ from bench.driver.suite import Row
 from bench.driver.workspace import Command, Failure, Unavailable, Workspace
 
 PLAIN, HOOKS, GPROF, UFTRACE, PERF = "plain", "empty hooks", "gprof", "uftrace", "perf"
-LINKED, RECORD = "qprof, linked", "qprof record"
+FLOOR, LINKED, RECORD = "floor", "qprof, linked", "qprof record"
 PEERS = (GPROF, UFTRACE, PERF)
 
 PERF_LAUNCHER: Command = ["perf", "record", "--quiet", "--no-buildid-cache", "--call-graph",
@@ -29,14 +29,15 @@ Variants = Mapping[str, Callable[[], float]]
 Samples = dict[str, list[float]]
 
 
-def interleave(workspace: Workspace, variants: Variants) -> Samples:
+def interleave(workspace: Workspace, variants: Variants, is_noisy: bool = False) -> Samples:
     """Runs every variant once a round, starting with another each round.
 
-    A peer that this machine refuses, as most refuse perf, gets no samples.
+    Noisy work gets three times the rounds. A peer that this machine refuses, as most refuse perf,
+    gets no samples.
     """
     samples: Samples = {name: [] for name in variants if SETTINGS.peers or name not in PEERS}
     order = list(samples)
-    for _ in range(workspace.repeats):
+    for _ in range(workspace.repeats * (3 if is_noisy else 1)):
         for name in list(order):
             try:
                 if name in (UFTRACE, PERF):

@@ -10,9 +10,9 @@ from typing import Union
 from bench.driver import workloads
 from bench.driver.suite import Check, Row
 from bench.driver.workspace import Build, Command, Program, Workspace
-from bench.overhead.compare import (GPROF, HOOKS, LINKED, PERF, PERF_LAUNCHER, PLAIN, SETTINGS,
-                                    UFTRACE, UFTRACE_LAUNCHER, interleave, ratio_rows, ratios,
-                                    with_spread)
+from bench.overhead.compare import (FLOOR, GPROF, HOOKS, LINKED, PERF, PERF_LAUNCHER, PLAIN,
+                                    SETTINGS, UFTRACE, UFTRACE_LAUNCHER, interleave, ratio_rows,
+                                    ratios, with_spread)
 
 
 @dataclasses.dataclass(frozen=True)
@@ -25,6 +25,7 @@ class Tool:
 TOOLS = {
     PLAIN: Tool(Build.PLAIN),
     HOOKS: Tool(Build.EMPTY_HOOKS),
+    FLOOR: Tool(Build.FLOOR),
     LINKED: Tool(Build.LINKED),
     GPROF: Tool(Build.GPROF),
     UFTRACE: Tool(Build.GPROF, UFTRACE_LAUNCHER, work_divisor=20),
@@ -43,6 +44,12 @@ class Operation:
     limit: float
     beats_gprof: bool = False
     single_threaded: bool = True
+    is_noisy: bool = False
+
+    def uses(self, tool: str) -> bool:
+        if tool == FLOOR and self.source == "omp_empty.c":
+            return "task" not in self.arguments
+        return tool not in (HOOKS, FLOOR) or self.baseline == HOOKS
 
     def command(self, workspace: Workspace, build: Build, count: int) -> Command:
         program = Program(f"overhead/{self.source}", (count, *self.arguments),
@@ -76,7 +83,7 @@ OPERATIONS = {
     # Throughput within 10% of plain.
     "lock/contended": Operation("contended.c", 200_000, (), PLAIN, 1 / 0.9, single_threaded=False),
     **{f"omp/{construct}": Operation("omp_empty.c", count, (construct,), PLAIN, 1.15,
-                                     single_threaded=False)
+                                     single_threaded=False, is_noisy=True)
        for construct, count in (("region", 400_000), ("barrier", 1_000_000), ("task", 1_000_000))},
     "instrumented/tree": Operation("tree.c", 200_000, (), HOOKS, 1.15),
     "instrumented/solver": Operation("solver.c", 200, (), HOOKS, 1.15, single_threaded=False),
@@ -94,7 +101,7 @@ def instruction_rows(operation: Operation, workspace: Workspace) -> Iterator[Row
 def measure(operation: Operation, tools: Sequence[str], workspace: Workspace) -> Iterator[Row]:
     samples = interleave(workspace, {
         name: functools.partial(operation.seconds_each, workspace, TOOLS[name])
-        for name in tools if name != HOOKS or operation.baseline == HOOKS})
+        for name in tools if operation.uses(name)}, operation.is_noisy)
     yield from ratio_rows(samples, operation.baseline, operation.limit)
     if operation.beats_gprof and GPROF in samples:
         against_gprof = ratios(samples, LINKED, GPROF)

@@ -1,0 +1,137 @@
+/*
+ * The least that a profiler with qprof's figures could do: count arcs and publish a stack, and read
+ * the clock around OpenMP's constructs. It checks nothing, so it suits only the benchmarks.
+ */
+#include <dlfcn.h>
+#include <stdint.h>
+#include <stdlib.h>
+#include <time.h>
+
+#define ARC_COUNT 8192
+#define FACTOR 0x61c88647
+
+void hook_enter(uint64_t function) __asm__("__cyg_profile_func_enter");
+void hook_exit(void) __asm__("__cyg_profile_func_exit");
+void GOMP_barrier(void);
+void GOMP_parallel(void (*body)(void *), void *data, unsigned size, unsigned flags);
+
+struct frame {
+	uint64_t function;
+	uint64_t path;
+};
+
+struct arc {
+	uint64_t key; /* of both callee and caller */
+	uint64_t count;
+};
+
+struct tables {
+	struct frame frames[256];
+	struct arc arcs[ARC_COUNT];
+};
+
+static struct tables no_tables;
+
+/* Volatile stands for the sampler, which would read these. */
+static __thread __attribute__((tls_model("initial-exec"))) struct {
+	struct frame *top;
+	struct tables *tables;
+	volatile uint64_t path;
+	volatile uint64_t time;
+} own = {no_tables.frames, &no_tables, 0, 0};
+
+static __typeof__(GOMP_barrier) *real_barrier;
+static __typeof__(GOMP_parallel) *real_parallel;
+
+static __attribute__((constructor)) void find_runtime(void)
+{
+	void *runtime = dlopen("libgomp.so.1", RTLD_NOW);
+
+	real_barrier = dlsym(runtime, "GOMP_barrier");
+	real_parallel = dlsym(runtime, "GOMP_parallel");
+}
+
+static struct arc *arc_for(uint64_t key)
+{
+	return &own.tables->arcs[key / sizeof(struct arc) % ARC_COUNT];
+}
+
+static void push(uint64_t function)
+{
+	struct frame *top = own.top++;
+
+	top[1] = (struct frame){function, top->path * FACTOR + function};
+	own.path = top[1].path;
+}
+
+/* A real table would look further, and not write over another arc. */
+static __attribute__((cold, noinline)) void enter_new_arc(uint64_t function, uint64_t key)
+{
+	if (own.tables == &no_tables) {
+		own.tables = calloc(1, sizeof(*own.tables));
+		if (!own.tables)
+			abort();
+		own.top = own.tables->frames;
+	}
+	*arc_for(key) = (struct arc){key, 1};
+	push(function);
+}
+
+void hook_enter(uint64_t function)
+{
+	uint64_t key = own.top->function * FACTOR + function;
+	struct arc *arc = arc_for(key);
+
+	if (arc->key != key) {
+		enter_new_arc(function, key);
+		return;
+	}
+	arc->count++;
+	push(function);
+}
+
+void hook_exit(void)
+{
+	own.path = (--own.top)->path;
+}
+
+static void read_clock(void)
+{
+#if defined(__x86_64__)
+	own.time = __builtin_ia32_rdtsc();
+#else
+	struct timespec now;
+
+	clock_gettime(CLOCK_MONOTONIC, &now);
+	own.time = now.tv_nsec;
+#endif
+}
+
+void GOMP_barrier(void)
+{
+	read_clock();
+	real_barrier();
+	read_clock();
+}
+
+/* Members must learn which region they are in, so the opener writes a line that they read. */
+static struct team {
+	_Alignas(64) void (*body)(void *);
+	void *data;
+} team;
+
+static void run_member(void *unused)
+{
+	(void)unused;
+	read_clock();
+	team.body(team.data);
+	read_clock();
+}
+
+void GOMP_parallel(void (*body)(void *), void *data, unsigned size, unsigned flags)
+{
+	read_clock();
+	team = (struct team){body, data};
+	real_parallel(run_member, NULL, size, flags);
+	read_clock();
+}
