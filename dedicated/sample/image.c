@@ -26,6 +26,7 @@ static bool map_region(struct image *image, int fd)
 	    (size_t)status.st_size < sizeof(*image->header))
 		return false;
 	image->file_bytes = status.st_size;
+	image->inode = status.st_ino;
 	image->mapped_bytes = sizeof(*image->header);
 
 	void *memory = mmap(NULL, image->mapped_bytes, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);

@@ -24,6 +24,7 @@ struct image {
 	size_t mapped_bytes;
 	bool is_cut; /* there was no room to map all that it uses */
 	size_t file_bytes;
+	ino_t inode;
 
 	VECTOR(struct mapped_module) modules; /* later ones hide earlier */
 	uint32_t catalog_scanned;
@@ -38,7 +39,8 @@ struct image {
 	uint64_t exits_collected;
 	uint64_t triggers_collected;
 	uint64_t unseen_snapshots; /* in which /proc had nothing on it */
-	uint64_t exec_ns;          /* when it was seen to be running another program, or 0 */
+	uint64_t exec_ns;          /* when it seemed to be running another program, or 0 */
+	uint64_t other_stack;      /* the last start of a stack that made it seem so */
 };
 
 /* Takes over `region_fd`, which may be -1. NULL if it is not a usable region. */

@@ -88,3 +88,18 @@ bool maps_find_file(pid_t pid, uint64_t pc, struct file_mapping *mapping)
 		fclose(maps);
 	return found;
 }
+
+bool maps_has_memfd(pid_t pid, ino_t inode)
+{
+	FILE *maps = maps_open(pid);
+	char line[PATH_MAX + 128];
+	char field[32];
+	bool found = false;
+
+	snprintf(field, sizeof(field), " %ju ", (uintmax_t)inode);
+	while (maps && !found && fgets(line, sizeof(line), maps))
+		found = strstr(line, field) && strstr(line, " /memfd:");
+	if (maps)
+		fclose(maps);
+	return found;
+}

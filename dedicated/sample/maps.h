@@ -1,4 +1,4 @@
-/* Finds the ELF file that a process has mapped at an address. */
+/* Finds the files that a process has mapped. */
 #ifndef QPROF_SAMPLE_MAPS_H
 #define QPROF_SAMPLE_MAPS_H
 
@@ -17,6 +17,8 @@ struct file_mapping {
 };
 
 bool maps_find_file(pid_t pid, uint64_t pc, struct file_mapping *mapping);
+
+bool maps_has_memfd(pid_t pid, ino_t inode);
 
 /* The memory map of a process. NULL sets errno. */
 FILE *maps_open(pid_t pid);

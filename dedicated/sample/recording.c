@@ -2,6 +2,7 @@
 
 #include "dedicated/sample/harvest.h"
 #include "dedicated/sample/intervals.h"
+#include "dedicated/sample/maps.h"
 #include "dedicated/sample/tasks.h"
 #include "dedicated/sample/window.h"
 
@@ -180,8 +181,12 @@ void recording_catch_up(struct recording *recording)
 		if (!image->header)
 			continue;
 		if (image->exec_ns && now_ns() > image->exec_ns + REGISTRATION_NS) {
-			recording_add_image(recording, image->pid, -1);
-			continue;
+			/* An emulator such as Valgrind gives the program a stack of its own. */
+			if (!maps_has_memfd(image->pid, image->inode)) {
+				recording_add_image(recording, image->pid, -1);
+				continue;
+			}
+			image->exec_ns = 0;
 		}
 		image_refresh(image);
 		tasks_collect_exits(recording, image);

@@ -216,8 +216,11 @@ static void notice_process(struct recording *recording, struct image *image,
 	if (sighting->question == ASK_STATE)
 		image->kernel_threads = sighting->stat.threads;
 	if (arguments && start_stack > 1 &&
-	    llabs((int64_t)(arguments - start_stack)) > ARGUMENTS_SLACK_BYTES && !image->exec_ns)
+	    llabs((int64_t)(arguments - start_stack)) > ARGUMENTS_SLACK_BYTES &&
+	    start_stack != image->other_stack && !image->exec_ns) {
 		image->exec_ns = now_ns();
+		image->other_stack = start_stack;
+	}
 }
 
 /* Returns false if the thread is no longer there. */

@@ -123,6 +123,16 @@ class Tools(Case):
             self.assertNotIn("received signal", run.stdout)
             self.assertEqual(tally(run), 400)
 
+    def test_valgrind_is_not_taken_for_another_program(self):
+        harness.require("valgrind")
+        if harness.SANITIZED:
+            self.skipTest("the library is the same as in the plain build")
+        program = harness.build(harness.ROOT / "bench" / "overhead" / "threads.c", linked=True)
+        run = self.execute(["valgrind", "--quiet", "--tool=none", program, 1, 400], timeout=60)
+        self.assertEqual([row["acquisitions"] for row in run.summary["objects"]
+                          if row["kind"] == "semaphore"], [401])
+        self.assertNotIn("not_loaded", run.summary.warning_codes)
+
 
 class Limits(Case):
     def test_mlockall(self):
