@@ -120,12 +120,7 @@ struct thread *thread_reserve(void)
 		    !__atomic_exchange_n(&thread->in_use, true, __ATOMIC_ACQUIRE))
 			return thread;
 	}
-
-	struct thread *thread = create_record();
-
-	if (!thread)
-		region_count_loss(LOSS_THREADS);
-	return thread;
+	return create_record();
 }
 
 void thread_release(struct thread *thread)
@@ -242,6 +237,8 @@ COLD struct thread *thread_attach(void)
 		capture_reclaim_signal();
 	if (self)
 		thread_begin(self);
+	else
+		region_count_loss(LOSS_THREADS);
 	return self;
 }
 
