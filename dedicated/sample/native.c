@@ -113,8 +113,9 @@ void native_collect_capture(struct recording *recording, struct task *task)
 	STORE_RELEASE(slot->capture.full, 0);
 }
 
-int32_t native_read_tail(struct recording *recording, const struct sighting *sighting,
-			 const struct caller *registers, bool pc_is_return)
+bool native_read_tail(struct recording *recording, const struct sighting *sighting,
+		      const struct caller *registers, bool pc_is_return,
+		      bool (*stood_still)(const struct sighting *), int32_t *tail)
 {
 	static uint8_t stack[MAX_CAPTURE_BYTES];
 	struct image *image = sighting->task->image;
@@ -134,16 +135,20 @@ int32_t native_read_tail(struct recording *recording, const struct sighting *sig
 
 	if (copied < 0 && (errno == EPERM || errno == ENOSYS))
 		recording->facts.warnings[WARN_NO_PTRACE] = true;
+	if (copied > 0 && !stood_still(sighting))
+		return false;
 	if (copied <= 0)
-		return facts_node(&recording->facts, -1, NODE_LOOSE,
-				  image_code(image, registers->pc - pc_is_return));
-	return unwind_tail(image,
-			   &(struct unwind_request){.pc = registers->pc,
-						    .sp = registers->sp,
-						    .fp = registers->fp,
-						    .pc_is_return = pc_is_return,
-						    .stack = stack,
-						    .stack_address = registers->sp,
-						    .stack_bytes = copied},
-			   top.sp);
+		*tail = facts_node(&recording->facts, -1, NODE_LOOSE,
+				   image_code(image, registers->pc - pc_is_return));
+	else
+		*tail = unwind_tail(image,
+				    &(struct unwind_request){.pc = registers->pc,
+							     .sp = registers->sp,
+							     .fp = registers->fp,
+							     .pc_is_return = pc_is_return,
+							     .stack = stack,
+							     .stack_address = registers->sp,
+							     .stack_bytes = copied},
+				    top.sp);
+	return true;
 }

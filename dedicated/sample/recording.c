@@ -25,7 +25,7 @@ void recording_init(struct recording *recording, const int32_t *cpus, size_t cpu
 		VECTOR_PUSH(&recording->facts.allowed_cpus, cpus[i]);
 	recording->facts.timed_cpus = cpu_count;
 	recording->recent_stacks = INTERN_WITH(struct whereabouts);
-	recording->wait_tails = INTERN_WITH(int32_t);
+	recording->place_tails = INTERN_WITH(int32_t);
 	quota_open(&recording->quota, "");
 	intervals_start(recording);
 }

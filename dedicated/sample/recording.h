@@ -71,6 +71,7 @@ struct task {
 
 	/* Its last sleep outside any wrapper. */
 	struct activity last_sleep;
+	bool has_vague_sleeps; /* its stack could not be read */
 
 	uint64_t pending_serial; /* of a sampled wait whose waker is not yet known, or 0 */
 	uint64_t pending_since_ns;
@@ -183,7 +184,7 @@ struct recording {
 	uint64_t stage_ns;
 
 	struct intern recent_stacks; /* struct stack_key -> struct whereabouts */
-	struct intern wait_tails;    /* a wait's place -> the tail last seen there */
+	struct intern place_tails;   /* the place of a wait or sleep -> the tail last seen there */
 	VECTOR(int32_t) idle_rows;   /* rows of facts.threads that later threads may share */
 	struct tid_row {
 		pid_t tid;

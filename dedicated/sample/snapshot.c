@@ -5,7 +5,7 @@
 #include "dedicated/sample/native.h"
 #include "dedicated/sample/observe.h"
 #include "dedicated/sample/questions.h"
-#include "dedicated/sample/sleeps.h"
+#include "dedicated/sample/sleepers.h"
 #include "dedicated/sample/tasks.h"
 #include "dedicated/sample/transitions.h"
 #include "dedicated/sample/window.h"
@@ -16,49 +16,8 @@
 #define STIR_NS (30 * NS_PER_US)
 #define MIN_STIRS 8
 #define FRESH_TAIL_STRIDE 5
-#define MAX_WAIT_TAILS (1U << 14)
 /* argv may move a little at start-up, when the loader is run as a command. */
 #define ARGUMENTS_SLACK_BYTES 256
-
-static bool read_syscall(struct task *task, struct task_syscall *call)
-{
-	if (task->syscall_fd < 0)
-		task->syscall_fd = procfs_open_task(task->image->pid, task->tid, "syscall");
-	return procfs_read_syscall(task->syscall_fd, call);
-}
-
-/*
- * Reading a stack is dear, so a wait borrows that of another at the same place and depth, unless
- * it is `wanted` or there is none. One that is over cannot be read at all.
- */
-static int32_t tail_of_wait(struct recording *recording, const struct sighting *sighting,
-			    bool wanted)
-{
-	const struct slot *slot = task_slot(sighting->task);
-	uint64_t place[] = {sighting->activity.site, sighting->path,
-			    sighting->transition.stack_bytes};
-
-	if (sighting->transition.flags & TRANSITION_CLOSING)
-		return -1;
-	if (recording->wait_tails.count >= MAX_WAIT_TAILS)
-		intern_clear(&recording->wait_tails);
-
-	int32_t known = intern_find(&recording->wait_tails, place, sizeof(place));
-	struct caller registers = slot->waiter;
-
-	if ((known < 0 || wanted) && !sighting->is_outdated &&
-	    registers.pc == sighting->transition.site &&
-	    transition_latest(slot) == sighting->serial) {
-		int32_t tail = native_read_tail(recording, sighting, &registers, true);
-
-		if (transition_latest(slot) == sighting->serial)
-			return *(int32_t *)intern_entry(&recording->wait_tails, place,
-							sizeof(place)) = tail;
-	}
-	if (known >= 0)
-		return *(const int32_t *)intern_value(&recording->wait_tails, known);
-	return facts_node(&recording->facts, -1, NODE_LOOSE, sighting->activity.site);
-}
 
 static bool always_spins(enum object_kind kind)
 {
@@ -73,7 +32,7 @@ static void notice_relock(struct sighting *sighting, bool has_run)
 	struct task_syscall call;
 
 	if (has_run)
-		task->is_relocking = read_syscall(task, &call) && call.number == SYS_futex &&
+		task->is_relocking = task_read_syscall(task, &call) && call.number == SYS_futex &&
 				     call.arguments[0] == LOAD(slot->relock);
 
 	int32_t mutex_class =
@@ -96,7 +55,7 @@ static void explain_wait(struct recording *recording, struct sighting *sighting,
 	if (!task->has_own_tail) {
 		task->has_own_tail = sighting->question != ASK_NOTHING &&
 				     (!is_new || ++recording->new_waits % FRESH_TAIL_STRIDE == 0);
-		task->known_tail = tail_of_wait(recording, sighting, task->has_own_tail);
+		task->known_tail = sleepers_tail_of_wait(recording, sighting, task->has_own_tail);
 	}
 	sighting->activity.where.tail = task->known_tail;
 	if (asleep && (!sighting->is_outdated || sighting->question == ASK_NOTHING)) {
@@ -112,46 +71,6 @@ static void explain_wait(struct recording *recording, struct sighting *sighting,
 	} else {
 		sighting->claim = sighting->stat.state ? CLAIM_WEAK : CLAIM_ASLEEP;
 	}
-}
-
-static bool has_run_since(const struct sighting *sighting)
-{
-	struct task_schedstat now = sighting->schedstat;
-
-	procfs_read_schedstat(sighting->task->schedstat_fd, &now);
-	return now.slices != sighting->schedstat.slices;
-}
-
-static void look_into_sleep(struct recording *recording, const struct sighting *sighting)
-{
-	struct task *task = sighting->task;
-	struct activity *sleep = &task->last_sleep;
-	char state = sighting->stat.state;
-	struct task_syscall call;
-	bool is_same_place = sleep->reason && sleep->where.path == sighting->activity.where.path;
-
-	if (read_syscall(task, &call)) {
-		int32_t tail = native_read_tail(recording, sighting,
-						&(struct caller){call.pc, call.sp, 0}, false);
-		enum wait_reason reason = sleep_reason(&recording->facts, task_process_id(task),
-						       &call, &sleep->target);
-
-		/* A thread that woke meanwhile has written over the stack that was read. */
-		if (!has_run_since(sighting))
-			sleep->where.tail = tail;
-		else if (!is_same_place || reason != sleep->reason)
-			sleep->where.tail = facts_node(&recording->facts, -1, NODE_LOOSE,
-						       image_code(task->image, call.pc));
-		sleep->reason = reason;
-	} else if (!is_same_place) {
-		/* Otherwise it has just woken, and its last sleep here is the best guess at this
-		 * one. */
-		*sleep = sighting->activity;
-		sleep->reason = state == 'D' ? REASON_IO : REASON_UNKNOWN;
-	}
-	sleep->where.path = sighting->activity.where.path;
-	if (state == 'T' || state == 't')
-		sleep->reason = REASON_STOPPED;
 }
 
 /*
@@ -195,8 +114,9 @@ static void explain_work(struct recording *recording, struct sighting *sighting,
 		return;
 	}
 	if (!task->asleep_since_ns || task->known_serial != sighting->serial ||
-	    task->seen.slices != sighting->schedstat.slices || !sighting->schedstat.slices)
-		look_into_sleep(recording, sighting);
+	    task->seen.slices != sighting->schedstat.slices || !sighting->schedstat.slices ||
+	    (task->has_vague_sleeps && task->last_sleep.where.tail >= 0))
+		sleepers_look_into(recording, sighting);
 	show_last_sleep(sighting, CLAIM_ASLEEP);
 }
 

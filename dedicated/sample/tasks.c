@@ -365,6 +365,13 @@ void tasks_find_strays(struct recording *recording, struct image *image)
 		closedir(directory);
 }
 
+bool task_read_syscall(struct task *task, struct task_syscall *call)
+{
+	if (task->syscall_fd < 0)
+		task->syscall_fd = procfs_open_task(task->image->pid, task->tid, "syscall");
+	return procfs_read_syscall(task->syscall_fd, call);
+}
+
 void tasks_for_each(struct recording *recording, struct image *image,
 		    void (*visit)(struct recording *recording, struct task *task))
 {

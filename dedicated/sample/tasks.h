@@ -20,6 +20,9 @@ void task_release(struct task *task);
 /* Updates the thread's row and its CPU account from the kernel and the slot. */
 void task_read_totals(struct recording *recording, struct task *task, bool thoroughly);
 
+/* Fails unless the thread is asleep. */
+bool task_read_syscall(struct task *task, struct task_syscall *call);
+
 /* Calls `visit` for each task of the image. It may end the task. */
 void tasks_for_each(struct recording *recording, struct image *image,
 		    void (*visit)(struct recording *recording, struct task *task));

@@ -44,6 +44,13 @@ class Stacks(harness.Case):
         self.assertEqual(run.summary["trust"]["stacks"], 0)
         self.assert_time_under(folded(run, "wait"), r"take_table;\[wait .*table_lock", 0.05)
 
+    def test_short_sleeps_have_their_stack(self):
+        waiting = folded(self.recorded("basics/stacks.c", "blink"), "wait")
+        sleeps = {stack: time for stack, time in waiting.items()
+                  if "blink_often" in stack and not stack.endswith("[preempted]")}
+        self.assert_time_under(sleeps, r"blink_often;blink;usleep", 0.8 * sum(sleeps.values()))
+        self.assertNotRegex("\n".join(sleeps), r"write_over_stack.*sleep")
+
     def test_library_unloaded_before_exit(self):
         plugin = harness.build("basics/plugin.c", flags=["-shared", "-fPIC"])
         self.assert_time_under(folded(self.recorded("basics/stacks.c", plugin)),

@@ -50,6 +50,30 @@ static void *use_table(void *unused)
 	return unused;
 }
 
+/* Too short for a sampler that is not quick about it. */
+REAL_CALL void blink(void)
+{
+	usleep(1);
+	NO_TAIL_CALL();
+}
+
+REAL_CALL void write_over_stack(void)
+{
+	volatile char junk[512];
+
+	for (size_t i = 0; i < 40 * sizeof(junk); i++)
+		junk[i % sizeof(junk)] = (char)i;
+}
+
+static void *blink_often(void *unused)
+{
+	for (int i = 0; i < 6000; i++) {
+		blink();
+		write_over_stack();
+	}
+	return unused;
+}
+
 REAL_CALL void use_plugin(const char *path)
 {
 	void *plugin = dlopen(path, RTLD_NOW);
@@ -89,6 +113,8 @@ int main(int argc, char **argv)
 {
 	if (argc > 1 && strcmp(argv[1], "generated") == 0) {
 		run_generated_code();
+	} else if (argc > 1 && strcmp(argv[1], "blink") == 0) {
+		run_together(2, blink_often);
 	} else if (argc > 1) {
 		use_plugin(argv[1]);
 	} else {
