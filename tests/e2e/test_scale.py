@@ -101,7 +101,8 @@ class ManyUnits(harness.Case):
             yield path
 
     def test_each_unit_keeps_its_names_and_lines(self):
-        expected = {(f"table_{unit}.lock", f"unit_{unit}.c", unit + 2) for unit in range(self.UNITS)}
+        expected = {(f"table_{unit}.lock", f"unit_{unit}.c", unit + 2)
+                    for unit in range(self.UNITS)}
         for flags in ["-gz"], ["-gsplit-dwarf"], ["-flto", "-flto-partition=1to1"]:
             with self.subTest(flags[0]):
                 run = self.recorded(BENCH / "trivial.c", flags=[*flags, *self.sources()])
