@@ -128,14 +128,15 @@ static bool enter_element(struct descent *descent)
 	return true;
 }
 
-/* False if it is no member, or has no fixed place. */
+/* False if it is no member, is a bit-field, or has no fixed place. */
 static bool member_start(Dwarf_Die *member, Dwarf_Word *start)
 {
 	int tag = dwarf_tag(member);
 	Dwarf_Attribute place;
 
 	*start = 0;
-	if (tag != DW_TAG_member && tag != DW_TAG_inheritance)
+	if ((tag != DW_TAG_member && tag != DW_TAG_inheritance) ||
+	    dwarf_hasattr(member, DW_AT_bit_size))
 		return false;
 	if (dwarf_attr(member, DW_AT_data_member_location, &place))
 		return dwarf_formudata(&place, start) == 0;

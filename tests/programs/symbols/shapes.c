@@ -24,6 +24,11 @@ struct {
 	} queue;
 	pthread_spinlock_t grid[3][4];
 } server;
+struct {
+	int count;
+	pthread_spinlock_t lock;
+	unsigned long flag : 1;
+} flagged;
 
 static OUT_OF_LINE int twin(int value) /* mark: twin */
 {
@@ -81,6 +86,7 @@ int main(int argc, char **argv)
 	pthread_mutex_lock(&buckets[argc].lock);
 	pthread_mutex_lock(&server.queue.lock);
 	pthread_mutex_lock(local_lock());
+	pthread_spin_lock(&flagged.lock);
 	return outer(argc) + other(argc) + cloned(argc, 3) + cloned(argc + 1, 3) +
 	       shared_pointer(argc);
 }

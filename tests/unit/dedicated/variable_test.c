@@ -47,6 +47,7 @@ static void c_members_and_elements(void)
 		{"server", QUEUE_LOCK, 0, "server.queue.lock", NULL},
 		{"server", QUEUE_LOCK + 128 + 6 * sizeof(int), 4, "server.grid[][]",
 		 "server.grid[1][2]"},
+		{"flagged", 4, 4, "flagged.lock", NULL},
 		{"*once*", 8, MUTEX, "once.lock", NULL},
 		{".gomp_critical_user_tally*", 0, 0, "tally", NULL},
 	};
