@@ -219,7 +219,7 @@ void recording_set_stopped(struct recording *recording, bool stopped)
 
 static void read_all_totals(struct recording *recording, struct task *task)
 {
-	/* Closing a window has just read the times, and reads the rest in turn. */
+	/* Closing a window has read the times. In a crowd, names and switch counts may lag. */
 	if (!task_is_in_crowd(task) || !task->was_read_thoroughly)
 		task_read_totals(recording, task, true);
 }

@@ -25,8 +25,7 @@
 #define YOUTH_BUDGET 0.04
 #define YOUTH_NS (500.0 * NS_PER_MS)
 
-/* What is spent beyond the budget, on checkpoints or new threads, is made up over about this long.
- */
+/* Spending on checkpoints or new threads is made up over this long, or longer at half the rate. */
 #define REPAYMENT_NS (2.0 * NS_PER_S)
 #define FORGIVEN_DEBT_NS (10.0 * NS_PER_MS)
 #define LEAST_SHARE_OF_BUDGET 0.5

@@ -87,6 +87,21 @@ static bool find_tail_of_sleep(struct recording *recording, const struct sightin
 	return known;
 }
 
+/* The same, with more tries for as long as the thread comes back to sleep at the same place. */
+static bool pursue_tail_of_sleep(struct recording *recording, struct sighting sighting,
+				 const struct task_syscall *call, int32_t *tail)
+{
+	struct task_syscall again;
+
+	for (int reads = 1; !find_tail_of_sleep(recording, &sighting, call, tail); reads++) {
+		procfs_read_schedstat(sighting.task->schedstat_fd, &sighting.schedstat);
+		if (reads == MAX_SLEEP_READS || !task_read_syscall(sighting.task, &again) ||
+		    again.pc != call->pc || again.sp != call->sp)
+			return false;
+	}
+	return true;
+}
+
 /* Gives the sleep's stack to the thread's like ones in the window that were over too soon. */
 static void complete_earlier_sleeps(struct recording *recording, const struct task *task,
 				    code_t site)
@@ -118,22 +133,15 @@ void sleepers_look_into(struct recording *recording, const struct sighting *sigh
 {
 	struct task *task = sighting->task;
 	struct activity *sleep = &task->last_sleep;
-	struct sighting latest = *sighting;
 	struct task_syscall call;
 	char state = sighting->stat.state;
 	bool is_same_path = sleep->reason && sleep->where.path == sighting->activity.where.path;
+	bool is_in_call = task_read_syscall(task, &call);
 	bool is_found = false;
-	int reads = 0;
 
 	sleep->where.path = sighting->activity.where.path;
-	while (reads < MAX_SLEEP_READS && task_read_syscall(task, &call)) {
-		reads++;
-		is_found = find_tail_of_sleep(recording, &latest, &call, &sleep->where.tail);
-		if (is_found)
-			break;
-		procfs_read_schedstat(task->schedstat_fd, &latest.schedstat);
-	}
-	if (reads) {
+	if (is_in_call) {
+		is_found = pursue_tail_of_sleep(recording, *sighting, &call, &sleep->where.tail);
 		sleep->reason = sleep_reason(&recording->facts, task_process_id(task), &call,
 					     &sleep->target);
 	} else if (!is_same_path) {
@@ -145,6 +153,6 @@ void sleepers_look_into(struct recording *recording, const struct sighting *sigh
 		sleep->reason = REASON_STOPPED;
 	else if (is_found && task->has_vague_sleeps)
 		complete_earlier_sleeps(recording, task, image_code(task->image, call.pc));
-	if (reads || !is_same_path)
+	if (is_in_call || !is_same_path)
 		task->has_vague_sleeps = !is_found;
 }

@@ -151,7 +151,8 @@ struct shadow_frame {
 
 static inline uint64_t path_step(uint64_t path, uint64_t function)
 {
-	/* Two instructions. Paths meet only if functions lie an exact multiple of 1.6 GB apart. */
+	/* Two instructions. Paths that differ in two frames in a row need functions 1.6 GB apart to
+	 * meet. */
 	return path * 0x61c88647 + function;
 }
 
