@@ -2,6 +2,18 @@
 
 #include "lib/runtime/region.h"
 
+/* A fork in a signal handler may return to code that then stores an end in the parent's list. */
+static void anchor_end(const struct thread *self)
+{
+	struct held_object *end = self->slot->held;
+
+	if (likely(local.held_end >= end) && likely(local.held_end <= self->held_limit))
+		return;
+	while (end < self->held_limit && end->address)
+		end++;
+	local.held_end = end;
+}
+
 static void remove_entry(struct held_object *entry)
 {
 	struct held_object *last = local.held_end - 1;
@@ -34,6 +46,7 @@ void held_acquire(struct thread *self, const volatile void *object, uint32_t obj
 	/* No address would end the list, and the thread may have been detached by a fork. */
 	if (unlikely(!object) || unlikely(local.thread != self))
 		return;
+	anchor_end(self);
 	if (unlikely(local.held_end == self->held_limit))
 		make_room(self);
 	held_push(self, local.held_end, object, object_class, site);
@@ -45,6 +58,7 @@ NOINLINE bool held_remove(const volatile void *object)
 
 	if (self == &detached)
 		return false;
+	anchor_end(self);
 	for (struct held_object *entry = local.held_end; entry-- > self->slot->held;) {
 		if (entry->address == (uint64_t)object) {
 			remove_entry(entry);

@@ -15,7 +15,8 @@ struct inheritance {
 	size_t bytes;
 	int connection;
 	uint32_t depth;
-	uint32_t held_count;
+	struct shadow_frame *base;
+	struct shadow_frame *limit;
 	struct held_object held[MAX_HELD];
 	struct shadow_frame frames[];
 };
@@ -29,6 +30,10 @@ DECLARE_REAL(_Fork);
 void fork_prepare(void)
 {
 	struct thread *self = thread_self();
+
+	if (self)
+		stack_anchor(self);
+
 	uint32_t depth = self ? stack_depth(self) : 0;
 	size_t bytes = sizeof(*inheritance) + depth * sizeof(inheritance->frames[0]);
 
@@ -37,9 +42,11 @@ void fork_prepare(void)
 	if (!inheritance)
 		return;
 	/* Connecting now keeps the sampler there for a child whose parent exits at once. */
-	*inheritance = (struct inheritance){bytes, session_connect(), depth, 0, {{0}}};
+	*inheritance = (struct inheritance){
+		.bytes = bytes, .connection = session_connect(), .depth = depth};
 	if (self) {
-		inheritance->held_count = local.held_end - self->slot->held;
+		inheritance->base = self->base;
+		inheritance->limit = self->limit;
 		memcpy(inheritance->held, self->slot->held, sizeof(inheritance->held));
 		memcpy(inheritance->frames, self->base + 1, depth * sizeof(inheritance->frames[0]));
 		forking = thread_detach();
@@ -72,8 +79,10 @@ static void resume_thread(struct thread *self)
 
 		stack_push_frame(local.top, frame->function, frame->sp, frame->entry);
 	}
-	memcpy(self->slot->held, inheritance->held, sizeof(inheritance->held));
-	local.held_end += inheritance->held_count;
+	self->former_base = inheritance->base;
+	self->former_limit = inheritance->limit;
+	for (uint32_t i = 0; i < MAX_HELD && inheritance->held[i].address; i++)
+		*local.held_end++ = inheritance->held[i];
 	SIGNAL_FENCE();
 	local.thread = self;
 	capture_begin(self);

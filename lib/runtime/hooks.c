@@ -87,6 +87,7 @@ static COLD void enter_slowly(uint64_t function, uint64_t call_site)
 
 	if (!self)
 		return;
+	stack_anchor(self);
 	stack_repair(self, sp);
 
 	struct counter_row *arc = counters_find(self, function, local.top->function);
@@ -103,7 +104,10 @@ static COLD void enter_slowly(uint64_t function, uint64_t call_site)
 
 static COLD void push_again(uint64_t function, uint64_t entry)
 {
-	stack_push_frame(local.top - 1, function, CALLER_SP, entry);
+	if (local.thread == &detached)
+		return;
+	stack_anchor(local.thread);
+	stack_push_frame(local.top - (local.top > local.thread->base), function, CALLER_SP, entry);
 }
 
 /* The arc is not in the first place where it could be. */
@@ -152,10 +156,12 @@ FAST_PATH void hook_enter(uint64_t function, uint64_t call_site)
 static NOINLINE void exit_slowly(uint64_t function)
 {
 	struct thread *self = local.thread;
-	struct shadow_frame *frame = local.top;
 
 	if (self == &detached)
 		return;
+	stack_anchor(self);
+
+	struct shadow_frame *frame = local.top;
 
 	if (frame->function == FUNCTION_OVERFLOW && frame > self->base) {
 		if (self->frames_skipped-- <= 1)

@@ -57,6 +57,7 @@ static void pop_skipped_frames(const struct __jmp_buf_tag *target)
 
 	if (self == &detached || (local.top == self->base && !self->current->object_class))
 		return;
+	stack_anchor(self);
 
 	uint64_t sp = target_sp(target);
 	struct shadow_frame *top = local.top;

@@ -66,6 +66,18 @@ ALWAYS_INLINE uint32_t stack_depth(const struct thread *self)
 
 bool stack_grow(struct thread *self);
 void stack_drop_stale(struct thread *self, uint64_t sp);
+void stack_recover(struct thread *self);
+
+/*
+ * A signal handler that forks, or outgrows the stack, moves it. The hook that it returns to may
+ * then store a top among the former frames. Those are zeros, which soon leads to a slow path, and
+ * each that walks the stack begins with this.
+ */
+ALWAYS_INLINE void stack_anchor(struct thread *self)
+{
+	if (unlikely(local.top < self->base) || unlikely(local.top > self->limit + 1))
+		stack_recover(self);
+}
 
 /* Makes room for one more frame, if it can. */
 ALWAYS_INLINE bool stack_reserve(struct thread *self)

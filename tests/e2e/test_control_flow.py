@@ -69,6 +69,19 @@ class Jumps(Case):
                 self.assertEqual(callers(run, "in_handler"), {"handle": signals})
                 self.assertEqual(callers(run, "interrupted"), {"handlers": calls})
 
+    def assertCarriedOn(self, scenario):
+        for run in self.unharmed(scenario):
+            self.assertEqual(unharmed.losses(run), {})
+            if run.is_linked:
+                self.assertEqual(callers(run, "carry_on"), {scenario: 100})
+                self.assertEqual(callers(run, "nest")["carry_on"], 100)
+
+    def test_a_handler_that_forks(self):
+        self.assertCarriedOn("forking_handlers")
+
+    def test_a_handler_that_outgrows_the_shadow_stack(self):
+        self.assertCarriedOn("deep_handlers")
+
     def test_alternate_stack(self):
         for run in self.unharmed("alternate_stack"):
             self.assertEqual(tally(run), 5)

@@ -276,6 +276,79 @@ static long handlers(void)
 	return calls;
 }
 
+#define CHILDREN 100
+
+static REAL_CALL void nest(int depth)
+{
+	if (depth > 0)
+		nest(depth - 1);
+	NO_TAIL_CALL();
+}
+
+static void work_until(void (*handler)(int))
+{
+	signals_handled = 0;
+	signal(SIGALRM, handler);
+	ualarm(500, 0);
+	while (!signals_handled)
+		interrupted();
+}
+
+static REAL_CALL void carry_on(void)
+{
+	nest(3000);
+	if (!sigsetjmp(landing, 0))
+		leap(2);
+}
+
+static volatile pid_t handler_child;
+
+static void fork_and_return(int number)
+{
+	handler_child = fork();
+	signals_handled = number;
+}
+
+/* Each child goes on in the middle of whatever hook or wrapper its parent was in. */
+static REAL_CALL long forking_handlers(void)
+{
+	static pthread_mutex_t outer = PTHREAD_MUTEX_INITIALIZER;
+
+	for (int i = 0; i < CHILDREN; i++) {
+		pthread_mutex_lock(&outer);
+		work_until(fork_and_return);
+		pthread_mutex_unlock(&outer);
+		if (handler_child == 0) {
+			carry_on();
+			_exit(0);
+		}
+		CHECK(exit_code_of(handler_child) == 0);
+	}
+	return 0;
+}
+
+static void nest_and_return(int number)
+{
+	nest(300);
+	signals_handled = number;
+}
+
+/* A shadow stack grows once, so each try needs a new process. */
+static REAL_CALL long deep_handlers(void)
+{
+	for (int i = 0; i < CHILDREN; i++) {
+		pid_t child = fork();
+
+		if (child == 0) {
+			work_until(nest_and_return);
+			carry_on();
+			_exit(0);
+		}
+		CHECK(exit_code_of(child) == 0);
+	}
+	return 0;
+}
+
 static char *alternate_memory;
 #define ALTERNATE_BYTES (64 << 10)
 
@@ -426,5 +499,6 @@ static long too_deep_recursion(void)
 
 RUN_SCENARIOS(SCENARIO(jumps), SCENARIO(jump_out_of_waits), SCENARIO(thread_exits),
 	      SCENARIO(main_exits_first), SCENARIO(cancellation), SCENARIO(pending_cancellation),
-	      SCENARIO(handlers), SCENARIO(alternate_stack), SCENARIO(coroutines),
-	      SCENARIO(small_coroutine), SCENARIO(deep_recursion), SCENARIO(too_deep_recursion))
+	      SCENARIO(handlers), SCENARIO(forking_handlers), SCENARIO(deep_handlers),
+	      SCENARIO(alternate_stack), SCENARIO(coroutines), SCENARIO(small_coroutine),
+	      SCENARIO(deep_recursion), SCENARIO(too_deep_recursion))
