@@ -4,6 +4,7 @@
 #include "synch/classes.h"
 #include "synch/notes.h"
 
+#include <linux/futex.h>
 #include <sys/single_threaded.h>
 
 /* Bits of glibc's __kind. They are part of its ABI: processes share such mutexes. */
@@ -54,14 +55,16 @@ void mutex_set_class(pthread_mutex_t *mutex, uint32_t object_class)
 		class_assign(KIND_MUTEX, mutex, object_class);
 }
 
+static uint32_t class_in_link(uint64_t link)
+{
+	return link >> 32 == CLASS_SIGNATURE ? (uint32_t)link : 0;
+}
+
 static uint32_t recall_class(pthread_mutex_t *mutex)
 {
 	if (!keeps_its_class(mutex))
 		return class_recall(KIND_MUTEX, mutex);
-
-	uint64_t word = (uint64_t)LOAD(CLASS_LINK(mutex));
-
-	return word >> 32 == CLASS_SIGNATURE ? (uint32_t)word : 0;
+	return class_in_link((uint64_t)LOAD(CLASS_LINK(mutex)));
 }
 
 static COLD uint32_t first_use(struct thread *self, pthread_mutex_t *mutex,
@@ -85,21 +88,34 @@ uint32_t mutex_class(struct thread *self, pthread_mutex_t *mutex, const struct c
 	return likely(object_class) ? object_class : first_use(self, mutex, caller);
 }
 
+/* The odds keep both ways out of the cold section. */
+#define HAS_OTHER_THREADS __builtin_expect_with_probability(!__libc_single_threaded, 1, 0.6)
+
 /* glibc's own protocol for a default mutex. Its trylock would cost a call and, alone, an atomic. */
-ALWAYS_INLINE bool change_inline(pthread_mutex_t *mutex, int from, int to)
+ALWAYS_INLINE bool take_inline(pthread_mutex_t *mutex)
 {
-	/*
-	 * Acquire and release: these pair with each other, and with libc's unlock and lock. The
-	 * odds keep both ways out of the cold section.
-	 */
-	if (__builtin_expect_with_probability(!__libc_single_threaded, 1, 0.6))
-		return likely(__atomic_compare_exchange_n(
-			&mutex->__data.__lock, &from, to, false,
-			to == LOCKED ? __ATOMIC_ACQUIRE : __ATOMIC_RELEASE, __ATOMIC_RELAXED));
-	if (unlikely(mutex->__data.__lock != from))
+	int expected = UNLOCKED;
+
+	/* Acquire: pairs with the release in release_inline() or in libc. */
+	if (HAS_OTHER_THREADS)
+		return likely(__atomic_compare_exchange_n(&mutex->__data.__lock, &expected, LOCKED,
+							  false, __ATOMIC_ACQUIRE,
+							  __ATOMIC_RELAXED));
+	if (unlikely(mutex->__data.__lock != UNLOCKED))
 		return false;
-	mutex->__data.__lock = to;
+	mutex->__data.__lock = LOCKED;
 	return true;
+}
+
+/* Returns whether a waiter must be woken. */
+ALWAYS_INLINE bool release_inline(pthread_mutex_t *mutex)
+{
+	/* Release: pairs with the acquisition in take_inline() or in libc. */
+	if (HAS_OTHER_THREADS)
+		return unlikely(__atomic_exchange_n(&mutex->__data.__lock, UNLOCKED,
+						    __ATOMIC_RELEASE) > LOCKED);
+	mutex->__data.__lock = UNLOCKED;
+	return false;
 }
 
 static int block(void *mutex, const struct deadline *deadline)
@@ -166,6 +182,14 @@ int mutex_trylock(pthread_mutex_t *mutex, const struct caller *caller)
 }
 
 /* Waking a waiter is a system call, and with short holds most of what contention costs. */
+static void count_waking(struct thread *self, uint32_t object_class, uint64_t begin_ns)
+{
+	uint64_t unlock_ns = now_ns() - begin_ns;
+
+	counters_add(self, 1, ROW_TAG(ROW_UNLOCK, object_class), 1, unlock_ns);
+	STORE(self->slot->identity.unlock_ns, self->slot->identity.unlock_ns + unlock_ns);
+}
+
 static NOINLINE int unlock_and_wake(pthread_mutex_t *mutex)
 {
 	struct thread *self = local.thread;
@@ -177,11 +201,24 @@ static NOINLINE int unlock_and_wake(pthread_mutex_t *mutex)
 
 	uint64_t begin_ns = now_ns();
 	int result = REAL(pthread_mutex_unlock)(mutex);
-	uint64_t unlock_ns = now_ns() - begin_ns;
 
-	counters_add(self, 1, ROW_TAG(ROW_UNLOCK, object_class), 1, unlock_ns);
-	STORE(self->slot->identity.unlock_ns, self->slot->identity.unlock_ns + unlock_ns);
+	count_waking(self, object_class, begin_ns);
 	return result;
+}
+
+/*
+ * Ends an inline unlock. Whatever came before the release would send more waiters to sleep, so all
+ * the recording is here. The mutex may be gone by now, and only its address is used.
+ */
+static NOINLINE int wake_waiter(pthread_mutex_t *mutex, uint64_t class_link)
+{
+	uint64_t begin_ns = now_ns();
+
+	note_leave(mutex);
+	raw_syscall(SYS_futex, &mutex->__data.__lock, FUTEX_WAKE_PRIVATE, 1);
+	if (class_in_link(class_link) && local.thread != &detached)
+		count_waking(local.thread, class_in_link(class_link), begin_ns);
+	return 0;
 }
 
 NOINLINE int mutex_unlock(pthread_mutex_t *mutex)
@@ -243,7 +280,7 @@ EXPORT FAST_PATH int pthread_mutex_lock(pthread_mutex_t *mutex)
 	struct counter_row *row = counters_peek(self, site, tag);
 
 	if (unlikely(!row) || unlikely(mutex->__data.__kind != inline_kind) ||
-	    unlikely(entry == self->held_limit) || !change_inline(mutex, UNLOCKED, LOCKED))
+	    unlikely(entry == self->held_limit) || !take_inline(mutex))
 		return lock_slowly(mutex);
 	mutex->__data.__owner = (int)self->tid;
 	mutex->__data.__nusers++;
@@ -274,8 +311,8 @@ EXPORT FAST_PATH int pthread_mutex_unlock(pthread_mutex_t *mutex)
 		return mutex_unlock(mutex);
 	mutex->__data.__owner = 0;
 	mutex->__data.__nusers--;
-	if (change_inline(mutex, LOCKED, UNLOCKED))
-		return 0;
-	mutex->__data.__nusers++;
-	return unlock_and_wake(mutex);
+
+	uint64_t class_link = (uint64_t)LOAD(CLASS_LINK(mutex));
+
+	return release_inline(mutex) ? wake_waiter(mutex, class_link) : 0;
 }
