@@ -7,7 +7,8 @@
 
 #include <pthread.h>
 
-#define TID_CACHE_ENTRIES 16384
+#define TID_CACHE_SETS 4096
+#define TID_CACHE_WAYS 4
 
 /* What the kernel's state says of a thread's chance to have been on a CPU. */
 enum claim {
@@ -191,7 +192,8 @@ struct recording {
 		int32_t thread;
 		uint64_t start_ns;
 		uint64_t exit_ns; /* from its exit record, once that is read */
-	} tids[TID_CACHE_ENTRIES];
+		bool is_alive;
+	} tids[TID_CACHE_SETS][TID_CACHE_WAYS];
 
 	struct quota quota;
 	int cpu_times_fd;

@@ -189,7 +189,7 @@ void task_end(struct recording *recording, struct task *task, uint64_t end_ns)
 {
 	awaited_settle(recording, task);
 	unlist(task->image, task);
-	row_release(recording, task->thread, end_ns);
+	row_release(recording, task->thread, task->tid, end_ns);
 	task->image = NULL;
 	task_release(task);
 }
@@ -237,7 +237,7 @@ static void apply_exit(struct recording *recording, struct image *image,
 	if (!task) {
 		if (!recording->is_paused)
 			row_set_totals(row, &row->totals, &own);
-		row_release(recording, id, exit->end_ns);
+		row_release(recording, id, tid, exit->end_ns);
 		return;
 	}
 

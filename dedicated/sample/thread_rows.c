@@ -13,12 +13,24 @@
 
 struct tid_row *tid_row(const struct recording *recording, pid_t tid)
 {
-	return (struct tid_row *)&recording->tids[(uint32_t)tid % TID_CACHE_ENTRIES];
+	struct tid_row *ways = (struct tid_row *)recording->tids[(uint32_t)tid % TID_CACHE_SETS];
+	struct tid_row *spare = ways;
+
+	for (struct tid_row *way = ways; way < ways + TID_CACHE_WAYS; way++) {
+		if (way->tid == tid)
+			return way;
+		if (way->is_alive == spare->is_alive ? way->start_ns < spare->start_ns
+						     : spare->is_alive)
+			spare = way;
+	}
+	return spare;
 }
 
 int32_t thread_of_tid(const struct recording *recording, pid_t tid)
 {
-	return tid && tid_row(recording, tid)->tid == tid ? tid_row(recording, tid)->thread : -1;
+	const struct tid_row *known = tid_row(recording, tid);
+
+	return tid && known->tid == tid ? known->thread : -1;
 }
 
 static int32_t share_row(struct recording *recording, const struct thread_facts *wanted)
@@ -64,12 +76,15 @@ int32_t row_claim(struct recording *recording, struct image *image,
 		id = (int32_t)facts->threads.count;
 		VECTOR_PUSH(&facts->threads, row);
 	}
-	*tid_row(recording, row.tid) = (struct tid_row){row.tid, id, row.start_ns, 0};
+	*tid_row(recording, row.tid) =
+		(struct tid_row){row.tid, id, row.start_ns, .is_alive = id >= 0};
 	return id;
 }
 
-void row_release(struct recording *recording, int32_t id, uint64_t end_ns)
+void row_release(struct recording *recording, int32_t id, pid_t tid, uint64_t end_ns)
 {
+	if (thread_of_tid(recording, tid) == id)
+		tid_row(recording, tid)->is_alive = false;
 	recording->facts.threads.items[id].end_ns = end_ns;
 	if (id >= OWN_ROWS)
 		VECTOR_PUSH(&recording->idle_rows, id);

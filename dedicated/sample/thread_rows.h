@@ -7,9 +7,10 @@
 /* A row for a new thread, or -1. */
 int32_t row_claim(struct recording *recording, struct image *image,
 		  const struct thread_identity *identity);
-void row_release(struct recording *recording, int32_t id, uint64_t end_ns);
+void row_release(struct recording *recording, int32_t id, pid_t tid, uint64_t end_ns);
 
-/* The place of `tid` among the threads seen lately, which another may have taken. */
+/* The entry of `tid`, or else the one that it would replace: if possible, that of an ended thread.
+ */
 struct tid_row *tid_row(const struct recording *recording, pid_t tid);
 
 /* The row of a thread that has been seen lately, or -1. */

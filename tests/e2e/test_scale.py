@@ -42,8 +42,9 @@ class Scale(harness.Case):
             self.assertEqual(run.profile["warnings"], [])
 
     def test_brief_threads_share_rows(self):
-        for run in self.exact_runs("brief_threads", 7000):
-            self.assertAllThreadsCounted(run, 7000)
+        """They also outnumber the ids that the sampler remembers, and must not oust main's."""
+        for run in self.exact_runs("brief_threads", 20_000):
+            self.assertAllThreadsCounted(run, 20_000)
             self.assertLess(len(run.profile["threads"]), 4200)
 
     def test_mutexes_are_one_object(self):
