@@ -43,7 +43,7 @@ class Operation:
     baseline: str  # a program is instrumented if this is the empty hooks
     limit: float
     beats_gprof: bool = False
-    single_threaded: bool = True
+    can_run_alone: bool = True  # on one thread, as an OpenMP team of one can
     is_noisy: bool = False
 
     def uses(self, tool: str) -> bool:
@@ -65,7 +65,7 @@ class Operation:
         """From two runs of different lengths, so that start and finish cancel."""
         def total(count: int) -> int:
             run = workspace.run(["valgrind", "--tool=callgrind", "--callgrind-out-file=counts.%p",
-                                 *self.command(workspace, build, count)])
+                                 *self.command(workspace, build, count)], {"OMP_NUM_THREADS": "1"})
             return max(int(number) for path in run.directory.glob("counts.*")
                        for number in re.findall(r"(?m)^summary: (\d+)", path.read_text()))
 
@@ -81,12 +81,12 @@ OPERATIONS = {
     "lock/4096": Operation("locks.c", 20_000_000, (4096,), PLAIN, 1.25),
     "lock/million": Operation("locks.c", 5_000_000, (1_000_000,), PLAIN, 2),
     # Throughput within 10% of plain.
-    "lock/contended": Operation("contended.c", 200_000, (), PLAIN, 1 / 0.9, single_threaded=False),
+    "lock/contended": Operation("contended.c", 200_000, (), PLAIN, 1 / 0.9, can_run_alone=False),
     **{f"omp/{construct}": Operation("omp_empty.c", count, (construct,), PLAIN, 1.15,
-                                     single_threaded=False, is_noisy=True)
+                                     is_noisy=True)
        for construct, count in (("region", 400_000), ("barrier", 1_000_000), ("task", 1_000_000))},
     "instrumented/tree": Operation("tree.c", 200_000, (), HOOKS, 1.15),
-    "instrumented/solver": Operation("solver.c", 200, (), HOOKS, 1.15, single_threaded=False),
+    "instrumented/solver": Operation("solver.c", 200, (), HOOKS, 1.15, can_run_alone=False),
 }
 
 
@@ -107,8 +107,8 @@ def measure(operation: Operation, tools: Sequence[str], workspace: Workspace) ->
         against_gprof = ratios(samples, LINKED, GPROF)
         yield Row(f"{LINKED}, against gprof", "", with_spread(against_gprof, "{:.3f}x"),
                   "faster than gprof", statistics.median(against_gprof) < 1)
-    # Valgrind runs one thread at a time, so a count would mostly be of spinning.
-    if SETTINGS.instructions and operation.single_threaded:
+    # Valgrind runs one thread at a time, so with several a count would mostly be of spinning.
+    if SETTINGS.instructions and operation.can_run_alone:
         yield from instruction_rows(operation, workspace)
 
 
