@@ -1,8 +1,10 @@
 /*
- * The least that a profiler with qprof's figures could do: count arcs and publish a stack, and read
- * the clock around OpenMP's constructs. It checks nothing, so it suits only the benchmarks.
+ * The least that a profiler with qprof's figures could do: count arcs, publish a stack of calls and
+ * tasks, and read the clock around OpenMP's regions and barriers. It checks nothing, so it suits
+ * only the benchmarks.
  */
 #include <dlfcn.h>
+#include <stdbool.h>
 #include <stdint.h>
 #include <stdlib.h>
 #include <time.h>
@@ -14,6 +16,8 @@ void hook_enter(uint64_t function) __asm__("__cyg_profile_func_enter");
 void hook_exit(void) __asm__("__cyg_profile_func_exit");
 void GOMP_barrier(void);
 void GOMP_parallel(void (*body)(void *), void *data, unsigned size, unsigned flags);
+void GOMP_task(void (*body)(void *), void *data, void *copy, long bytes, long alignment,
+	       bool deferred, unsigned flags, void **depend, int priority, void *detach);
 
 struct frame {
 	uint64_t function;
@@ -42,6 +46,7 @@ static __thread __attribute__((tls_model("initial-exec"))) struct {
 
 static __typeof__(GOMP_barrier) *real_barrier;
 static __typeof__(GOMP_parallel) *real_parallel;
+static __typeof__(GOMP_task) *real_task;
 
 static __attribute__((constructor)) void find_runtime(void)
 {
@@ -49,6 +54,7 @@ static __attribute__((constructor)) void find_runtime(void)
 
 	real_barrier = dlsym(runtime, "GOMP_barrier");
 	real_parallel = dlsym(runtime, "GOMP_parallel");
+	real_task = dlsym(runtime, "GOMP_task");
 }
 
 static struct arc *arc_for(uint64_t key)
@@ -134,4 +140,26 @@ void GOMP_parallel(void (*body)(void *), void *data, unsigned size, unsigned fla
 	team = (struct team){body, data};
 	real_parallel(run_member, NULL, size, flags);
 	read_clock();
+}
+
+/* One place is enough for a program with one kind of task. */
+static _Alignas(64) void (*task_body)(void *);
+
+static void run_task(void *data)
+{
+	if (own.tables == &no_tables)
+		hook_enter((uint64_t)task_body);
+	else
+		push((uint64_t)task_body);
+	task_body(data);
+	hook_exit();
+}
+
+void GOMP_task(void (*body)(void *), void *data, void *copy, long bytes, long alignment,
+	       bool deferred, unsigned flags, void **depend, int priority, void *detach)
+{
+	if (task_body != body)
+		task_body = body;
+	real_task(run_task, data, copy, bytes, alignment, deferred, flags, depend, priority,
+		  detach);
 }

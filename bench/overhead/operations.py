@@ -48,7 +48,7 @@ class Operation:
 
     def uses(self, tool: str) -> bool:
         if tool == FLOOR and self.source == "omp_empty.c":
-            return "task" not in self.arguments
+            return True
         return tool not in (HOOKS, FLOOR) or self.baseline == HOOKS
 
     def command(self, workspace: Workspace, build: Build, count: int) -> Command:
@@ -92,10 +92,11 @@ OPERATIONS = {
 
 def instruction_rows(operation: Operation, workspace: Workspace) -> Iterator[Row]:
     workloads.require("valgrind")
-    base, qprof = (operation.instructions_each(workspace, TOOLS[name].build)
-                   for name in (operation.baseline, LINKED))
+    base = operation.instructions_each(workspace, TOOLS[operation.baseline].build)
     yield Row(f"instructions: {operation.baseline}", f"{base:,.1f}")
-    yield Row(f"instructions: {LINKED}", f"{qprof:,.1f}", f"{qprof / base:.3f}x")
+    for name in filter(operation.uses, (FLOOR, LINKED)):
+        count = operation.instructions_each(workspace, TOOLS[name].build)
+        yield Row(f"instructions: {name}", f"{count:,.1f}", f"{count / base:.3f}x")
 
 
 def measure(operation: Operation, tools: Sequence[str], workspace: Workspace) -> Iterator[Row]:
