@@ -9,10 +9,8 @@ static const struct source_function unknown_frames = {"[unknown]", .role = ROLE_
 static const struct source_function deeper_frames = {"[deeper calls]", .role = ROLE_SYSTEM};
 static const struct source_function own_overhead = {"[qprof]", .role = ROLE_QPROF};
 /* These wrappers do libc's work themselves, and the atomic instruction is most of it. */
-static const struct source_function inline_wrappers[] = {
-	{"pthread_mutex_lock", .role = ROLE_SYSTEM},
-	{"pthread_mutex_unlock", .role = ROLE_SYSTEM},
-};
+static const struct source_function inline_lock = {"pthread_mutex_lock", .role = ROLE_SYSTEM};
+static const struct source_function inline_unlock = {"pthread_mutex_unlock", .role = ROLE_SYSTEM};
 
 struct frame {
 	struct context_row row;
@@ -225,15 +223,19 @@ static size_t tidy_own_frames(struct writer *writer, struct stack *stack, size_t
 	while (end < count && frame_has_role(writer, &frames[end], ROLE_QPROF))
 		has_calls |=
 			end++ > from && !location_at(writer, frames[end - 1].row.index)->inlined;
-	if (end < count && !is_overhead_callee(frame_name(writer, &frames[end])))
-		return end;
 
+	const char *wrapper = frame_name(writer, &frames[from]);
+	const char *callee = end < count ? frame_name(writer, &frames[end]) : NULL;
+	bool is_in_wrapper = !callee && !has_calls;
 	const struct source_function *shown = &own_overhead;
 
-	for (size_t i = 0; end == count && !has_calls && i < ARRAY_LENGTH(inline_wrappers); i++) {
-		if (strcmp(frame_name(writer, &frames[from]), inline_wrappers[i].name) == 0)
-			shown = &inline_wrappers[i];
-	}
+	if (is_in_wrapper && strcmp(wrapper, inline_lock.name) == 0)
+		shown = &inline_lock;
+	else if ((is_in_wrapper && strcmp(wrapper, inline_unlock.name) == 0) ||
+		 (callee && strcmp(wrapper, "wake_waiter") == 0 && strcmp(callee, "syscall") == 0))
+		shown = &inline_unlock;
+	else if (callee && !is_overhead_callee(callee))
+		return end;
 	frames[(*to)++] = (struct frame){{-1, FRAME_CODE, invented_location(writer, shown), -1}, 0};
 	return count;
 }

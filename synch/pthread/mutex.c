@@ -6,6 +6,7 @@
 
 #include <linux/futex.h>
 #include <sys/single_threaded.h>
+#include <unistd.h>
 
 /* Bits of glibc's __kind. They are part of its ABI: processes share such mutexes. */
 #define MUTEX_ROBUST 0x10
@@ -25,6 +26,7 @@ DECLARE_REAL(pthread_mutex_trylock);
 DECLARE_REAL(pthread_mutex_timedlock);
 DECLARE_REAL(pthread_mutex_clocklock);
 DECLARE_REAL(pthread_mutex_unlock);
+DECLARE_REAL(syscall);
 
 /*
  * A private mutex that is not robust never uses its list links, so one of them keeps its class.
@@ -208,14 +210,18 @@ static NOINLINE int unlock_and_wake(pthread_mutex_t *mutex)
 
 /*
  * Ends an inline unlock. Whatever came before the release would send more waiters to sleep, so all
- * the recording is here. The mutex may be gone by now, and only its address is used.
+ * the recording is here. The mutex may be gone by now, and only its address is used. The sampler
+ * knows this function's name, and shows its system call as pthread_mutex_unlock.
  */
 static NOINLINE int wake_waiter(pthread_mutex_t *mutex, uint64_t class_link)
 {
+	KEEP_ERRNO;
 	uint64_t begin_ns = now_ns();
 
 	note_leave(mutex);
-	raw_syscall(SYS_futex, &mutex->__data.__lock, FUTEX_WAKE_PRIVATE, 1);
+	/* Through libc, since time in this library counts as overhead and the call is the
+	 * program's. */
+	REAL(syscall)(SYS_futex, &mutex->__data.__lock, FUTEX_WAKE_PRIVATE, 1);
 	if (class_in_link(class_link) && local.thread != &detached)
 		count_waking(local.thread, class_in_link(class_link), begin_ns);
 	return 0;

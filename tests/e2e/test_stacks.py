@@ -44,6 +44,10 @@ class Stacks(harness.Case):
         self.assertEqual(run.summary["trust"]["stacks"], 0)
         self.assert_time_under(folded(run, "wait"), r"take_table;\[wait .*table_lock", 0.05)
 
+    def test_waking_a_waiter_is_the_programs_time(self):
+        self.assert_time_under(folded(self.recorded("basics/wakes.c")),
+                               r"hand_over;pthread_mutex_unlock$", 0.05)
+
     def test_short_sleeps_have_their_stack(self):
         waiting = folded(self.recorded("basics/stacks.c", "blink"), "wait")
         sleeps = {stack: time for stack, time in waiting.items()
