@@ -225,6 +225,7 @@ static size_t tidy_own_frames(struct writer *writer, struct stack *stack, size_t
 			end++ > from && !location_at(writer, frames[end - 1].row.index)->inlined;
 
 	const char *wrapper = frame_name(writer, &frames[from]);
+	const char *innermost = frame_name(writer, &frames[end - 1]);
 	const char *callee = end < count ? frame_name(writer, &frames[end]) : NULL;
 	bool is_in_wrapper = !callee && !has_calls;
 	const struct source_function *shown = &own_overhead;
@@ -232,7 +233,8 @@ static size_t tidy_own_frames(struct writer *writer, struct stack *stack, size_t
 	if (is_in_wrapper && strcmp(wrapper, inline_lock.name) == 0)
 		shown = &inline_lock;
 	else if ((is_in_wrapper && strcmp(wrapper, inline_unlock.name) == 0) ||
-		 (callee && strcmp(wrapper, "wake_waiter") == 0 && strcmp(callee, "syscall") == 0))
+		 (callee && strcmp(innermost, "wake_waiter") == 0 &&
+		  strcmp(callee, "syscall") == 0))
 		shown = &inline_unlock;
 	else if (callee && !is_overhead_callee(callee))
 		return end;
