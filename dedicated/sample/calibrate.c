@@ -89,9 +89,11 @@ static void weigh_chances(struct sample *samples, int32_t last)
 				1, (double)spell_ns / ((double)(later_ns - sample->asked_ns) + 1));
 			earliest_start_ns = sample->asked_ns - spell_ns;
 		}
-		/* A spell that has yet to end shows as run time that stands still for over a tick.
+		/*
+		 * A spell that has yet to end shows as run time that stands still for over a tick.
+		 * So would a thread that is measured only by its exit record.
 		 */
-		if (task->account.is_measured &&
+		if (task->account.is_measured && task->schedstat_fd >= 0 &&
 		    (double)(unchanged_until_ns - sample->asked_ns) > LONGEST_TICK_NS)
 			sample->chance = 0;
 		else if (sample->claim == CLAIM_ASLEEP || sample->asked_ns < earliest_start_ns)

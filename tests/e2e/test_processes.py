@@ -6,6 +6,7 @@ import os
 import shutil
 
 import harness
+import scenarios
 import unharmed
 from unharmed import tally
 
@@ -152,6 +153,7 @@ class Surroundings(Case):
                             *self.command("plain", "reaps"))
         self.assertEqual((run.stdout, tally(run)), ("2\n", 7))
         self.assertWorked(run)
+        self.assertGreater(run.summary["ledger"]["busy_s"], scenarios.DELAY_S / 2)
 
     @unharmed.needs_root
     def test_a_set_user_id_program_is_not_profiled(self):
