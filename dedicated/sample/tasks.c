@@ -217,8 +217,11 @@ static void apply_exit(struct recording *recording, struct image *image,
 
 	if (id < 0)
 		id = row_claim(recording, image, &exit->identity);
-	if (tid_row(recording, tid)->tid == tid)
-		tid_row(recording, tid)->exit_ns = exit->end_ns;
+
+	struct tid_row *known = tid_row(recording, tid);
+
+	if (known)
+		known->exit_ns = exit->end_ns;
 	/* A shared row may already be another thread's. */
 	if (id < 0 || (has_ended && recording->facts.threads.items[id].count > 1))
 		return;
@@ -317,8 +320,7 @@ struct task *task_in_slot(struct recording *recording, struct image *image, uint
 	const struct tid_row *known = tid_row(recording, tid);
 
 	/* It may have left its exit record and not yet its slot. */
-	if (identity.tid != (uint32_t)tid ||
-	    (known->tid == tid && known->exit_ns >= identity.start_ns))
+	if (identity.tid != (uint32_t)tid || (known && known->exit_ns >= identity.start_ns))
 		return NULL;
 	task = image->stray_tasks.count ? find_task(image, tid) : NULL;
 	if (task) {

@@ -11,14 +11,32 @@
 #define LIKE_ROWS 16384
 #define MAX_ROWS UINT16_MAX
 
+static struct tid_row *ways_for(const struct recording *recording, pid_t tid)
+{
+	return (struct tid_row *)recording->tids[(uint32_t)tid % TID_CACHE_SETS];
+}
+
 struct tid_row *tid_row(const struct recording *recording, pid_t tid)
 {
-	struct tid_row *ways = (struct tid_row *)recording->tids[(uint32_t)tid % TID_CACHE_SETS];
-	struct tid_row *spare = ways;
+	struct tid_row *ways = ways_for(recording, tid);
 
-	for (struct tid_row *way = ways; way < ways + TID_CACHE_WAYS; way++) {
+	for (struct tid_row *way = ways; tid && way < ways + TID_CACHE_WAYS; way++) {
 		if (way->tid == tid)
 			return way;
+	}
+	return NULL;
+}
+
+/* Its own entry; else the oldest of an ended thread; else the oldest. */
+static struct tid_row *entry_to_replace(const struct recording *recording, pid_t tid)
+{
+	struct tid_row *known = tid_row(recording, tid);
+	struct tid_row *ways = ways_for(recording, tid);
+	struct tid_row *spare = ways;
+
+	if (known)
+		return known;
+	for (struct tid_row *way = ways; way < ways + TID_CACHE_WAYS; way++) {
 		if (way->is_alive == spare->is_alive ? way->start_ns < spare->start_ns
 						     : spare->is_alive)
 			spare = way;
@@ -30,7 +48,7 @@ int32_t thread_of_tid(const struct recording *recording, pid_t tid)
 {
 	const struct tid_row *known = tid_row(recording, tid);
 
-	return tid && known->tid == tid ? known->thread : -1;
+	return known ? known->thread : -1;
 }
 
 static int32_t share_row(struct recording *recording, const struct thread_facts *wanted)
@@ -76,15 +94,17 @@ int32_t row_claim(struct recording *recording, struct image *image,
 		id = (int32_t)facts->threads.count;
 		VECTOR_PUSH(&facts->threads, row);
 	}
-	*tid_row(recording, row.tid) =
+	*entry_to_replace(recording, row.tid) =
 		(struct tid_row){row.tid, id, row.start_ns, .is_alive = id >= 0};
 	return id;
 }
 
 void row_release(struct recording *recording, int32_t id, pid_t tid, uint64_t end_ns)
 {
-	if (thread_of_tid(recording, tid) == id)
-		tid_row(recording, tid)->is_alive = false;
+	struct tid_row *known = tid_row(recording, tid);
+
+	if (known && known->thread == id)
+		known->is_alive = false;
 	recording->facts.threads.items[id].end_ns = end_ns;
 	if (id >= OWN_ROWS)
 		VECTOR_PUSH(&recording->idle_rows, id);
@@ -117,7 +137,7 @@ int32_t row_awaiting_exit(const struct recording *recording, const struct image 
 {
 	const struct tid_row *known = tid_row(recording, tid);
 
-	return thread_of_tid(recording, tid) >= 0 && !known->exit_ns &&
+	return known && known->thread >= 0 && !known->exit_ns &&
 			       known->start_ns >= image->start_ns &&
 			       recording->facts.threads.items[known->thread].process ==
 				       image->process

@@ -9,8 +9,7 @@ int32_t row_claim(struct recording *recording, struct image *image,
 		  const struct thread_identity *identity);
 void row_release(struct recording *recording, int32_t id, pid_t tid, uint64_t end_ns);
 
-/* The entry of `tid`, or else the one that it would replace: if possible, that of an ended thread.
- */
+/* The entry of a thread that has been seen lately, or NULL. */
 struct tid_row *tid_row(const struct recording *recording, pid_t tid);
 
 /* The row of a thread that has been seen lately, or -1. */
