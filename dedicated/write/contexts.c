@@ -212,6 +212,22 @@ static bool is_overhead_callee(const char *name)
 	return false;
 }
 
+/* What stands for a stack that ends in `wrapper` itself. */
+static const struct source_function *shown_for_wrapper(const char *wrapper)
+{
+	if (strcmp(wrapper, inline_lock.name) == 0)
+		return &inline_lock;
+	return strcmp(wrapper, inline_unlock.name) == 0 ? &inline_unlock : &own_overhead;
+}
+
+/* What stands for a call out of the library, or NULL if the callee speaks for itself. */
+static const struct source_function *shown_for_call(const char *caller, const char *callee)
+{
+	if (strcmp(caller, "wake_waiter") == 0 && strcmp(callee, "syscall") == 0)
+		return &inline_unlock;
+	return is_overhead_callee(callee) ? &own_overhead : NULL;
+}
+
 /* A wrapper that calls on is left out. Time in the library itself becomes one frame. */
 static size_t tidy_own_frames(struct writer *writer, struct stack *stack, size_t from, size_t *to)
 {
@@ -224,19 +240,14 @@ static size_t tidy_own_frames(struct writer *writer, struct stack *stack, size_t
 		has_calls |=
 			end++ > from && !location_at(writer, frames[end - 1].row.index)->inlined;
 
-	const char *wrapper = frame_name(writer, &frames[from]);
-	const char *innermost = frame_name(writer, &frames[end - 1]);
-	const char *callee = end < count ? frame_name(writer, &frames[end]) : NULL;
-	bool is_in_wrapper = !callee && !has_calls;
 	const struct source_function *shown = &own_overhead;
 
-	if (is_in_wrapper && strcmp(wrapper, inline_lock.name) == 0)
-		shown = &inline_lock;
-	else if ((is_in_wrapper && strcmp(wrapper, inline_unlock.name) == 0) ||
-		 (callee && strcmp(innermost, "wake_waiter") == 0 &&
-		  strcmp(callee, "syscall") == 0))
-		shown = &inline_unlock;
-	else if (callee && !is_overhead_callee(callee))
+	if (end < count)
+		shown = shown_for_call(frame_name(writer, &frames[end - 1]),
+				       frame_name(writer, &frames[end]));
+	else if (!has_calls)
+		shown = shown_for_wrapper(frame_name(writer, &frames[from]));
+	if (!shown)
 		return end;
 	frames[(*to)++] = (struct frame){{-1, FRAME_CODE, invented_location(writer, shown), -1}, 0};
 	return count;
