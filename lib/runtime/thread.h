@@ -58,8 +58,8 @@ struct thread {
 	uint32_t exit_rounds;
 	uint32_t held_dropped;   /* locks that it holds beyond MAX_HELD */
 	uint64_t frames_skipped; /* calls open beyond the shadow stack's room */
-	struct shadow_frame
-		*former_base; /* of the frames before the last move: see stack_anchor() */
+	/* The frames before the last move: see stack_anchor(). */
+	struct shadow_frame *former_base;
 	struct shadow_frame *former_limit;
 	uint64_t stack_low; /* bounds that surely lie within its own stack */
 	uint64_t stack_high;
