@@ -86,7 +86,10 @@ static void unwind_capture(struct recording *recording, struct task *task, const
 	};
 	code_t function = function_code(image, capture->top.function);
 
-	/* The shadow stack has changed since, and this one was never seen before. */
+	/* The thread has left a stack that was never seen, perhaps for one that ends alike. */
+	if (!path_is_known(image, capture->top.path))
+		return;
+	/* The path was cut short, so the tail's own function is not in it. */
 	if (function && (sample.where.path < 0 ||
 			 node_at(&recording->facts, sample.where.path)->code != function))
 		return;

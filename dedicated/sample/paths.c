@@ -209,6 +209,11 @@ int32_t path_node(struct image *image, const struct slot *slot, uint64_t hash)
 	return node == unknown ? learn_path(image, slot, hash) : node;
 }
 
+bool path_is_known(const struct image *image, uint64_t hash)
+{
+	return !hash || intern_find(&image->paths, &hash, sizeof(hash)) >= 0;
+}
+
 uint32_t read_held(const struct held_object *shown, struct held_object *held)
 {
 	uint32_t count = 0;

@@ -10,6 +10,9 @@
  */
 int32_t path_node(struct image *image, const struct slot *slot, uint64_t hash);
 
+/* Whether path_node() has found the very stack with this hash. */
+bool path_is_known(const struct image *image, uint64_t hash);
+
 /* The shadow frame with this hash, if it is still there. */
 bool path_find_frame(const struct image *image, const struct slot *slot, uint64_t hash,
 		     struct shadow_frame *frame);

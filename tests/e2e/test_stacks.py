@@ -39,6 +39,12 @@ class Stacks(harness.Case):
     def test_instrumented_program(self):
         self.check_stacks(self.linked("basics/stacks.c"))
 
+    def test_native_frames_stay_under_their_own_caller(self):
+        stacks = "\n".join(folded(self.linked("basics/new_paths.c")))
+        pairs = re.findall(r"caller_(\d+);relay;leaf_(\d+)", stacks)
+        self.assertTrue(pairs, stacks)
+        self.assertEqual([(caller, leaf) for caller, leaf in pairs if caller != leaf], [])
+
     def test_without_stacks_waits_keep_their_call_site(self):
         run = self.recorded("basics/stacks.c", options=["--no-stacks"])
         self.assertEqual(run.summary["trust"]["stacks"], 0)
