@@ -9,6 +9,8 @@
 #ifndef QPROF_CONTRACT_REGION_H
 #define QPROF_CONTRACT_REGION_H
 
+#include "lib/contract/catalog.h"
+#include "lib/contract/counters.h"
 #include "lib/contract/profile.h"
 
 #include <stdatomic.h>
@@ -23,8 +25,6 @@
 
 #define MAX_SLOTS 8192
 #define MAX_HELD 16
-#define MAX_TABLES 128
-#define MAX_TABLE_ROWS (1U << 20)
 #define MAX_STACK_FRAMES (1U << 20)
 #define MAX_CAPTURE_BYTES (256U << 10)
 #define TRANSITION_RING 64
@@ -62,71 +62,6 @@ static inline uint64_t hash_step(uint64_t hash, uint64_t word)
 	return ((hash << 23 | hash >> 41) ^ word) * 0x9e3779b97f4a7c15;
 }
 
-/* ---- The catalog: things that are described once and then referred to by id. Ids start at 1. */
-
-#define CATALOG_CHUNK_ENTRIES 128
-#define CATALOG_CHUNKS 512
-#define CATALOG_ENTRIES (CATALOG_CHUNK_ENTRIES * CATALOG_CHUNKS)
-#define CLASS_STACK_DEPTH 8
-#define ORIGIN_WORDS 62
-#define LABEL_BYTES 128
-
-enum entry_type {
-	ENTRY_UNFINISHED,
-	ENTRY_MODULE,
-	ENTRY_CLASS,
-	ENTRY_ORIGIN,
-	ENTRY_STAGE,
-	ENTRY_EVENT,
-};
-
-struct module_entry {
-	uint64_t start;
-	uint64_t end;
-	uint64_t bias;
-	uint8_t build_id_bytes;
-	uint8_t build_id[31];
-	char path[448];
-};
-
-/* Objects that count as one. The name is preferred to the variable, and that to the stack. */
-struct class_entry {
-	uint32_t kind;
-	uint32_t object_bytes;
-	uint64_t variable; /* the address of a static object, or 0 */
-	uint64_t body;     /* the OpenMP region that this is the closing barrier of, or 0 */
-	uint64_t stack[CLASS_STACK_DEPTH]; /* return addresses, innermost first, then zeros */
-	char name[LABEL_BYTES];
-};
-
-/* A call stack that others continue: `functions` frames as on a shadow stack, then `returns`. */
-struct origin_entry {
-	uint16_t functions;
-	uint16_t returns;  /* return addresses, outermost first */
-	uint8_t rooted;    /* the returns reach down to the last of the functions */
-	uint8_t is_thread; /* a thread starts here, in `start` */
-	uint8_t is_openmp;
-	uint64_t start;
-	uint64_t words[ORIGIN_WORDS - 1];
-};
-
-struct catalog_entry {
-	uint64_t type; /* set last */
-	union {
-		struct module_entry module;
-		struct class_entry object_class;
-		struct origin_entry origin;
-		char label[LABEL_BYTES]; /* of a stage or an event */
-	};
-};
-
-_Static_assert(sizeof(struct catalog_entry) == 512, "chunks fill whole pages");
-
-/* The classes that need no entry: one per kind, for objects that found the catalog full. */
-#define OVERFLOW_CLASS(kind) (CATALOG_ENTRIES + (uint32_t)(kind))
-/* The stage of a process between qprof_pause() and qprof_resume(). */
-#define PAUSED_STAGE CATALOG_ENTRIES
-
 /* ---- The shadow stack */
 
 /* Set in a frame's `function`: the rest is an origin's id, which replaces all frames before it. */
@@ -155,65 +90,6 @@ static inline uint64_t path_step(uint64_t path, uint64_t function)
 	 * meet. */
 	return path * 0x61c88647 + function;
 }
-
-/* ---- Exact counters */
-
-enum row_type {
-	/*                 key              tag's id         total */
-	ROW_ARC,      /* callee           the caller       the library's own: see hooks.c */
-	ROW_ACQUIRE,  /* call site        class            - */
-	ROW_WAIT,     /* call site        class, bucket    ns waited */
-	ROW_LONGEST,  /* 1                class            ns of the longest wait */
-	ROW_UNLOCK,   /* 1                class            ns in unlocks that woke a waiter */
-	ROW_INSTANCE, /* object           class            ns waited */
-	ROW_CREATED,  /* 1                class            - */
-	ROW_REGION,   /* body             enum region_part ns */
-	ROW_EVENT,    /* origin + 1       event            amount */
-	ROW_TYPE_COUNT,
-};
-
-/* Of a team's time in a region. What these leave of REGION_TEAM was spent at barriers. */
-enum region_part {
-	REGION_WALL, /* counts executions */
-	REGION_TEAM, /* wall time × team size; counts members */
-	REGION_WORK,
-	REGION_LOCK_WAIT,
-	REGION_TASK_WAIT,
-	REGION_PART_COUNT,
-};
-
-/*
- * An arc's tag is its caller's `function` as it is; those never have bits 56 to 59 set. Other tags
- * repeat their type further down, where the tables' hash sees it.
- */
-#define ROW_TAG(type, id) ((uint64_t)(type) << 56 | (uint64_t)(type) << 32 | (uint64_t)(id))
-#define ROW_WAIT_TAG(object_class, bucket)                                                         \
-	ROW_TAG(ROW_WAIT, (uint64_t)(bucket) << ROW_CLASS_BITS | (object_class))
-#define ROW_CLASS_BITS 17
-#define ROW_TAG_TYPE(tag) ((tag) >> 56 & 15)
-
-static inline unsigned wait_bucket(uint64_t wait_ns)
-{
-	uint64_t steps = wait_ns >> WAIT_FIRST_BUCKET_BITS;
-	unsigned bucket = steps ? 64 - __builtin_clzll(steps) : 0;
-
-	return bucket < WAIT_BUCKETS ? bucket : WAIT_BUCKETS - 1;
-}
-
-/* Only the slot's thread writes. A row is free while `key` is 0. */
-struct counter_row {
-	uint64_t key;
-	uint64_t tag;
-	uint64_t count;
-	uint64_t total;
-};
-
-/* Rows never move. A full table stays as it is beside a larger one, and the sampler adds them. */
-struct counter_table {
-	uint32_t page;
-	uint32_t rows;
-	uint32_t stage;
-};
 
 /* ---- Threads */
 
