@@ -1,9 +1,14 @@
 #include "lib/runtime/base.h"
 
+#include "lib/runtime/arena.h"
+
 #include <string.h>
+#include <sys/auxv.h>
 #include <sys/mman.h>
 #include <sys/uio.h>
 #include <unistd.h>
+
+#define HUGE_PAGE_BYTES (2UL << 20)
 
 void *memory_map(size_t bytes)
 {
@@ -11,6 +16,34 @@ void *memory_map(size_t bytes)
 				   MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
 
 	return address < 0 ? NULL : (void *)address;
+}
+
+size_t whole_pages(size_t bytes)
+{
+	size_t page_bytes = getauxval(AT_PAGESZ);
+
+	return (bytes + page_bytes - 1) & -page_bytes;
+}
+
+static void *map_sparse(uint64_t offset, size_t bytes)
+{
+	void *memory = memory_map(bytes);
+
+	(void)offset;
+	/* Most of it is never touched. */
+	if (memory && bytes >= HUGE_PAGE_BYTES)
+		raw_syscall(SYS_madvise, memory, bytes, MADV_NOHUGEPAGE);
+	return memory;
+}
+
+void *memory_keep(size_t bytes)
+{
+	static struct arena kept;
+	uint64_t offset;
+
+	if (bytes >= ARENA_FIRST_BYTES)
+		return memory_map(bytes);
+	return arena_allocate(&kept, bytes, 1UL << ARENA_MAX_BITS, map_sparse, &offset);
 }
 
 void *memory_map_once(void **home, size_t bytes)
@@ -21,12 +54,13 @@ void *memory_map_once(void **home, size_t bytes)
 	if (likely(existing))
 		return existing;
 
-	void *fresh = memory_map(bytes);
+	void *fresh = memory_keep(bytes);
 
 	if (!fresh || __atomic_compare_exchange_n(home, &existing, fresh, false, __ATOMIC_RELAXED,
 						  __ATOMIC_RELAXED))
 		return fresh;
-	raw_syscall(SYS_munmap, fresh, bytes);
+	if (bytes >= ARENA_FIRST_BYTES)
+		raw_syscall(SYS_munmap, fresh, bytes);
 	return existing;
 }
 

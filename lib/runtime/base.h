@@ -102,7 +102,12 @@ static inline uint64_t swap_signal_mask(uint64_t mask)
 /* Zeroed private memory, or NULL. */
 void *memory_map(size_t bytes);
 
-/* `*home`, which the first caller maps. NULL if there is no memory. */
+/* The same in whole pages that are never freed, and as a rule need no mapping of their own. */
+void *memory_keep(size_t bytes);
+
+size_t whole_pages(size_t bytes);
+
+/* `*home`, which the first caller fills with memory_keep(). NULL if there is no memory. */
 void *memory_map_once(void **home, size_t bytes);
 
 /* Copies as much as fits and terminates it. */

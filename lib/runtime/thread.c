@@ -37,6 +37,7 @@ static __thread bool unattachable;
 
 static struct thread *threads[MAX_SLOTS];
 static uint32_t thread_count;
+static bool is_full;
 static uint32_t last_released;
 static pthread_key_t exit_key;
 static struct thread_exit *exits;
@@ -76,7 +77,7 @@ static bool give_slot(struct thread *thread)
 static struct thread *create_record(void)
 {
 	const size_t bytes = RECORD_OFFSET_BYTES + sizeof(struct thread);
-	char *memory = LOAD(thread_count) < MAX_SLOTS ? memory_map(bytes) : NULL;
+	char *memory = LOAD(is_full) ? NULL : memory_keep(bytes);
 
 	if (!memory)
 		return NULL;
@@ -86,7 +87,7 @@ static struct thread *create_record(void)
 	/* Relaxed: it only hands out indexes. */
 	thread->index = __atomic_fetch_add(&thread_count, 1, __ATOMIC_RELAXED);
 	if (thread->index >= MAX_SLOTS || !give_slot(thread)) {
-		raw_syscall(SYS_munmap, memory, bytes);
+		STORE(is_full, true);
 		return NULL;
 	}
 	/* Release: thread_at() hands it to other threads. */
@@ -336,6 +337,7 @@ bool threads_inherit(struct thread *self)
 	memset(threads, 0,
 	       sizeof(threads[0]) * (thread_count < MAX_SLOTS ? thread_count : MAX_SLOTS));
 	thread_count = 0;
+	is_full = false;
 	last_released = 0;
 	exits = NULL;
 	exit_count = 0;
