@@ -93,8 +93,6 @@ $(BUILD)/obj/%.o: %.c Makefile | $(BUILD)/libraries-found
 # The page's script and style are embedded with .incbin, which -MMD does not see.
 $(call objects,dump/html): $(call find_files,dump/html,-name '*.js' -o -name '*.css' -o -name '*.html')
 
-# The unwinder is a private copy: it knows no frames registered by the program, so it never locks
-# or allocates.
 $(BUILD)/lib/$(SONAME): $(LIBRARY_OBJECTS) lib/qprof.map
 	@mkdir -p $(@D)
 	$(call show,LINK) $(CC) -shared -static-libgcc $(LDFLAGS) $(LIBRARY_OBJECTS) -o $@ \

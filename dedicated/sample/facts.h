@@ -159,6 +159,8 @@ struct interval {
 	  "snapshots were merged, and long names cut, to keep the profile under 50 MB")            \
 	X(LOST_MODULES, "modules",                                                                 \
 	  "programs or libraries have no names because there were too many")                       \
+	X(LOST_LABELS, "names",                                                                    \
+	  "names of stages or events became [others] because there were too many")                 \
 	X(LOST_REGIONS, "regions",                                                                 \
 	  "processes' counts and stacks could not be read, perhaps for lack of memory")
 

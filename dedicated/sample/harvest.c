@@ -61,18 +61,13 @@ static void add_row(const struct harvest *harvest, int32_t stage, const struct c
 						   harvest->sign * (int64_t)row->total});
 }
 
-static void harvest_table(struct harvest *harvest, struct counter_table table)
+static void harvest_table(const struct harvest *harvest, const struct counter_table *table,
+			  const struct counter_row *rows)
 {
-	size_t bytes = table.rows * sizeof(struct counter_row);
-	const struct counter_row *rows = image_at(harvest->image, table.page, bytes);
+	int32_t stage = image_stage(harvest->image, table->stage);
 
-	if (!rows || table.rows > MAX_TABLE_ROWS || bytes > harvest->unread_bytes)
-		return;
-	harvest->unread_bytes -= bytes;
-
-	int32_t stage = image_stage(harvest->image, table.stage);
-
-	for (uint32_t i = 0; i < table.rows; i++) {
+	harvest->image->layout = table->layout;
+	for (uint32_t i = 0; i < table->rows; i++) {
 		/* Acquire: claim() sets the key and tag before the row's first count. */
 		uint64_t count = LOAD_ACQUIRE(rows[i].count);
 		struct counter_row row = {LOAD(rows[i].key), LOAD(rows[i].tag), count,
@@ -82,6 +77,32 @@ static void harvest_table(struct harvest *harvest, struct counter_table table)
 			row.total = 0;
 		if (row.key && (row.count || row.total))
 			add_row(harvest, stage, &row);
+	}
+}
+
+static void harvest_block(struct harvest *harvest, const struct counter_block *block)
+{
+	/* Acquire: add_block() sets the page last. */
+	uint32_t page = LOAD_ACQUIRE(block->page);
+	size_t bytes = LOAD(block->bytes);
+	const struct counter_row *next = image_at(harvest->image, page, bytes);
+
+	if (!next || bytes > harvest->unread_bytes)
+		return;
+	harvest->unread_bytes -= bytes;
+	/* A table's heading takes the room of one row. */
+	for (const struct counter_row *end = next + bytes / sizeof(*next); next < end;) {
+		const struct counter_table *shared = (const void *)next++;
+		/* Acquire: add_table() sets the size last. */
+		uint32_t rows = LOAD_ACQUIRE(shared->rows);
+
+		if (!rows || rows > end - next)
+			return;
+		harvest_table(
+			harvest,
+			&(struct counter_table){rows, LOAD(shared->stage), LOAD(shared->layout)},
+			next);
+		next += rows;
 	}
 }
 
@@ -110,11 +131,11 @@ static void harvest_open_wait(const struct harvest *harvest, const struct slot *
 
 static void harvest_slot(struct harvest *harvest, const struct slot *slot, uint64_t time_ns)
 {
-	/* Acquire: add_table() describes a table before it counts it. */
-	uint32_t count = LOAD_ACQUIRE(slot->table_count);
+	uint32_t layout = harvest->image->layout;
 
-	for (uint32_t i = 0; i < count && i < MAX_TABLES; i++)
-		harvest_table(harvest, slot->tables[i]);
+	for (uint32_t i = 0; i < MAX_COUNTER_BLOCKS; i++)
+		harvest_block(harvest, &slot->counter_blocks[i]);
+	harvest->image->layout = layout;
 	harvest_open_wait(harvest, slot, time_ns);
 }
 

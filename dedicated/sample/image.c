@@ -11,11 +11,16 @@
 #include <unistd.h>
 
 #define MAPS_INTERVAL_NS (200 * NS_PER_MS)
-#define MAX_MAPPED_MODULES 4096
+#define MAX_MAPPED_MODULES 16384
 #define MAX_CLASSES (1U << 16)
 #define MAX_LABELS 1024
 /* Entries finish out of order, so some lie beyond the count of finished ones. */
 #define CATALOG_LOOKAHEAD 8
+
+struct successor {
+	struct mapped_module mapped;
+	uint32_t earlier_layout;
+};
 
 static bool map_region(struct image *image, int fd)
 {
@@ -41,6 +46,7 @@ struct image *image_open(struct facts *facts, pid_t pid, int region_fd)
 
 	*image = (struct image){facts, pid, .start_ns = now_ns()};
 	image->classes = image->origins = image->paths = INTERN_WITH(int32_t);
+	image->successors = INTERN_WITH(struct successor);
 	if (region_fd < 0)
 		return image;
 
@@ -66,6 +72,8 @@ void image_close(struct image *image)
 	free(image->modules.items);
 	free(image->slot_tasks.items);
 	free(image->stray_tasks.items);
+	intern_clear(&image->successors);
+	intern_clear(&image->merged_labels);
 	intern_clear(&image->classes);
 	intern_clear(&image->origins);
 	intern_clear(&image->paths);
@@ -125,16 +133,22 @@ bool image_entry(const struct image *image, uint64_t id, enum entry_type type,
 	return true;
 }
 
+static bool overlap(const struct mapped_module *one, const struct mapped_module *other)
+{
+	return one->start < other->end && other->start < one->end;
+}
+
 static void add_module(struct image *image, struct mapped_module added)
 {
 	for (size_t i = 0; i < image->modules.count; i++) {
 		const struct mapped_module *known = &image->modules.items[i];
 
-		if (known->end <= added.start || added.end <= known->start)
+		if (!overlap(known, &added))
 			continue;
 		if (known->module == added.module && known->start == added.start &&
 		    known->end == added.end)
 			return;
+		/* One of the two came without the library's noticing. */
 		if (strcmp(module_at(image->facts, known->module)->build_id,
 			   module_at(image->facts, added.module)->build_id) != 0) {
 			image->facts->warnings[WARN_MODULES_OVERLAP] = true;
@@ -143,17 +157,30 @@ static void add_module(struct image *image, struct mapped_module added)
 	}
 	if (image->modules.count < MAX_MAPPED_MODULES)
 		VECTOR_PUSH(&image->modules, added);
+	else
+		image->facts->losses[LOST_MODULES]++;
 }
 
-static void add_published_module(struct image *image, const struct module_entry *entry)
+static void add_published_module(struct image *image, uint32_t id,
+				 const struct catalog_entry *published)
 {
+	const struct module_entry *entry = &published->module;
 	char build_id[2 * sizeof(entry->build_id) + 1] = "";
 
 	for (size_t i = 0; i < entry->build_id_bytes && i < sizeof(entry->build_id); i++)
 		snprintf(&build_id[2 * i], 3, "%02x", entry->build_id[i]);
-	add_module(image,
-		   (struct mapped_module){entry->start, entry->end, entry->bias,
-					  facts_module(image->facts, entry->path, build_id)});
+
+	struct mapped_module mapped = {entry->start, entry->end, entry->bias,
+				       facts_module(image->facts, entry->path, build_id), false};
+
+	if (!entry->is_successor) {
+		add_module(image, mapped);
+		return;
+	}
+	for (size_t i = 0; i < image->modules.count; i++)
+		image->modules.items[i].is_contested |= overlap(&image->modules.items[i], &mapped);
+	*(struct successor *)intern_entry(&image->successors, &id, sizeof(id)) = (struct successor){
+		mapped, published->layout < id ? published->layout : UNKNOWN_LAYOUT};
 }
 
 static void scan_catalog(struct image *image)
@@ -170,7 +197,7 @@ static void scan_catalog(struct image *image)
 		    id + CATALOG_LOOKAHEAD > count)
 			return;
 		if (image_entry(image, id, ENTRY_MODULE, &entry))
-			add_published_module(image, &entry.module);
+			add_published_module(image, id, &entry);
 		image->catalog_scanned = id;
 	}
 }
@@ -204,28 +231,86 @@ void image_refresh(struct image *image)
 		image->is_cut =
 			!map_more(image, used_bytes + margin_bytes) && !map_more(image, used_bytes);
 	scan_catalog(image);
+	image_look_at(image, UINT64_MAX);
+}
+
+static uint32_t layout_at(const struct region_header *header, uint64_t time_ns)
+{
+	/* Acquire: modules_publish_layout() counts a change last. */
+	uint64_t count = LOAD_ACQUIRE(header->layout_count);
+
+	/* The oldest may be being overwritten. */
+	for (uint64_t age = 1; age <= count && age < LAYOUT_RING; age++) {
+		const struct layout_change *change = &header->layouts[(count - age) % LAYOUT_RING];
+
+		if (LOAD(change->time_ns) <= time_ns)
+			return LOAD(change->layout);
+	}
+	return count ? UNKNOWN_LAYOUT : 0;
+}
+
+void image_look_at(struct image *image, uint64_t time_ns)
+{
+	image->layout = image->header ? layout_at(image->header, time_ns) : 0;
+	if (image->layout == image->paths_layout)
+		return;
+	scan_catalog(image);
+	intern_clear(&image->paths);
+	image->paths_layout = image->layout;
+}
+
+static bool holds(const struct mapped_module *module, uint64_t address)
+{
+	return address >= module->start && address < module->end;
 }
 
 static const struct mapped_module *known_module(const struct image *image, uint64_t address)
 {
-	for (size_t i = image->modules.count; i-- > 0;) {
-		const struct mapped_module *module = &image->modules.items[i];
+	const struct mapped_module *first = NULL;
 
-		if (address >= module->start && address < module->end)
-			return module;
+	for (size_t i = image->modules.count; !first && i-- > 0;) {
+		if (holds(&image->modules.items[i], address))
+			first = &image->modules.items[i];
 	}
-	return NULL;
+	if (first && !first->is_contested)
+		return first;
+	for (uint32_t layout = image->layout; layout;) {
+		int32_t id = intern_find(&image->successors, &layout, sizeof(layout));
+
+		if (id < 0)
+			return NULL;
+
+		const struct successor *successor = intern_value(&image->successors, id);
+
+		if (holds(&successor->mapped, address))
+			return &successor->mapped;
+		layout = successor->earlier_layout;
+	}
+	return first;
 }
 
-/* Finds a library that was loaded by dlopen and has not called into libqprof. */
+static bool has_had_successor(const struct image *image, uint64_t address)
+{
+	for (uint32_t id = 0; id < image->successors.count; id++) {
+		const struct successor *successor = intern_value(&image->successors, (int32_t)id);
+
+		if (holds(&successor->mapped, address))
+			return true;
+	}
+	return false;
+}
+
+/* Finds a library that libqprof has not noticed, or any in a process without libqprof. */
 static void search_maps(struct image *image, uint64_t pc)
 {
 	struct file_mapping found;
 
-	if (maps_find_file(image->pid, pc, &found))
-		add_module(image, (struct mapped_module){
-					  found.start, found.end, found.bias,
-					  facts_module(image->facts, found.path, found.build_id)});
+	/* What is there now need not be what was. */
+	if (!has_had_successor(image, pc) && maps_find_file(image->pid, pc, &found))
+		add_module(image,
+			   (struct mapped_module){
+				   found.start, found.end, found.bias,
+				   facts_module(image->facts, found.path, found.build_id), false});
 }
 
 const struct mapped_module *image_find_module(struct image *image, uint64_t pc)
@@ -291,6 +376,10 @@ int32_t image_class(struct image *image, uint32_t id)
 		return -1;
 	scan_catalog(image);
 
+	uint32_t layout = image->layout;
+
+	image->layout = entry.layout;
+
 	struct object_class found = {shared->kind,
 				     shared->object_bytes,
 				     image_data(image, shared->variable),
@@ -300,12 +389,16 @@ int32_t image_class(struct image *image, uint32_t id)
 
 	for (size_t i = 0; i < CLASS_STACK_DEPTH; i++)
 		found.stack[i] = image_call_site(image, shared->stack[i]);
+	image->layout = layout;
 	memcpy(found.name, shared->name, strlen(shared->name));
 
-	int32_t class_id = image->facts->classes.count < MAX_CLASSES
-				   ? intern_add(&image->facts->classes, &found, sizeof(found), NULL)
-				   : overflow_class(image->facts, shared->kind);
+	struct intern *classes = &image->facts->classes;
+	bool has_room =
+		classes->count < MAX_CLASSES || intern_find(classes, &found, sizeof(found)) >= 0;
+	int32_t class_id = has_room ? intern_add(classes, &found, sizeof(found), NULL)
+				    : overflow_class(image->facts, shared->kind);
 
+	image->facts->runtime_losses[LOSS_CATALOG] += !has_room;
 	*(int32_t *)intern_entry(&image->classes, &id, sizeof(id)) = class_id;
 	return class_id;
 }
@@ -317,10 +410,16 @@ static int32_t find_label(struct image *image, struct intern *labels, enum entry
 
 	if (!image_entry(image, id, type, &entry))
 		return -1;
-	if (labels->count >= MAX_LABELS &&
-	    intern_find(labels, entry.label, strlen(entry.label) + 1) < 0)
-		return intern_string(labels, "[others]");
-	return intern_string(labels, entry.label);
+	/* The stages begin with the one that has no name. */
+	if (labels->count < MAX_LABELS + (type == ENTRY_STAGE) ||
+	    intern_find(labels, entry.label, strlen(entry.label) + 1) >= 0)
+		return intern_string(labels, entry.label);
+
+	bool is_new;
+
+	intern_add(&image->merged_labels, &id, sizeof(id), &is_new);
+	image->facts->losses[LOST_LABELS] += is_new;
+	return intern_string(labels, "[others]");
 }
 
 int32_t image_stage(struct image *image, uint32_t id)

@@ -11,6 +11,7 @@ struct mapped_module {
 	uint64_t end;
 	uint64_t bias;
 	int32_t module;
+	bool is_contested; /* a successor has been in its place */
 };
 
 struct image {
@@ -26,7 +27,11 @@ struct image {
 	size_t file_bytes;
 	ino_t inode;
 
-	VECTOR(struct mapped_module) modules; /* later ones hide earlier */
+	VECTOR(struct mapped_module) modules; /* the first in each place */
+	struct intern successors;             /* a layout -> struct successor */
+	uint32_t layout;                      /* in which addresses are looked up */
+	uint32_t paths_layout;
+	struct intern merged_labels; /* the catalog ids of those that became "[others]" */
 	uint32_t catalog_scanned;
 	uint64_t maps_read_ns;
 	struct intern classes; /* a catalog id -> the sampler's class */
@@ -49,6 +54,9 @@ void image_close(struct image *image);
 
 /* Follows the region's growth and the modules that it lists. */
 void image_refresh(struct image *image);
+
+/* From now on addresses mean what they did at `time_ns`. A refresh returns to the present. */
+void image_look_at(struct image *image, uint64_t time_ns);
 
 /* `bytes` of the region, or NULL if they lie outside it. */
 void *image_at(const struct image *image, uint32_t page, size_t bytes);

@@ -111,8 +111,10 @@ void native_collect_capture(struct recording *recording, struct task *task)
 			  ((capture.transition.flags & TRANSITION_LAPSES) &&
 			   LOAD(slot->polling_until_ns) < capture.time_ns);
 
+	image_look_at(task->image, capture.time_ns);
 	if (is_working && capture.time_ns >= task->start_ns)
 		unwind_capture(recording, task, slot, &capture);
+	image_look_at(task->image, UINT64_MAX);
 	STORE_RELEASE(slot->capture.full, 0);
 }
 

@@ -51,6 +51,7 @@ static void observe_slot(struct snapshot *snapshot, struct image *image, const s
 	/* The transition comes last: if it is still the latest, the rest belongs to it. */
 	sighting->path = LOAD(slot->path);
 	read_transitions(slot, snapshot->time_ns, sighting);
+	image_look_at(image, sighting->is_outdated ? snapshot->time_ns : UINT64_MAX);
 	if (transition->object_class) {
 		activity->object_class = image_class(image, transition->object_class);
 		activity->site = image_call_site(image, transition->site);

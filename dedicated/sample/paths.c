@@ -123,8 +123,13 @@ int32_t origin_node(struct image *image, uint32_t id)
 			entry = older;
 		}
 
+		uint32_t layout = image->layout;
+
+		image->layout = entry.layout;
+
 		int32_t node = build_origin(image, &entry.origin);
 
+		image->layout = layout;
 		*(int32_t *)intern_entry(&image->origins, &oldest, sizeof(oldest)) = node;
 	}
 	return known_node(&image->origins, &id, sizeof(id), -1);

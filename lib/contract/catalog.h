@@ -20,13 +20,27 @@ enum entry_type {
 	ENTRY_EVENT,
 };
 
+/*
+ * A library may be loaded where another was, so an address means something only in a layout. That
+ * is the id of the latest such successor, whose entry's own layout leads to the one before. An
+ * address in none of that chain belongs to the module that was there first. The first layout is 0.
+ */
+#define UNKNOWN_LAYOUT CATALOG_ENTRIES
+#define LAYOUT_RING 128
+
+struct layout_change {
+	uint64_t time_ns;
+	uint32_t layout;
+};
+
 struct module_entry {
 	uint64_t start;
 	uint64_t end;
 	uint64_t bias;
 	uint8_t build_id_bytes;
-	uint8_t build_id[31];
-	char path[448];
+	uint8_t build_id[32];
+	uint8_t is_successor;
+	char path[446];
 };
 
 /* Objects that count as one. The name is preferred to the variable, and that to the stack. */
@@ -51,7 +65,8 @@ struct origin_entry {
 };
 
 struct catalog_entry {
-	uint64_t type; /* set last */
+	uint32_t type; /* set last */
+	uint32_t layout;
 	union {
 		struct module_entry module;
 		struct class_entry object_class;

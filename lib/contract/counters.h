@@ -6,7 +6,7 @@
 
 #include <stdint.h>
 
-#define MAX_TABLES 128
+#define MAX_COUNTER_BLOCKS 32
 #define MAX_TABLE_ROWS (1U << 20)
 
 enum row_type {
@@ -59,11 +59,20 @@ struct counter_row {
 	uint64_t total;
 };
 
-/* Rows never move. A full table stays as it is beside a larger one, and the sampler adds them. */
+/*
+ * Stands before the rows of one stage and layout. Rows never move: a full table stays as it is
+ * beside a larger one, and the sampler adds them.
+ */
 struct counter_table {
-	uint32_t page;
-	uint32_t rows;
+	_Alignas(sizeof(struct counter_row)) uint32_t rows; /* set last */
 	uint32_t stage;
+	uint32_t layout;
+};
+
+/* Holds tables end to end, up to one with no rows. */
+struct counter_block {
+	uint32_t page; /* set last */
+	uint32_t bytes;
 };
 
 #endif

@@ -194,7 +194,6 @@ struct thread_identity {
  * address of a lock that another thread releases. The next thread takes over its tables. */
 struct slot {
 	uint64_t path; /* of the top shadow frame */
-	uint32_t table_count;
 	uint64_t transition_count;
 	uint64_t polling_until_ns;
 	struct caller waiter; /* of the latest wait */
@@ -211,7 +210,7 @@ struct slot {
 	struct held_object held[MAX_HELD];
 	_Alignas(CACHE_LINE_BYTES) struct transition transitions[TRANSITION_RING];
 	_Alignas(CACHE_LINE_BYTES) struct capture capture;
-	struct counter_table tables[MAX_TABLES];
+	struct counter_block counter_blocks[MAX_COUNTER_BLOCKS];
 };
 
 /* Left by a thread as it ends, since the sampler may never have seen it. */
@@ -240,6 +239,9 @@ struct thread_exit {
 	X(LOSS_TIMERS, "timers", "threads got no timer, so their native stacks are missing")       \
 	X(LOSS_CHILDREN, "children",                                                               \
 	  "forked processes could not reach the sampler, and are missing")                         \
+	X(LOSS_MODULES, "libraries", "libraries could not be followed as they were loaded")        \
+	X(LOSS_MPI, "mpi_calls",                                                                   \
+	  "references to MPI could not be wrapped, so their waits are missing")                    \
 	X(LOSS_BODIES, "openmp_bodies", "OpenMP tasks or regions ran unseen")
 
 enum runtime_loss {
@@ -270,6 +272,8 @@ struct region_header {
 	uint64_t losses[LOSS_COUNT];
 	uint64_t trigger_count; /* set after its entry, which is number count % TRIGGER_RING */
 	uint64_t trigger_ns[TRIGGER_RING];
+	uint64_t layout_count; /* likewise */
+	struct layout_change layouts[LAYOUT_RING];
 	uint32_t catalog_pages[CATALOG_CHUNKS];
 	uint32_t slot_pages[MAX_SLOTS];
 };

@@ -4,51 +4,30 @@
 #include "lib/runtime/modules.h"
 #include "lib/runtime/real.h"
 #include "lib/runtime/stack.h"
+#include "lib/runtime/unwind.h"
 
-#include <unwind.h>
-
-/* Pointer authentication signs a saved return address in the bits above these. */
-#define ADDRESS_MASK ((1ULL << 48) - 1)
-#define UNKNOWN_OFFSET UINT32_MAX
-
-struct walk {
-	struct cached_stack *stack;
-	uint64_t caller_sp;
-	uint64_t frame_sp; /* of the frame last recorded */
-	uint64_t below_sp;
-	unsigned depth;
-	bool stopped_early;
-};
-
-/* Where in the frame [low, high) the return address `pc` is saved. */
-static uint32_t find_return_address(const struct walk *walk, uint64_t high, uint64_t pc)
+/* Fills in the frames beyond the one at `caller_sp`. True if it found them all, up to `below_sp`.
+ */
+static NOINLINE bool walk(const struct thread *self, struct cached_stack *stack, uint64_t caller_sp,
+			  unsigned depth, uint64_t below_sp)
 {
-	for (uint64_t at = high - sizeof(uint64_t); at >= walk->frame_sp; at -= sizeof(uint64_t)) {
-		if ((*(const uint64_t *)at & ADDRESS_MASK) == pc)
-			return at - walk->caller_sp;
-	}
-	return UNKNOWN_OFFSET;
-}
+	struct caller frame = *CALLER;
 
-static _Unwind_Reason_Code visit_frame(struct _Unwind_Context *context, void *state)
-{
-	struct walk *walk = state;
-	struct cached_stack *stack = walk->stack;
-	uint64_t pc = _Unwind_GetIP(context);
-	uint64_t sp = _Unwind_GetCFA(context);
+	for (;;) {
+		uint64_t saved_at;
+		enum unwind_result result = unwind_step(&frame, self->stack_high, &saved_at);
 
-	if (sp <= walk->caller_sp)
-		return _URC_NO_REASON;
-	if (!pc || sp > walk->below_sp)
-		return _URC_END_OF_STACK;
-	if (stack->depth == walk->depth || sp <= walk->frame_sp) {
-		walk->stopped_early = true;
-		return _URC_END_OF_STACK;
+		if (result != UNWIND_STEPPED)
+			return result == UNWIND_AT_ROOT;
+		if (frame.sp <= caller_sp)
+			continue;
+		if (frame.sp > below_sp)
+			return true;
+		if (stack->depth == depth)
+			return false;
+		stack->returns[stack->depth] = frame.pc;
+		stack->offsets[stack->depth++] = saved_at - caller_sp;
 	}
-	stack->returns[stack->depth] = pc;
-	stack->offsets[stack->depth++] = find_return_address(walk, sp, pc);
-	walk->frame_sp = sp;
-	return _URC_NO_REASON;
 }
 
 static bool is_current(const struct thread *self, const struct cached_stack *stack, uint64_t sp)
@@ -66,32 +45,26 @@ static bool is_current(const struct thread *self, const struct cached_stack *sta
 static COLD struct cached_stack *walk_stack(struct thread *self, const struct caller *caller,
 					    uint64_t purpose, unsigned depth, uint64_t below_sp)
 {
-	KEEP_ERRNO;
 	struct cached_stack *stack = &self->stacks[self->next_cached_stack++ % CACHED_STACKS];
-	struct walk walk = {stack, caller->sp, caller->sp, below_sp, depth, false};
 
 	*stack = (struct cached_stack){caller->pc, purpose, .depth = 1, .returns = {caller->pc}};
-	if (depth > 1) {
-		_Unwind_Backtrace(visit_frame, &walk);
-		stack->rooted = !walk.stopped_early;
-	}
-	for (unsigned i = 0; i < stack->depth; i++)
-		modules_note_code(stack->returns[i]);
+	if (depth > 1 && thread_owns_stack(self, CALLER_SP))
+		stack->rooted = walk(self, stack, caller->sp, depth, below_sp);
 	return stack;
 }
 
 struct cached_stack *backtrace_cached(struct thread *self, const struct caller *caller,
 				      uint64_t purpose, unsigned depth, uint64_t below_sp)
 {
-	/* Bytes that libgcc's unwinder needs, with room to spare. */
-	const uint64_t unwinder_bytes = 6 << 10;
+	/* Bytes that the walk needs, with room to spare. */
+	const uint64_t unwinder_bytes = 2 << 10;
 
 	/* A coroutine's or a signal handler's stack may be small, or have no proper end. */
 	if (!thread_owns_stack(self, caller->sp) || caller->sp - self->stack_low < unwinder_bytes)
 		depth = 1;
 	if (below_sp > self->stack_high)
 		below_sp = self->stack_high;
-	purpose = hash_step(purpose, depth);
+	purpose = hash_step(purpose, (uint64_t)modules_layout() << 32 | depth);
 	for (unsigned i = 0; i < CACHED_STACKS; i++) {
 		struct cached_stack *stack = &self->stacks[i];
 
@@ -154,6 +127,5 @@ uint32_t origin_here(struct thread *self, const struct caller *caller)
 uint32_t origin_of_thread(struct thread *self, const struct caller *caller, uint64_t start,
 			  bool is_openmp)
 {
-	modules_note_code(start);
 	return find_origin(self, caller, start, is_openmp);
 }

@@ -1,5 +1,6 @@
 #include "lib/runtime/catalog.h"
 
+#include "lib/runtime/modules.h"
 #include "lib/runtime/region.h"
 
 #include <string.h>
@@ -39,7 +40,7 @@ static struct catalog_entry *chunk_for(uint32_t id)
 	return fresh;
 }
 
-uint32_t catalog_append(enum entry_type type, const void *content, size_t bytes)
+uint32_t catalog_append(enum entry_type type, const void *content, size_t bytes, uint32_t layout)
 {
 	uint32_t limit = CATALOG_ENTRIES - (type == ENTRY_MODULE ? 0 : MODULE_RESERVE);
 	/* Relaxed: it only hands out ids. */
@@ -55,6 +56,7 @@ uint32_t catalog_append(enum entry_type type, const void *content, size_t bytes)
 	struct catalog_entry *entry = &chunk[id % CATALOG_CHUNK_ENTRIES];
 
 	memcpy(entry->label, content, bytes);
+	entry->layout = layout;
 	/* Release: image_entry() in the sampler reads the content only once it sees the type. */
 	STORE_RELEASE(entry->type, type);
 	/* Relaxed: only a bound for the sampler's search. */
@@ -75,17 +77,10 @@ static uint64_t *probe(uint64_t *index, size_t words, uint64_t hash)
 	return NULL;
 }
 
-uint32_t catalog_intern(enum entry_type type, const void *content, size_t bytes)
+uint32_t catalog_intern_as(uint64_t hash, enum entry_type type, const void *content, size_t bytes,
+			   uint32_t layout)
 {
-	uint64_t hash = type;
-
-	for (size_t at = 0; at < bytes; at += sizeof(uint64_t)) {
-		uint64_t word;
-
-		memcpy(&word, (const char *)content + at, sizeof(word));
-		hash = hash_step(hash, word);
-	}
-	hash = hash_step(hash, bytes) & ~ID_MASK;
+	hash &= ~ID_MASK;
 
 	uint64_t *word = probe(small_index, sizeof(small_index) / sizeof(uint64_t), hash);
 
@@ -99,11 +94,30 @@ uint32_t catalog_intern(enum entry_type type, const void *content, size_t bytes)
 	if (seen && (seen & ~ID_MASK) == hash)
 		return seen & ID_MASK;
 
-	uint32_t id = catalog_append(type, content, bytes);
+	uint32_t id = catalog_append(type, content, bytes, layout);
 
 	if (id && word)
 		STORE_RELEASE(*word, hash | id);
 	return id;
+}
+
+uint32_t catalog_intern(enum entry_type type, const void *content, size_t bytes)
+{
+	uint32_t layout = type == ENTRY_STAGE || type == ENTRY_EVENT ? 0 : modules_layout();
+	bool depends_on_layout = false;
+	uint64_t hash = type;
+
+	for (size_t at = 0; at < bytes; at += sizeof(uint64_t)) {
+		uint64_t word;
+
+		memcpy(&word, (const char *)content + at, sizeof(word));
+		hash = hash_step(hash, word);
+		depends_on_layout |= layout && modules_reused(word & ~FUNCTION_FLAGS);
+	}
+	if (!depends_on_layout)
+		layout = 0;
+	return catalog_intern_as(hash_step(hash, (uint64_t)layout << 32 | bytes), type, content,
+				 bytes, layout);
 }
 
 uint32_t catalog_label(enum entry_type type, const char *label)

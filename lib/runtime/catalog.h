@@ -12,8 +12,12 @@
  */
 uint32_t catalog_intern(enum entry_type type, const void *content, size_t bytes);
 
+/* The same for an entry that `hash` stands for, whose addresses are those of `layout`. */
+uint32_t catalog_intern_as(uint64_t hash, enum entry_type type, const void *content, size_t bytes,
+			   uint32_t layout);
+
 /* The same, but always as the newest entry. */
-uint32_t catalog_append(enum entry_type type, const void *content, size_t bytes);
+uint32_t catalog_append(enum entry_type type, const void *content, size_t bytes, uint32_t layout);
 
 uint32_t catalog_label(enum entry_type type, const char *label);
 

@@ -1,66 +1,158 @@
 #include "lib/runtime/counters.h"
 
-#include "lib/runtime/modules.h"
 #include "lib/runtime/region.h"
 
 #define FIRST_TABLE_BITS 8
+/* A thread may go through thousands of stages and layouts, and count little in each. */
+#define LATER_TABLE_BITS 5
 #define GROWTH_BITS 2
+#define MAX_SHARED_BLOCK_BYTES (256U << 20)
 
 static struct counter_row no_row;
 const struct open_table no_counters = {.rows = (char *)&no_row};
 
 static struct counter_row discarded;
 static uint32_t current_stage;
+static uint32_t current_layout;
 
 static unsigned table_bits(const struct open_table *table)
 {
 	return __builtin_popcountll(table->last_offset);
 }
 
-static struct open_table *add_table(struct thread *self, uint32_t stage, unsigned bits)
+/* Here and below, the relaxed atomics are against a signal handler that adds a table too. */
+static void *take_from(struct supply *block, uint64_t bytes)
 {
-	uint32_t rows = 1U << bits;
-	uint32_t page;
+	uint64_t offset = __atomic_fetch_add(&block->used_bytes, bytes, __ATOMIC_RELAXED);
 
-	if (self->table_count == MAX_TABLES || rows > MAX_TABLE_ROWS)
-		return NULL;
-
-	struct counter_row *memory = region_allocate(rows * sizeof(*memory), &page);
-
-	if (!memory)
-		return NULL;
-
-	uint32_t index = __atomic_fetch_add(&self->table_count, 1, __ATOMIC_RELAXED);
-
-	/* The increment is atomic, and checked again, for a signal handler that got in between. */
-	if (index >= MAX_TABLES) {
-		self->table_count = MAX_TABLES;
-		return NULL;
-	}
-	self->tables[index] =
-		(struct open_table){(char *)memory, (rows - 1) * sizeof(*memory), stage, rows / 2};
-	self->slot->tables[index] = (struct counter_table){page, rows, stage};
-	/* Release: harvest_slot() in the sampler reads only the tables below the count. */
-	STORE_RELEASE(self->slot->table_count, self->table_count);
-	return &self->tables[index];
+	return offset + bytes <= block->bytes ? block->start + offset : NULL;
 }
 
-static struct open_table *newest_table(struct thread *self, uint32_t stage)
+/* Each block is as large as all before it, so that few are needed. They are touched only as used.
+ */
+static bool add_block(struct thread *self, uint64_t bytes)
 {
-	for (uint32_t index = self->table_count; index-- > 0;) {
-		if (self->tables[index].stage == stage && self->tables[index].rows)
-			return &self->tables[index];
+	struct thread_tables *tables = &self->tables;
+	uint64_t earlier_bytes = 0;
+	uint32_t page;
+
+	if (tables->block_count >= MAX_COUNTER_BLOCKS)
+		return false;
+	for (uint32_t i = 0; i < tables->block_count; i++)
+		earlier_bytes += tables->blocks[i].bytes;
+	if (earlier_bytes > bytes)
+		bytes = earlier_bytes < MAX_SHARED_BLOCK_BYTES ? earlier_bytes
+							       : MAX_SHARED_BLOCK_BYTES;
+	bytes = (bytes + REGION_PAGE_BYTES - 1) / REGION_PAGE_BYTES * REGION_PAGE_BYTES;
+
+	char *memory = region_allocate(bytes, &page);
+	uint32_t index = memory ? __atomic_fetch_add(&tables->block_count, 1, __ATOMIC_RELAXED)
+				: MAX_COUNTER_BLOCKS;
+
+	if (index >= MAX_COUNTER_BLOCKS)
+		return false;
+	tables->blocks[index].start = memory;
+	tables->blocks[index].used_bytes = 0;
+	SIGNAL_FENCE();
+	tables->blocks[index].bytes = bytes;
+	self->slot->counter_blocks[index].bytes = bytes;
+	/* Release: harvest_block() in the sampler reads the size once it sees the page. */
+	STORE_RELEASE(self->slot->counter_blocks[index].page, page);
+	return true;
+}
+
+static struct counter_table *take_table(struct thread *self, uint32_t rows)
+{
+	uint64_t bytes = sizeof(struct counter_table) + rows * sizeof(struct counter_row);
+
+	do {
+		uint32_t newest = self->tables.block_count - 1;
+		struct counter_table *table =
+			newest < MAX_COUNTER_BLOCKS ? take_from(&self->tables.blocks[newest], bytes)
+						    : NULL;
+
+		if (table)
+			return table;
+	} while (add_block(self, bytes));
+	return NULL;
+}
+
+static struct open_table *take_open_table(struct thread_tables *tables)
+{
+	uint32_t index = __atomic_fetch_add(&tables->count, 1, __ATOMIC_RELAXED);
+
+	if (index < FIRST_OPEN_TABLES)
+		return &tables->first[index];
+
+	unsigned bits = 31 - __builtin_clz(index);
+	struct open_table *later = memory_map_once(&tables->later[bits], sizeof(*later) << bits);
+
+	return later ? &later[index - (1U << bits)] : NULL;
+}
+
+static struct open_table **list_for(struct thread *self, uint32_t stage, uint32_t layout)
+{
+	return &self->tables.lists[hash_step(stage, layout) >> (64 - TABLE_LIST_BITS)];
+}
+
+static struct open_table *add_table(struct thread *self, uint32_t stage, uint32_t layout,
+				    unsigned bits)
+{
+	uint32_t rows = 1U << bits;
+	struct counter_table *shared = rows <= MAX_TABLE_ROWS ? take_table(self, rows) : NULL;
+
+	if (!shared)
+		return NULL;
+	shared->stage = stage;
+	shared->layout = layout;
+	/* Release: harvest_block() in the sampler reads the rest once it sees the size. */
+	STORE_RELEASE(shared->rows, rows);
+
+	struct open_table **list = list_for(self, stage, layout);
+	struct open_table *table = take_open_table(&self->tables);
+
+	if (!table)
+		return NULL;
+	*table = (struct open_table){(char *)(shared + 1),
+				     (rows - 1) * sizeof(struct counter_row),
+				     stage,
+				     layout,
+				     rows / 2,
+				     *list};
+	/* A table that a handler lists just here is only not found again. Its counts stand. */
+	SIGNAL_FENCE();
+	*list = table;
+	return table;
+}
+
+static struct open_table *newest_table(struct thread *self, uint32_t stage, uint32_t layout)
+{
+	for (struct open_table *table = *list_for(self, stage, layout); table;
+	     table = table->next) {
+		if (table->stage == stage && table->layout == layout)
+			return table;
 	}
-	return add_table(self, stage, FIRST_TABLE_BITS);
+	return add_table(self, stage, layout,
+			 self->tables.count ? LATER_TABLE_BITS : FIRST_TABLE_BITS);
+}
+
+/* Whatever its first size, a table grows through the same ones, up to MAX_TABLE_ROWS. */
+static struct open_table *grow_table(struct thread *self, const struct open_table *full)
+{
+	unsigned bits = table_bits(full);
+
+	return add_table(self, full->stage, full->layout,
+			 bits < FIRST_TABLE_BITS ? FIRST_TABLE_BITS : bits + GROWTH_BITS);
 }
 
 static void use_table(struct thread *self, const struct open_table *table)
 {
 	if (LOAD(self->counters) == table)
 		return;
-	/* Sequential, with counters_set_stage(): either it resets this or we see its stage. */
+	/* Sequential, with close_table(): either it resets this or we see what has changed. */
 	__atomic_store_n(&self->counters, table, __ATOMIC_SEQ_CST);
-	if (__atomic_load_n(&current_stage, __ATOMIC_SEQ_CST) != table->stage)
+	if (__atomic_load_n(&current_stage, __ATOMIC_SEQ_CST) != table->stage ||
+	    __atomic_load_n(&current_layout, __ATOMIC_SEQ_CST) != table->layout)
 		STORE(self->counters, &no_counters);
 }
 
@@ -78,16 +170,9 @@ static bool claim(struct counter_row *row, uint64_t key, uint64_t tag)
 	return true;
 }
 
-static bool key_is_code(uint64_t tag)
-{
-	enum row_type type = ROW_TAG_TYPE(tag);
-
-	return type == ROW_ARC || type == ROW_ACQUIRE || type == ROW_REGION;
-}
-
 static COLD struct counter_row *add_row(struct thread *self, uint64_t key, uint64_t tag)
 {
-	struct open_table *table = newest_table(self, LOAD(current_stage));
+	struct open_table *table = newest_table(self, LOAD(current_stage), LOAD(current_layout));
 
 	while (table) {
 		struct counter_row *row = counters_probe(table, key, tag);
@@ -96,11 +181,9 @@ static COLD struct counter_row *add_row(struct thread *self, uint64_t key, uint6
 		if (row && row->key)
 			return row;
 		if (!row || !table->free_rows) {
-			table = add_table(self, table->stage, table_bits(table) + GROWTH_BITS);
+			table = grow_table(self, table);
 		} else if (claim(row, key, tag)) {
 			table->free_rows--;
-			if (key_is_code(tag))
-				modules_note_code(key);
 			return row;
 		}
 	}
@@ -125,6 +208,13 @@ void counters_publish_stage(void)
 {
 	STORE(region->stage, LOAD(current_stage));
 	STORE(region->stage_ns, LOAD(current_stage) || region->stage_ns ? now_ns() : 0);
+}
+
+void counters_set_layout(uint32_t layout)
+{
+	/* Sequential: see use_table(). */
+	if (__atomic_exchange_n(&current_layout, layout, __ATOMIC_SEQ_CST) != layout)
+		threads_for_each(close_table);
 }
 
 void counters_set_stage(uint32_t stage)

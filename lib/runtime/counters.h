@@ -86,6 +86,9 @@ ALWAYS_INLINE void counters_add(struct thread *self, uint64_t key, uint64_t tag,
 /* From now on all threads count towards this stage: a catalog id, 0 or PAUSED_STAGE. */
 void counters_set_stage(uint32_t stage);
 
+/* From now on the addresses that all threads count by are those of this layout. */
+void counters_set_layout(uint32_t layout);
+
 /* Tells a new region the stage that is in force. */
 void counters_publish_stage(void);
 

@@ -4,13 +4,18 @@
 
 #define VERSION_HIDDEN 0x8000
 
+#define FOR_EACH_SEGMENT(segment, module)                                                          \
+	for (const ElfW(Phdr) *segment = (module)->segments;                                       \
+	     segment < (module)->segments + (module)->segment_count; segment++)
+
 struct dynamic_module dynamic_describe(const struct dl_phdr_info *info)
 {
-	struct dynamic_module module = {info->dlpi_name, info->dlpi_addr, UINT64_MAX, 0, NULL};
+	struct dynamic_module module = {info->dlpi_name, info->dlpi_addr,  UINT64_MAX, 0,
+					info->dlpi_phdr, info->dlpi_phnum, NULL};
 
-	for (int i = 0; i < info->dlpi_phnum; i++) {
-		const ElfW(Phdr) *segment = &info->dlpi_phdr[i];
-		uint64_t start = info->dlpi_addr + segment->p_vaddr;
+	FOR_EACH_SEGMENT(segment, &module)
+	{
+		uint64_t start = module.bias + segment->p_vaddr;
 
 		if (segment->p_type == PT_DYNAMIC)
 			module.entries = (const void *)start;
@@ -24,29 +29,57 @@ struct dynamic_module dynamic_describe(const struct dl_phdr_info *info)
 	return module;
 }
 
-struct address_search {
-	uint64_t address;
-	struct dynamic_module found;
-};
-
-static int check_module(struct dl_phdr_info *info, size_t size, void *state)
+const ElfW(Phdr) * dynamic_segment(const struct dynamic_module *module, uint32_t type)
 {
-	struct address_search *search = state;
-	struct dynamic_module module = dynamic_describe(info);
-
-	(void)size;
-	if (!dynamic_contains(&module, search->address))
-		return 0;
-	search->found = module;
-	return 1;
+	FOR_EACH_SEGMENT(segment, module)
+	{
+		if (segment->p_type == type)
+			return segment;
+	}
+	return NULL;
 }
 
-struct dynamic_module dynamic_module_at(uint64_t address)
+const ElfW(Phdr) * dynamic_segment_at(const struct dynamic_module *module, uint64_t address)
 {
-	struct address_search search = {.address = address};
+	FOR_EACH_SEGMENT(segment, module)
+	{
+		if (segment->p_type == PT_LOAD &&
+		    address - module->bias - segment->p_vaddr < segment->p_memsz)
+			return segment;
+	}
+	return NULL;
+}
 
-	dl_iterate_phdr(check_module, &search);
-	return search.found;
+static const uint8_t *build_id_in(const uint8_t *notes, const ElfW(Phdr) * segment, size_t *bytes)
+{
+	size_t mask = segment->p_align == 8 ? 7 : 3;
+
+	for (size_t at = 0; at + sizeof(ElfW(Nhdr)) <= segment->p_memsz;) {
+		const ElfW(Nhdr) *note = (const void *)(notes + at);
+		size_t content = (at + sizeof(*note) + note->n_namesz + mask) & ~mask;
+
+		at = (content + note->n_descsz + mask) & ~mask;
+		*bytes = note->n_descsz;
+		if (note->n_type == NT_GNU_BUILD_ID && note->n_namesz == 4 &&
+		    at <= segment->p_memsz)
+			return notes + content;
+	}
+	return NULL;
+}
+
+const uint8_t *dynamic_build_id(const struct dynamic_module *module, size_t *bytes)
+{
+	FOR_EACH_SEGMENT(segment, module)
+	{
+		uint64_t start = module->bias + segment->p_vaddr;
+		const uint8_t *id = segment->p_type == PT_NOTE && dynamic_segment_at(module, start)
+					    ? build_id_in((const uint8_t *)start, segment, bytes)
+					    : NULL;
+
+		if (id)
+			return id;
+	}
+	return NULL;
 }
 
 static uint64_t value_of(const struct dynamic_module *module, int64_t tag)
@@ -144,4 +177,39 @@ bool dynamic_is_bound_to(const struct dynamic_module *user, const struct dynamic
 {
 	return any_points_into(user, DT_JMPREL, DT_PLTRELSZ, provider) ||
 	       any_points_into(user, DT_RELA, DT_RELASZ, provider);
+}
+
+bool dynamic_needs(const struct dynamic_module *user, const struct dynamic_module *provider)
+{
+	const char *names = table_of(user, DT_STRTAB);
+	const char *provider_names = table_of(provider, DT_STRTAB);
+	const char *wanted = provider_names + value_of(provider, DT_SONAME);
+
+	for (const ElfW(Dyn) *entry = user->entries; entry->d_tag != DT_NULL; entry++) {
+		if (entry->d_tag == DT_NEEDED && strcmp(names + entry->d_un.d_val, wanted) == 0)
+			return true;
+	}
+	return false;
+}
+
+static void visit_table(const struct dynamic_module *module, int64_t table_tag, int64_t bytes_tag,
+			import_visitor *visit)
+{
+	const ElfW(Rela) *relocations = table_of(module, table_tag);
+	const ElfW(Sym) *symbols = table_of(module, DT_SYMTAB);
+	const char *names = table_of(module, DT_STRTAB);
+	size_t count = relocations ? value_of(module, bytes_tag) / sizeof(*relocations) : 0;
+
+	for (const ElfW(Rela) *each = relocations; count--; each++) {
+		if (ELF64_R_SYM(each->r_info))
+			visit(module, (void **)(module->bias + each->r_offset),
+			      ELF64_R_TYPE(each->r_info),
+			      names + symbols[ELF64_R_SYM(each->r_info)].st_name);
+	}
+}
+
+void dynamic_visit_imports(const struct dynamic_module *module, import_visitor *visit)
+{
+	visit_table(module, DT_JMPREL, DT_PLTRELSZ, visit);
+	visit_table(module, DT_RELA, DT_RELASZ, visit);
 }

@@ -16,13 +16,19 @@ struct dynamic_module {
 	uint64_t bias;
 	uint64_t start;
 	uint64_t end;
+	const ElfW(Phdr) * segments;
+	uint32_t segment_count;
 	const ElfW(Dyn) * entries; /* or NULL */
 };
 
 struct dynamic_module dynamic_describe(const struct dl_phdr_info *info);
 
-/* The module that holds `address`; all zeros if there is none. */
-struct dynamic_module dynamic_module_at(uint64_t address);
+/* The first segment of this type, or the loaded one that holds `address`; or NULL. */
+const ElfW(Phdr) * dynamic_segment(const struct dynamic_module *module, uint32_t type);
+const ElfW(Phdr) * dynamic_segment_at(const struct dynamic_module *module, uint64_t address);
+
+/* NULL if it has none. */
+const uint8_t *dynamic_build_id(const struct dynamic_module *module, size_t *bytes);
 
 static inline bool dynamic_contains(const struct dynamic_module *module, uint64_t address)
 {
@@ -34,6 +40,14 @@ void *dynamic_function(const struct dynamic_module *module, const char *name);
 
 /* Whether the loader has bound one of `user`'s imports to `provider`. */
 bool dynamic_is_bound_to(const struct dynamic_module *user, const struct dynamic_module *provider);
+
+/* Whether `user` names `provider` among the libraries that it needs. */
+bool dynamic_needs(const struct dynamic_module *user, const struct dynamic_module *provider);
+
+/* Sees each relocation that refers to a symbol. */
+typedef void import_visitor(const struct dynamic_module *module, void **place, uint32_t type,
+			    const char *name);
+void dynamic_visit_imports(const struct dynamic_module *module, import_visitor *visit);
 
 #pragma GCC visibility pop
 #endif

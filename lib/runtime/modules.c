@@ -1,43 +1,174 @@
 #include "lib/runtime/modules.h"
 
 #include "lib/runtime/catalog.h"
-#include "lib/runtime/dynamic.h"
+#include "lib/runtime/counters.h"
+#include "lib/runtime/real.h"
 #include "lib/runtime/region.h"
 
-#include <dlfcn.h>
 #include <fcntl.h>
-#include <link.h>
+#include <linux/futex.h>
 #include <string.h>
 #include <sys/auxv.h>
 
-#define MAX_MODULES 2048
+#define MAX_LOADED_MODULES 8192
+#define FIRST_RECORDS 32
+#define LATER_RECORDS 512
+#define ELF_MAGIC_WORD 0x464c457f
 
-/* Entries are only added, by any thread. A race may list a module twice, which does no harm. */
-static struct loaded_module {
-	uint64_t start;
-	uint64_t end;
-	uint64_t identity; /* of its place, name and build; set last */
-	uint64_t seen_in_pass;
-	bool loaded;
-} modules[MAX_MODULES];
-static uint32_t module_count;
-static uint64_t pass;
+/* The loader's lock lets only one thread change anything here at a time. */
 
-static void copy_build_id(struct module_entry *entry, const char *notes, size_t bytes, size_t align)
+/* Sorted and whole after every single store, for readers and for a child forked meanwhile. */
+static struct module *sorted[MAX_LOADED_MODULES];
+static uint32_t sorted_count;
+static uint32_t moves;
+
+static struct module first_records[FIRST_RECORDS];
+static struct module *unused_records = first_records;
+static uint32_t unused_count = FIRST_RECORDS;
+static struct module *free_records;
+
+static uint32_t pass;
+static uint32_t load_number;
+
+/* Takes in every module that has been unloaded, and their successors. */
+static uint64_t reused_start = UINT64_MAX;
+static uint64_t reused_end;
+static uint64_t successors_hash;
+static uint32_t layout;
+
+uint32_t modules_load_number(void)
 {
-	size_t mask = align == 8 ? 7 : 3;
+	return LOAD(load_number);
+}
 
-	for (size_t at = 0; at + sizeof(ElfW(Nhdr)) <= bytes;) {
-		const ElfW(Nhdr) *note = (const void *)(notes + at);
-		size_t content = (at + sizeof(*note) + note->n_namesz + mask) & ~mask;
+uint32_t modules_layout(void)
+{
+	return LOAD(layout);
+}
 
-		at = (content + note->n_descsz + mask) & ~mask;
-		if (note->n_type == NT_GNU_BUILD_ID && note->n_namesz == 4 && at <= bytes &&
-		    note->n_descsz <= sizeof(entry->build_id)) {
-			entry->build_id_bytes = note->n_descsz;
-			memcpy(entry->build_id, notes + content, note->n_descsz);
-		}
+bool modules_reused(uint64_t address)
+{
+	return address >= LOAD(reused_start) && address < LOAD(reused_end);
+}
+
+struct module *modules_at(uint32_t index)
+{
+	/* Acquire, both: see place(). */
+	return index < LOAD_ACQUIRE(sorted_count) ? LOAD_ACQUIRE(sorted[index]) : NULL;
+}
+
+static struct module *search(uint64_t address)
+{
+	/* Acquire, here and below: see place(). */
+	for (uint32_t low = 0, high = LOAD_ACQUIRE(sorted_count); low < high;) {
+		uint32_t middle = (low + high) / 2;
+		struct module *module = LOAD_ACQUIRE(sorted[middle]);
+
+		if (address < module->elf.start)
+			high = middle;
+		else if (address >= module->elf.end)
+			low = middle + 1;
+		else
+			return module;
 	}
+	return NULL;
+}
+
+/* The kernel does the reading, as nothing may be mapped there. */
+static bool has_elf_magic(uint64_t address)
+{
+	return raw_syscall(SYS_futex, address, FUTEX_CMP_REQUEUE_PRIVATE, 0, 0, address,
+			   ELF_MAGIC_WORD) == 0;
+}
+
+static uint64_t hash_header(const ElfW(Ehdr) * header)
+{
+	return hash_step(hash_step(header->e_shoff, header->e_entry),
+			 header->e_shnum << 8 | header->e_phnum);
+}
+
+bool module_is_loaded(const struct module *module)
+{
+	return module->is_permanent || (has_elf_magic((uint64_t)module->header) &&
+					hash_header(module->header) == module->header_hash);
+}
+
+struct module *modules_find(uint64_t address)
+{
+	for (;;) {
+		/* Acquire, both: see place(). */
+		uint32_t moves_before = LOAD_ACQUIRE(moves);
+		struct module *module = search(address);
+
+		if (module)
+			return module_is_loaded(module) ? module : NULL;
+		if (LOAD_ACQUIRE(moves) == moves_before)
+			return NULL;
+	}
+}
+
+/* Release, both: a reader sees a whole record, and searches again if two moves misled it. */
+static void place(uint32_t index, struct module *module)
+{
+	STORE_RELEASE(sorted[index], module);
+	STORE_RELEASE(moves, moves + 1);
+}
+
+static void insert(struct module *module)
+{
+	uint32_t index = sorted_count;
+
+	do {
+		bool has_arrived = !index || sorted[index - 1]->elf.start < module->elf.start;
+
+		place(index, has_arrived ? module : sorted[index - 1]);
+		/* Release: see place(). */
+		if (index == sorted_count)
+			STORE_RELEASE(sorted_count, index + 1);
+	} while (sorted[index--] != module);
+}
+
+static void note_reuse(const struct module *module)
+{
+	if (module->elf.start < reused_start)
+		STORE(reused_start, module->elf.start);
+	if (module->elf.end > reused_end)
+		STORE(reused_end, module->elf.end);
+}
+
+static void remove_at(uint32_t index)
+{
+	struct module *module = sorted[index];
+
+	note_reuse(module);
+	for (; index + 1 < sorted_count; index++)
+		place(index, sorted[index + 1]);
+	STORE(sorted_count, index);
+	/* A fork in the middle of a move leaves the child with one record listed twice. */
+	if (!module->node)
+		return;
+	module->node = NULL;
+	if (module->is_successor)
+		successors_hash ^= module->identity;
+	module->next_free = free_records;
+	free_records = module;
+}
+
+static struct module *new_record(void)
+{
+	struct module *record = free_records;
+
+	if (record) {
+		free_records = record->next_free;
+		return record;
+	}
+	if (!unused_count) {
+		unused_records = memory_map(LATER_RECORDS * sizeof(*record));
+		if (!unused_records)
+			return NULL;
+		unused_count = LATER_RECORDS;
+	}
+	return &unused_records[--unused_count];
 }
 
 static void copy_path(struct module_entry *entry, const char *name)
@@ -63,154 +194,180 @@ static void copy_path(struct module_entry *entry, const char *name)
 	text_copy(entry->path + used, sizeof(entry->path) - used, name);
 }
 
-uint64_t modules_hash_name(const char *name)
+void modules_publish_layout(void)
 {
-	uint64_t hash = 0;
+	uint64_t count = LOAD(region->layout_count);
 
-	for (; *name; name++)
-		hash = hash_step(hash, *name);
-	return hash;
+	region->layouts[count % LAYOUT_RING] = (struct layout_change){count ? now_ns() : 0, layout};
+	/* Release: image_look_at() in the sampler reads only the changes below the count. */
+	STORE_RELEASE(region->layout_count, count + 1);
 }
 
-/* Fills in all of `entry` but its path, and returns the module's identity. */
-static uint64_t describe(const struct dl_phdr_info *info, struct module_entry *entry)
+static NOINLINE void publish(struct module *module)
 {
-	struct dynamic_module extent = dynamic_describe(info);
-	uint64_t build;
+	struct module_entry entry = {module->elf.start, module->elf.end, module->elf.bias,
+				     .is_successor = module->is_successor};
+	size_t id_bytes;
+	const uint8_t *build_id = dynamic_build_id(&module->elf, &id_bytes);
 
-	*entry = (struct module_entry){extent.start, extent.end, info->dlpi_addr, 0, {0}, ""};
-	for (int i = 0; i < info->dlpi_phnum; i++) {
-		const ElfW(Phdr) *segment = &info->dlpi_phdr[i];
-
-		if (segment->p_type == PT_NOTE)
-			copy_build_id(entry, (const char *)(info->dlpi_addr + segment->p_vaddr),
-				      segment->p_memsz, segment->p_align);
+	if (build_id && id_bytes <= sizeof(entry.build_id)) {
+		entry.build_id_bytes = id_bytes;
+		memcpy(entry.build_id, build_id, id_bytes);
 	}
-	memcpy(&build, entry->build_id, sizeof(build));
-	return hash_step(hash_step(modules_hash_name(info->dlpi_name), extent.start), build) | 1;
-}
-
-static struct loaded_module *end_of_modules(void)
-{
-	uint32_t count = LOAD(module_count);
-
-	return &modules[count < MAX_MODULES ? count : MAX_MODULES];
-}
-
-static struct loaded_module *add_module(struct module_entry *entry, const char *name,
-					uint64_t identity)
-{
-	/* Relaxed: it only hands out places. */
-	uint32_t index = LOAD(module_count) < MAX_MODULES
-				 ? __atomic_fetch_add(&module_count, 1, __ATOMIC_RELAXED)
-				 : MAX_MODULES;
-
-	if (index >= MAX_MODULES)
-		return NULL;
-	copy_path(entry, name);
-	catalog_intern(ENTRY_MODULE, entry, sizeof(*entry));
-	modules[index].start = entry->start;
-	modules[index].end = entry->end;
-	/* Release: note_module() takes an entry with an identity to be whole. */
-	STORE_RELEASE(modules[index].identity, identity);
-	return &modules[index];
-}
-
-static void note_module(const struct dl_phdr_info *info)
-{
-	struct module_entry entry;
-	uint64_t identity = describe(info, &entry);
-	struct loaded_module *end = end_of_modules();
-	struct loaded_module *module = modules;
-
-	/* Acquire: see add_module(). */
-	while (module < end && LOAD_ACQUIRE(module->identity) != identity)
-		module++;
-	if (module == end)
-		module = add_module(&entry, info->dlpi_name, identity);
-	if (!module)
+	copy_path(&entry, module->elf.path);
+	module->is_published = true;
+	if (!module->is_successor) {
+		catalog_append(ENTRY_MODULE, &entry, sizeof(entry), 0);
 		return;
-	STORE(module->seen_in_pass, LOAD(pass));
-	/* Release: whoever finds it loaded reads its bounds. */
-	STORE_RELEASE(module->loaded, true);
+	}
+	/* Libraries that take turns come back to layouts that they have had before. */
+	successors_hash ^= module->identity;
+
+	uint32_t id = catalog_intern_as(hash_step(successors_hash, ENTRY_MODULE), ENTRY_MODULE,
+					&entry, sizeof(entry), layout);
+
+	STORE(layout, id ? id : UNKNOWN_LAYOUT);
+	counters_set_layout(layout);
+	modules_publish_layout();
 }
 
-/* The loader's lock lets one pass run at a time. */
-static int visit_module(struct dl_phdr_info *info, size_t size, void *this_pass)
+void modules_publish(void)
 {
-	(void)size;
-	if (!*(uint64_t *)this_pass)
-		*(uint64_t *)this_pass = __atomic_add_fetch(&pass, 1, __ATOMIC_RELAXED);
-	note_module(info);
-	return 0;
-}
+	struct module *module;
 
-void modules_refresh(modules_gone_fn *on_gone, const void *argument)
-{
-	uint64_t this_pass = 0;
-
-	dl_iterate_phdr(visit_module, &this_pass);
-	for (struct loaded_module *module = end_of_modules(); module-- > modules;) {
-		/* Acquire: see note_module(). */
-		if (!LOAD_ACQUIRE(module->loaded) || LOAD(module->seen_in_pass) >= this_pass)
-			continue;
-		STORE(module->loaded, false);
-		if (on_gone)
-			on_gone(module->start, module->end, argument);
+	for (uint32_t index = 0; (module = modules_at(index)); index++) {
+		if (!module->is_published && module_is_loaded(module))
+			publish(module);
 	}
 }
 
-static bool is_published(uint64_t address)
+static bool describe_by_header(const ElfW(Ehdr) * header, struct module *module)
 {
-	for (struct loaded_module *module = modules, *end = end_of_modules(); module < end;
-	     module++) {
-		/* Acquire: see note_module(). */
-		if (LOAD_ACQUIRE(module->loaded) && address >= module->start &&
-		    address < module->end)
-			return true;
-	}
-	return false;
-}
-
-#ifdef DLFO_STRUCT_HAS_EH_DBASE
-/*
- * Takes no lock. The loader's may be held by a thread that waits for this one, or, in a forked
- * child, by a thread that is no longer there.
- */
-bool modules_contain(uint64_t address)
-{
-	struct dl_find_object found;
-
-	if (_dl_find_object((void *)address, &found) != 0)
+	if (!header || !has_elf_magic((uint64_t)header) ||
+	    header->e_phoff + header->e_phnum * sizeof(ElfW(Phdr)) > REGION_PAGE_BYTES)
 		return false;
-	if (is_published(address))
-		return true;
-
-	const ElfW(Ehdr) *header = found.dlfo_map_start;
-
-	if (memcmp(header->e_ident, ELFMAG, SELFMAG) == 0)
-		note_module(&(struct dl_phdr_info){
-			.dlpi_addr = found.dlfo_link_map->l_addr,
-			.dlpi_name = found.dlfo_link_map->l_name,
-			.dlpi_phdr = (const void *)((const char *)header + header->e_phoff),
-			.dlpi_phnum = header->e_phnum,
-		});
-	return is_published(address);
+	module->header = header;
+	module->elf = dynamic_describe(&(struct dl_phdr_info){
+		.dlpi_addr = module->node->l_addr,
+		.dlpi_name = module->node->l_name,
+		.dlpi_phdr = (const void *)((const char *)header + header->e_phoff),
+		.dlpi_phnum = header->e_phnum,
+	});
+	return module->elf.entries == module->node->l_ld;
 }
 
-void modules_note_code(uint64_t pc)
+static int describe_if_listed(struct dl_phdr_info *info, size_t size, void *wanted)
 {
-	modules_contain(pc);
-}
-#else
-bool modules_contain(uint64_t address)
-{
-	return is_published(address);
+	struct module *module = wanted;
+
+	(void)size;
+	module->elf = dynamic_describe(info);
+	module->header = (const void *)(module->elf.start & -getauxval(AT_PAGESZ));
+	return module->elf.entries == module->node->l_ld;
 }
 
-void modules_note_code(uint64_t pc)
+static bool describe(const struct link_map *node, struct module *module)
 {
-	if (!is_published(pc))
-		modules_refresh(NULL, NULL);
+	*module = (struct module){.node = node, .seen_in_pass = pass};
+	/*
+	 * Only the loader knows the segments of a module that has a fixed address or was
+	 * rearranged. Asking takes a lock that the dlopen() in progress has just had.
+	 */
+	if (!describe_by_header((const void *)node->l_addr, module) &&
+	    !(dl_iterate_phdr(describe_if_listed, module) &&
+	      has_elf_magic((uint64_t)module->header)))
+		return false;
+
+	size_t id_bytes;
+	const uint8_t *build_id = dynamic_build_id(&module->elf, &id_bytes);
+
+	module->header_hash = hash_header(module->header);
+	module->identity = hash_step(module->header_hash, module->elf.start);
+	for (const char *letter = node->l_name; *letter; letter++)
+		module->identity = hash_step(module->identity, *letter);
+	for (size_t i = 0; build_id && i < id_bytes; i++)
+		module->identity = hash_step(module->identity, build_id[i]);
+	return true;
 }
-#endif
+
+/* A newcomer may have the very addresses of its predecessor, even in the loader's list. */
+static bool recognize(const struct link_map *node, uint64_t newcomer)
+{
+	struct module *known = search((uint64_t)node->l_ld);
+	struct module now;
+
+	if (!known)
+		return false;
+	if (known->node != node || known->elf.entries != node->l_ld ||
+	    dynamic_contains(&known->elf, newcomer)) {
+		if (!describe(node, &now) || now.identity != known->identity)
+			return false;
+		known->node = node;
+	}
+	known->elf.path = node->l_name;
+	known->seen_in_pass = pass;
+	return true;
+}
+
+static bool add(const struct link_map *node, bool is_permanent)
+{
+	struct module described;
+	struct module *module = sorted_count < MAX_LOADED_MODULES && describe(node, &described)
+					? new_record()
+					: NULL;
+
+	if (!module) {
+		region_count_loss(LOSS_MODULES);
+		return false;
+	}
+	*module = described;
+	module->load_number = load_number + 1;
+	module->is_permanent = is_permanent;
+	module->is_successor =
+		region && module->elf.start < reused_end && module->elf.end > reused_start;
+	if (module->is_successor)
+		note_reuse(module);
+	if (region)
+		publish(module);
+	insert(module);
+	return true;
+}
+
+/* Where the start-up modules end. If this library follows the loader, dlopen() may have brought it.
+ */
+static const struct link_map *first_removable(void)
+{
+	for (const struct link_map *node = _r_debug.r_map; node; node = node->l_next) {
+		if (node->l_ld == _DYNAMIC)
+			break;
+		if (node->l_addr == _r_debug.r_ldbase)
+			return node->l_next;
+	}
+	return NULL;
+}
+
+uint32_t modules_update(uint64_t newcomer)
+{
+	const struct link_map *removable = load_number ? _r_debug.r_map : first_removable();
+	bool is_permanent = true;
+	bool has_strangers = false;
+	bool has_added = false;
+
+	pass++;
+	for (const struct link_map *node = _r_debug.r_map; node; node = node->l_next)
+		has_strangers |= !recognize(node, newcomer);
+	for (uint32_t index = sorted_count; index-- > 0;) {
+		if (sorted[index]->seen_in_pass != pass)
+			remove_at(index);
+	}
+	for (const struct link_map *node = _r_debug.r_map; has_strangers && node;
+	     node = node->l_next) {
+		is_permanent &= node != removable;
+		if (!search((uint64_t)node->l_ld))
+			has_added |= add(node, is_permanent);
+	}
+	if (!has_added)
+		return 0;
+	STORE(load_number, load_number + 1);
+	return load_number;
+}

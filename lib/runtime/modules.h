@@ -1,26 +1,62 @@
-/* Tells the sampler which files are loaded where, so that names survive a crash or dlclose. */
+/*
+ * The programs and libraries that are loaded. Reading takes no lock: the loader's may be held by a
+ * thread that waits for the reader or, in a forked child, by one that is no longer there.
+ */
 #ifndef QPROF_RUNTIME_MODULES_H
 #define QPROF_RUNTIME_MODULES_H
 
-#include "lib/runtime/base.h"
+#include "lib/runtime/dynamic.h"
 
 #pragma GCC visibility push(hidden)
 
-typedef void modules_gone_fn(uint64_t start, uint64_t end, const void *argument);
+struct module {
+	struct dynamic_module elf;
+	const struct link_map *node; /* only compared: it may have been freed */
+	uint64_t identity;           /* of its place, name and build */
+	const ElfW(Ehdr) * header;
+	uint64_t header_hash;
+	uint32_t load_number; /* the same for those that came together; 1 at start-up */
+	uint32_t seen_in_pass;
+	bool is_permanent;
+	bool is_successor; /* it may lie where another was */
+	bool is_published;
+	uint8_t libraries;        /* see provider.c */
+	uint8_t global_libraries; /* likewise */
+	struct module *next_free;
+};
 
-/* Publishes the modules loaded since the last call. `on_gone`, or NULL, sees those unloaded. */
-void modules_refresh(modules_gone_fn *on_gone, const void *argument);
+/*
+ * Follows the loader's list, which must stand still. `newcomer` is an address in a module that has
+ * just been loaded, or 0. Returns the load number of the modules that it added, or 0.
+ */
+uint32_t modules_update(uint64_t newcomer);
 
-uint64_t modules_hash_name(const char *name);
+/* Tells a new region of the modules that were loaded before it was there. */
+void modules_publish(void);
 
-/* Whether `address` is in the code or static data of a module, which is then published. */
-bool modules_contain(uint64_t address);
+/* Tells a new region the layout in force. */
+void modules_publish_layout(void);
 
-/* Makes sure that the module with this code is published. */
-void modules_note_code(uint64_t pc);
+/* Changes whenever modules are added. 0 before the first update. */
+uint32_t modules_load_number(void);
 
-/* Changes whenever a module may have been unloaded. */
-uint32_t modules_unloads(void);
+/* In order of address, then NULL. One may have been unloaded since the last update. */
+struct module *modules_at(uint32_t index);
+bool module_is_loaded(const struct module *module);
+
+/* The loaded module whose code or static data has `address`, or NULL. */
+struct module *modules_find(uint64_t address);
+
+static inline bool modules_contain(uint64_t address)
+{
+	return modules_find(address);
+}
+
+/* The layout in force: see lib/contract/catalog.h. */
+uint32_t modules_layout(void);
+
+/* Whether `address` may mean different things in different layouts. */
+bool modules_reused(uint64_t address);
 
 #pragma GCC visibility pop
 #endif

@@ -2,6 +2,7 @@
 
 #include "lib/runtime/capture.h"
 #include "lib/runtime/counters.h"
+#include "lib/runtime/loading.h"
 #include "lib/runtime/modules.h"
 #include "lib/runtime/real.h"
 #include "lib/runtime/region.h"
@@ -40,6 +41,7 @@ void process_describe(void)
 	region->bypassed = bypassed;
 	raw_syscall(SYS_prctl, PR_GET_NAME, region->comm);
 	counters_publish_stage();
+	modules_publish_layout();
 }
 
 static bool has_running_children(void)
@@ -115,7 +117,8 @@ COLD void process_start(void)
 	at_quick_exit(finish_at_quick_exit);
 	if (!session_join())
 		return;
-	modules_refresh(NULL, NULL);
+	loading_start();
+	modules_publish();
 	if (!is_switched_off("QPROF_STACKS"))
 		capture_enable();
 	fork_install_handlers();

@@ -1,11 +1,10 @@
 #include "lib/runtime/provider.h"
 
-#include "lib/runtime/dynamic.h"
+#include "lib/runtime/loading.h"
 #include "lib/runtime/modules.h"
 
 #include <dlfcn.h>
 
-#define MAX_CANDIDATES 16
 #define CACHE_SET_BITS 10
 #define CACHE_WAYS 4
 #define CODE_PAGE_BITS 12
@@ -15,8 +14,6 @@ extern struct provided_function first_provided[] __asm__("__start_qprof_provided
 	__attribute__((visibility("hidden")));
 extern struct provided_function end_of_provided[] __asm__("__stop_qprof_provided")
 	__attribute__((visibility("hidden")));
-
-DECLARE_REAL(dlclose);
 
 static const struct {
 	const char *mark;     /* a function that the library has in every release */
@@ -34,93 +31,109 @@ static struct cached_answer {
 	uint64_t answer;
 } cache[1 << CACHE_SET_BITS][CACHE_WAYS];
 
-struct candidates {
-	const char *name;
-	bool llvm_only;
-	unsigned count;
-	struct dynamic_module modules[MAX_CANDIDATES];
-};
-
-static bool is_llvm(const struct dynamic_module *module)
+void provider_note_modules(uint32_t load_number)
 {
-	return dynamic_function(module, libraries[LIBRARY_LLVM].mark);
+	struct module *module;
+
+	for (uint32_t index = 0; (module = modules_at(index)); index++) {
+		for (unsigned library = 0;
+		     module->load_number == load_number && library < LIBRARY_COUNT; library++) {
+			/* The wrappers themselves are not found: they have no default version. */
+			if (dynamic_function(&module->elf, libraries[library].mark))
+				module->libraries |= 1 << library;
+		}
+	}
 }
 
-/* The wrappers themselves are not found: they have no default version. */
-static int add_candidate(struct dl_phdr_info *info, size_t size, void *state)
+static unsigned count_copies(enum library library)
 {
-	struct candidates *candidates = state;
-	struct dynamic_module module = dynamic_describe(info);
+	const struct module *module;
+	unsigned count = 0;
 
-	(void)size;
-	if (dynamic_function(&module, candidates->name) &&
-	    (!candidates->llvm_only || is_llvm(&module)))
-		candidates->modules[candidates->count++] = module;
-	return candidates->count == MAX_CANDIDATES;
+	for (uint32_t index = 0; (module = modules_at(index)); index++)
+		count += module->libraries >> library & 1;
+	return count;
 }
 
-static void *look_up(void *scope, const struct provided_function *function)
+static void *look_up(const char *name, const char *version)
 {
-	void *address = function->version ? dlvsym(scope, function->name, function->version)
-					  : dlsym(scope, function->name);
+	void *address = version ? dlvsym(RTLD_NEXT, name, version) : dlsym(RTLD_NEXT, name);
 
 	if (!address)
 		dlerror();
-	return real_is_ours(address) ? NULL : address;
-}
-
-static void *look_up_in(const char *path, int mode, const struct provided_function *function)
-{
-	void *handle = path && *path ? dlopen(path, RTLD_LAZY | mode) : NULL;
-	void *address = handle ? look_up(handle, function) : NULL;
-
-	if (!handle)
-		dlerror();
-	else if (mode & RTLD_NOLOAD)
-		REAL(dlclose)(handle);
 	return address;
 }
 
-/* The caller's other imports go to one copy, and this one must go with them. */
-static void *choose_copy(const struct candidates *candidates,
-			 const struct provided_function *function, uint64_t code)
+void provider_note_global_scope(void)
 {
-	struct dynamic_module user = dynamic_module_at(code);
+	for (unsigned library = LIBRARY_GOMP; library <= LIBRARY_LLVM; library++) {
+		struct module *first =
+			count_copies(library) > 1
+				? modules_find((uint64_t)look_up(libraries[library].mark, NULL))
+				: NULL;
 
-	for (unsigned i = 0; i < candidates->count; i++) {
-		const struct dynamic_module *copy = &candidates->modules[i];
-
-		if (copy->start == user.start || dynamic_is_bound_to(&user, copy))
-			return dynamic_function(copy, function->name);
+		if (first)
+			first->global_libraries |= 1 << library;
 	}
+}
 
-	/* None is bound yet. The loader will search the global scope, then the caller's own. */
-	void *address = look_up(RTLD_NEXT, function);
-
-	return address ? address : look_up_in(user.path, RTLD_NOLOAD, function);
+/* The caller's other imports go to one copy. Until then the loader tries the global scope first. */
+static unsigned rank_copy(const struct module *copy, const struct module *user,
+			  enum library library)
+{
+	if (user && (copy == user || dynamic_is_bound_to(&user->elf, &copy->elf)))
+		return 5;
+	if (copy->global_libraries & 1 << library)
+		return 4;
+	if (user && dynamic_needs(&user->elf, &copy->elf))
+		return 3;
+	return user && user->load_number == copy->load_number ? 2 : 1;
 }
 
 static uint64_t answer_for(const void *address)
 {
-	struct dynamic_module module = dynamic_module_at((uint64_t)address);
+	const struct module *module = modules_find((uint64_t)address);
 
-	return (uint64_t)address | (is_llvm(&module) ? PROVIDED_BY_LLVM : 0);
+	return (uint64_t)address |
+	       (module && module->libraries & 1 << LIBRARY_LLVM ? PROVIDED_BY_LLVM : 0);
+}
+
+static void *search_modules(const struct provided_function *function, const struct module *user)
+{
+	const struct module *copy;
+	void *best = NULL;
+	unsigned best_rank = 0;
+
+	for (uint32_t index = 0; (copy = modules_at(index)); index++) {
+		void *address = copy->libraries & 1 << function->library && module_is_loaded(copy)
+					? dynamic_function(&copy->elf, function->name)
+					: NULL;
+		unsigned rank = address ? rank_copy(copy, user, function->library) : 0;
+
+		if (rank > best_rank) {
+			best = address;
+			best_rank = rank;
+		}
+	}
+	return best;
 }
 
 static COLD uint64_t search(const struct provided_function *function, uint64_t code)
 {
 	KEEP_ERRNO;
-	struct candidates candidates = {.name = function->name,
-					.llvm_only = function->library == LIBRARY_LLVM};
-	void *address = NULL;
 
-	dl_iterate_phdr(add_candidate, &candidates);
-	if (candidates.count > 1)
-		address = choose_copy(&candidates, function, code);
-	if (!address && candidates.count)
-		address = dynamic_function(&candidates.modules[0], function->name);
-	if (!address)
-		address = look_up_in(libraries[function->library].fallback, RTLD_GLOBAL, function);
+	loading_start();
+
+	const struct module *user = modules_find(code);
+	void *address = user ? search_modules(function, user) : NULL;
+
+	/* The loader is asked only where the call could otherwise not be made. */
+	if (!address) {
+		loading_catch_up();
+		address = search_modules(function, modules_find(code));
+	}
+	if (!address && dlopen(libraries[function->library].fallback, RTLD_LAZY | RTLD_GLOBAL))
+		address = look_up(function->name, function->version);
 	if (!address) {
 		/* As the loader would have, had there been no wrapper to bind to. */
 		complain("the program calls a function that no library defines: ", function->name);
@@ -132,7 +145,7 @@ static COLD uint64_t search(const struct provided_function *function, uint64_t c
 uint64_t provider_find(const struct provided_function *function, uint64_t code)
 {
 	static uint32_t next_victim;
-	uint64_t key = hash_step(hash_step(hash_step(0, modules_unloads()), (uint64_t)function),
+	uint64_t key = hash_step(hash_step(hash_step(0, modules_load_number()), (uint64_t)function),
 				 code >> CODE_PAGE_BITS);
 	struct cached_answer *set = cache[key >> (64 - CACHE_SET_BITS)];
 
@@ -158,14 +171,11 @@ static __attribute__((constructor)) void resolve_global_providers(void)
 	KEEP_ERRNO;
 	bool loaded[LIBRARY_COUNT];
 
-	for (unsigned library = 0; library < LIBRARY_COUNT; library++) {
-		struct candidates candidates = {.name = libraries[library].mark};
-
-		dl_iterate_phdr(add_candidate, &candidates);
-		loaded[library] = candidates.count;
-	}
+	loading_start();
+	for (unsigned library = 0; library < LIBRARY_COUNT; library++)
+		loaded[library] = count_copies(library);
 	for (struct provided_function *each = first_provided; each < end_of_provided; each++) {
-		void *address = loaded[each->library] ? look_up(RTLD_NEXT, each) : NULL;
+		void *address = loaded[each->library] ? look_up(each->name, each->version) : NULL;
 
 		if (address)
 			STORE(each->global, answer_for(address));

@@ -1,7 +1,6 @@
 /*
- * The functions behind the wrappers of OpenMP and MPI. Unlike libc's, their library may be absent,
- * come late with a plug-in, have another name, or be loaded twice. So the answer depends on who
- * asks.
+ * The functions behind the wrappers of OpenMP. Unlike libc's, their library may be absent, come
+ * late with a plug-in, have another name, or be loaded twice. So the answer depends on who asks.
  */
 #ifndef QPROF_RUNTIME_PROVIDER_H
 #define QPROF_RUNTIME_PROVIDER_H
@@ -33,6 +32,12 @@ struct provided_function {
 	static struct provided_function provided_##identifier                                      \
 		__attribute__((section("qprof_provided"), used, aligned(8))) = {0, #name, version, \
 										library}
+
+/* Sets a bit in `libraries` for each that a module with this load number is. */
+void provider_note_modules(uint32_t load_number);
+
+/* Inside dlopen(): marks in `global_libraries` which of several copies comes first for all. */
+void provider_note_global_scope(void);
 
 uint64_t provider_find(const struct provided_function *function, uint64_t code);
 

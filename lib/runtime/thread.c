@@ -60,7 +60,7 @@ static bool give_slot(struct thread *thread)
 	thread->limit = thread->base + FIRST_STACK_FRAMES - 2;
 	thread->base->sp = UINT64_MAX;
 	thread->counters = &no_counters;
-	thread->table_count = 0;
+	thread->tables = (struct thread_tables){0};
 	thread->instance_rows = 0;
 	thread->capture_capacity = 0;
 	thread->transition_count = 0;

@@ -38,7 +38,29 @@ struct open_table {
 	char *rows;
 	uint64_t last_offset; /* in bytes; a mask, as the number of rows is a power of two */
 	uint32_t stage;
+	uint32_t layout;
 	uint32_t free_rows;
+	struct open_table *next; /* in its list, which has the newest first */
+};
+
+#define TABLE_LIST_BITS 6
+#define FIRST_OPEN_TABLES 16
+
+/* Memory that is handed out piece by piece. */
+struct supply {
+	char *start;
+	uint64_t bytes;
+	uint64_t used_bytes;
+};
+
+/* See counters.c. All zeros when it has none. */
+struct thread_tables {
+	struct open_table *lists[1 << TABLE_LIST_BITS];
+	struct open_table first[FIRST_OPEN_TABLES];
+	uint32_t count;
+	uint32_t block_count;
+	struct supply blocks[MAX_COUNTER_BLOCKS]; /* in the region */
+	void *later[MAX_COUNTER_BLOCKS];          /* open tables, each twice as many as the last */
 };
 
 /* Only its thread touches it, apart from `counters` and `in_use`. */
@@ -72,8 +94,7 @@ struct thread {
 	void *openmp;                      /* see synch/openmp/state.h */
 	uint32_t barriers_seen;
 
-	struct open_table tables[MAX_TABLES];
-	uint32_t table_count;
+	struct thread_tables tables;
 	uint32_t instance_rows;
 	uint64_t last_contended;
 

@@ -2,7 +2,7 @@
  * MPI's blocking calls. Libraries disagree about the types, but every argument is a pointer or an
  * integer, so each wrapper passes on as many words as the longest call has.
  */
-#include "lib/runtime/provider.h"
+#include "lib/runtime/imports.h"
 #include "synch/lock.h"
 
 /* clang-format off */
@@ -27,10 +27,10 @@
 
 typedef int mpi_function(WORDS);
 
-static int call_waiting(const struct provided_function *function, enum object_kind kind,
+static int call_waiting(const struct diverted_function *function, enum object_kind kind,
 			const char *name, const struct caller *caller, WORDS)
 {
-	mpi_function *real = PROVIDED_ADDRESS(provider_of(function, caller->pc));
+	mpi_function *real = LOAD(function->real);
 	struct thread *self = thread_self();
 	struct wait wait;
 
@@ -49,14 +49,12 @@ static int call_waiting(const struct provided_function *function, enum object_ki
 	return result;
 }
 
-/* See lib/qprof.map for the version. */
 #define MPI_WRAPPER(name, kind, call)                                                              \
-	DECLARE_PROVIDED(name, name, NULL, LIBRARY_MPI);                                           \
-	EXPORT mpi_function wrap_##name;                                                           \
-	WRAP_VERSION(wrap_##name, #name "@QPROF_FIRST");                                           \
-	int wrap_##name(WORDS)                                                                     \
+	static mpi_function wrap_##name;                                                           \
+	DECLARE_DIVERTED(name, wrap_##name);                                                       \
+	static int wrap_##name(WORDS)                                                              \
 	{                                                                                          \
-		return call_waiting(&provided_##name, kind, "MPI_" #call, CALLER, a, b, c, d, e,   \
+		return call_waiting(&diverted_##name, kind, "MPI_" #call, CALLER, a, b, c, d, e,   \
 				    f, g, h, i, j, k, l);                                          \
 	}
 

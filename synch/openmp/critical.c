@@ -1,5 +1,4 @@
 /* Critical sections and the lock behind `atomic`, in both runtimes. They have no try form. */
-#include "lib/runtime/modules.h"
 #include "synch/lock.h"
 #include "synch/openmp/entry.h"
 
@@ -63,7 +62,6 @@ static COLD uint32_t create_class(const struct section *section, uint64_t site)
 {
 	struct class_entry entry = {.kind = section->kind, .stack = {site}};
 
-	modules_note_code(site);
 	if (section->name) {
 		text_copy(entry.name, sizeof(entry.name), section->name);
 	} else {

@@ -2,7 +2,6 @@
  * libgomp's tasks. It copies, aligns and writes into a task's data in ways that leave no room for a
  * header. So only the function is replaced: thunk number i calls run_task() for bodies[i].
  */
-#include "lib/runtime/modules.h"
 #include "lib/runtime/region.h"
 #include "synch/openmp/entry.h"
 #include "synch/openmp/ompt.h"
@@ -82,10 +81,8 @@ static body_function *thunk_for(body_function *body)
 
 		if (unlikely(!seen) &&
 		    __atomic_compare_exchange_n(&bodies[number], &seen, (uint64_t)body, false,
-						__ATOMIC_RELAXED, __ATOMIC_RELAXED)) {
-			modules_note_code((uint64_t)body);
+						__ATOMIC_RELAXED, __ATOMIC_RELAXED))
 			seen = (uint64_t)body;
-		}
 		if (likely(seen == (uint64_t)body))
 			return thunk_at(number);
 	}

@@ -1,6 +1,5 @@
 #include "synch/openmp/ompt.h"
 
-#include "lib/runtime/dynamic.h"
 #include "lib/runtime/modules.h"
 #include "lib/runtime/process.h"
 #include "lib/runtime/real.h"
@@ -33,7 +32,9 @@ __thread struct ompt_next ompt_next;
 
 static ompt_get_task_info *get_task_info;
 
-EXPORT struct ompt_tool *ompt_start_tool(unsigned version, const char *runtime);
+/* The runtime's own reference has its version. A program's test for a tool does not find this. */
+EXPORT struct ompt_tool *start_tool(unsigned version, const char *runtime);
+WRAP_VERSION(start_tool, "ompt_start_tool@VERSION");
 
 static struct scope *top_scope(const struct openmp_thread *thread)
 {
@@ -181,7 +182,6 @@ static void on_sync_region_wait(enum ompt_sync_kind kind, enum ompt_endpoint end
 static void on_task_create(union ompt_data *creator, const void *frame, union ompt_data *task,
 			   int flags, int has_dependences, const void *site)
 {
-	static __thread uint64_t noted_body;
 	struct openmp_thread *thread = openmp_self();
 
 	(void)creator, (void)frame, (void)has_dependences;
@@ -193,8 +193,6 @@ static void on_task_create(union ompt_data *creator, const void *frame, union om
 		return;
 	}
 	task->value = ompt_next.task_body;
-	if (task->value != noted_body)
-		modules_note_code(noted_body = task->value);
 }
 
 static void on_task_schedule(union ompt_data *prior, enum ompt_task_status status,
@@ -251,12 +249,12 @@ static void finalize(union ompt_data *data)
 /* ThreadSanitizer needs the tool that the runtime loads when there is no other. */
 extern void thread_sanitizer(void) __asm__("__tsan_init") __attribute__((weak));
 
-/* The runtime takes one tool, and the program's own goes first. */
-struct ompt_tool *ompt_start_tool(unsigned version, const char *runtime)
+/* The runtime takes one tool, and the program's own goes first. It would call dlsym() here too. */
+struct ompt_tool *start_tool(unsigned version, const char *runtime)
 {
 	KEEP_ERRNO;
 	static struct ompt_tool tool = {initialize, finalize, {0}};
-	__typeof__(ompt_start_tool) *next = dlsym(RTLD_NEXT, "ompt_start_tool");
+	__typeof__(start_tool) *next = dlsym(RTLD_NEXT, "ompt_start_tool");
 	struct ompt_tool *other = next ? next(version, runtime) : NULL;
 	const char *requested = getenv("OMP_TOOL_LIBRARIES");
 
@@ -264,9 +262,10 @@ struct ompt_tool *ompt_start_tool(unsigned version, const char *runtime)
 		dlerror();
 	process_start();
 	if (region && !other && !thread_sanitizer && !(requested && *requested)) {
-		struct dynamic_module module = dynamic_module_at(CALL_SITE);
+		const struct module *module = modules_find(CALL_SITE);
 
-		wait_ignore_module(module.start, module.end);
+		if (module)
+			wait_ignore_module(module->elf.start, module->elf.end);
 		return &tool;
 	}
 	if (region)

@@ -1,6 +1,5 @@
 #include "synch/openmp/team_wait.h"
 
-#include "lib/runtime/modules.h"
 #include "synch/lock.h"
 
 static COLD uint32_t create_class(enum object_kind kind, uint64_t site, uint64_t body)
@@ -8,7 +7,6 @@ static COLD uint32_t create_class(enum object_kind kind, uint64_t site, uint64_t
 	uint32_t id =
 		class_intern(&(struct class_entry){.kind = kind, .body = body, .stack = {site}});
 
-	modules_note_code(site);
 	class_assign(kind, (void *)(body ? body : site), id);
 	return id;
 }

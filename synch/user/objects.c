@@ -1,5 +1,4 @@
 /* Names, and the locks and waits that a program declares. */
-#include "lib/runtime/modules.h"
 #include "synch/pthread/mutex.h"
 #include "synch/user/user.h"
 
@@ -35,7 +34,6 @@ void user_name(struct thread *self, const volatile void *object, const char *nam
 {
 	bool in_use = is_mutex_in_use(object);
 
-	modules_note_code(site);
 	if (in_use)
 		mutex_set_class((pthread_mutex_t *)object,
 				named_class(self, KIND_MUTEX, name, site));

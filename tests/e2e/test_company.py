@@ -59,10 +59,10 @@ class Libraries(Case):
             self.assertEqual(run.profile["warnings"], [])
 
     @unittest.skipIf(harness.SANITIZED, "a sanitized sampler cannot run under a memory limit")
-    def test_shared_addresses_are_reported(self):
+    def test_libraries_are_told_apart_under_a_memory_limit(self):
         for run in self.unharmed("plugins", env={"FIRST": plugin("one"), "SECOND": plugin("two")},
                                  preexec_fn=limit(resource.RLIMIT_AS, 1 << 32)):
-            self.assertIn("modules_overlap", run.summary.warning_codes)
+            self.assertEqual(run.summary.object("one_lock")["acquisitions"], 600)
 
     def test_dlopen_searches_the_callers_path_and_dlerror_is_kept(self):
         library = plugin("one")

@@ -1,0 +1,57 @@
+/*
+ * The start-up code that compilers link into every module calls __gmon_start__, if there is one.
+ * Inside dlopen() that happens under the loader's lock, so the list of modules stands still and
+ * nothing needs locking here. Unloading needs no notice: it matters once the place is used again.
+ */
+#include "lib/runtime/loading.h"
+
+#include "lib/runtime/imports.h"
+#include "lib/runtime/modules.h"
+#include "lib/runtime/provider.h"
+
+static uint32_t update(uint64_t newcomer)
+{
+	uint32_t load_number = modules_update(newcomer);
+
+	if (load_number)
+		provider_note_modules(load_number);
+	imports_divert(load_number, newcomer);
+	return load_number;
+}
+
+void loading_start(void)
+{
+	KEEP_ERRNO;
+
+	if (!modules_load_number())
+		update(0);
+}
+
+/* See lib/qprof.map for the version. */
+EXPORT void note_initialization(void);
+WRAP_VERSION(note_initialization, "__gmon_start__@QPROF_FIRST");
+
+void note_initialization(void)
+{
+	KEEP_ERRNO;
+
+	loading_start();
+
+	const struct module *caller = modules_find(CALL_SITE);
+
+	/* Those that the program starts with are initialized without the lock. */
+	if ((!caller || caller->load_number > 1) && update(CALL_SITE))
+		provider_note_global_scope();
+}
+
+static int update_once(struct dl_phdr_info *info, size_t size, void *unused)
+{
+	(void)info, (void)size, (void)unused;
+	update(0);
+	return 1;
+}
+
+void loading_catch_up(void)
+{
+	dl_iterate_phdr(update_once, NULL);
+}
