@@ -145,6 +145,10 @@ struct interval {
 
 #define SAMPLER_LOSSES(X)                                                                          \
 	X(LOST_STACKS, "stacks", "call stacks were cut short because the tree of stacks was full") \
+	X(LOST_MIDDLES, "cut_middles", "call stacks were too deep to keep whole, so [deeper calls] stands for their middle") \
+	X(LOST_ROWS, "unlisted_threads", "threads are missing because too many were alive at once") \
+	X(LOST_FILES, "files", "sleeps are shown under [other files] because there were too many files") \
+	X(LOST_AFFINITIES, "affinities", "changes of affinity were dropped because there were too many") \
 	X(LOST_THREADS, "thread_rows", "threads share a row with earlier ones like them")          \
 	X(LOST_PROCESSES, "process_rows", "processes share a row with others of their name")       \
 	X(LOST_EXITS, "thread_exits", "threads ended too fast for their totals to be collected")   \
@@ -186,8 +190,10 @@ enum sampler_loss {
 	  "/proc did not show the program's threads, so any thread outside a known wait counts "   \
 	  "as busy, even while it sleeps or has no CPU.")                                          \
 	X(WARN_NO_PTRACE, "no_wait_stacks",                                                        \
-	  "The stacks of waiting threads could not be read, so waits show only their call site. "  \
-	  "The program may have changed its user, or ptrace may be restricted.")                   \
+	  "qprof was not allowed to look into sleeping threads, so waits show only their call " \
+	  "site, and other sleeps may have no known reason. The program may have made itself " \
+	  "non-dumpable, changed its user or named its own ptracer, or ptrace may be restricted. " \
+	  "Profile as root to see them.")                   \
 	X(WARN_MODULES_OVERLAP, "modules_overlap",                                                 \
 	  "A library was loaded where another had been unloaded. Calls counted in the earlier "    \
 	  "one may be named after the later.")

@@ -123,35 +123,63 @@ static void end_image(struct recording *recording, struct image *image, uint64_t
 	image_close(image);
 }
 
+/* A process keeps its row through exec, under the name of its latest program. */
+static void rename_process(struct facts *facts, const struct image *image)
+{
+	struct process_facts *row = &facts->processes.items[image->process];
+	char name[THREAD_NAME_BYTES];
+
+	read_process_name(image, name);
+	if (row->count == 1 && strcmp(name, "?") != 0)
+		memcpy(row->name, name, sizeof(name));
+}
+
+static void succeed(struct recording *recording, struct image *replaced, struct image *image)
+{
+	struct facts *facts = &recording->facts;
+	bool warned = facts->warnings[WARN_NOT_LOADED];
+
+	image->process = replaced->process;
+	facts->processes.items[image->process].running++;
+	/* The registration of a forked child can be overtaken by that of the program it executes.
+	 */
+	image->is_overtaken = replaced->header && image->header &&
+			      LOAD(image->header->start_ns) < LOAD(replaced->header->start_ns);
+	if (image->is_overtaken) {
+		end_image(recording, image, replaced->start_ns);
+		return;
+	}
+	rename_process(facts, image);
+	image_refresh(replaced);
+	tasks_hand_over(recording, replaced, image);
+	end_image(recording, replaced, image->start_ns);
+	/* A program that is slow to load is not one that never does. */
+	if (image->header)
+		facts->warnings[WARN_NOT_LOADED] = warned;
+}
+
 bool recording_add_image(struct recording *recording, pid_t pid, int region_fd)
 {
 	struct facts *facts = &recording->facts;
 	struct image *replaced = recording_find_image(recording, pid);
 	struct image *image = image_open(facts, pid, region_fd);
-	bool warned = facts->warnings[WARN_NOT_LOADED];
 
 	if (!image) {
 		facts->losses[LOST_REGIONS]++;
 		return false;
 	}
-	/* The registration of a forked child can be overtaken by that of the program it executes.
-	 */
-	bool is_overtaken = replaced && replaced->header && image->header &&
-			    LOAD(image->header->start_ns) < LOAD(replaced->header->start_ns);
-
-	if (replaced && !is_overtaken)
-		end_image(recording, replaced, image->start_ns);
-	/* A program that is slow to load is not one that never does. */
-	if (image->header)
-		facts->warnings[WARN_NOT_LOADED] = warned;
-	if (!facts->start_ns)
+	if (!facts->start_ns) {
+		if (recording->launched_ns && recording->launched_ns < image->start_ns)
+			image->start_ns = recording->launched_ns;
 		facts->start_ns = recording->window.start_ns = recording->sampled_until_ns =
 			recording->last_end_ns = image->start_ns;
-	image->process = claim_process_row(facts, image);
+	}
 	VECTOR_PUSH(&recording->images, image);
-	if (is_overtaken)
-		end_image(recording, image, replaced->start_ns);
-	else if (!image->header)
+	if (replaced)
+		succeed(recording, replaced, image);
+	else
+		image->process = claim_process_row(facts, image);
+	if (region_fd < 0)
 		tasks_find_strays(recording, image);
 	return true;
 }

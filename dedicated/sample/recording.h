@@ -169,6 +169,7 @@ struct recording {
 	struct facts facts;
 	VECTOR(struct image *) images;
 	struct window window;
+	uint64_t launched_ns; /* when the first program was let go, if the sampler came before it */
 	uint64_t sampled_until_ns;
 	uint64_t snapshot_count;
 	uint64_t exits_collected; /* of threads */

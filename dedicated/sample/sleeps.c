@@ -103,6 +103,7 @@ static bool name_descriptor(struct facts *facts, pid_t pid, int fd, int32_t *tar
 		getxattr(link, "system.sockprotoname", protocol, sizeof(protocol) - 1);
 	snprintf(name, sizeof(name), "%s%s%s", protocol, *protocol ? " " : "", path);
 	*target = intern_find(&facts->targets, name, strlen(name) + 1);
+	facts->losses[LOST_FILES] += *target < 0 && facts->targets.count >= MAX_TARGETS;
 	if (*target < 0)
 		*target =
 			intern_string(&facts->targets,

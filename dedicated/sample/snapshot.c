@@ -155,6 +155,9 @@ static bool explain(struct recording *recording, struct sighting *sighting, uint
 			task_end(recording, task, time_ns);
 		return false;
 	}
+	/* It has executed another program since it was observed. */
+	if (sighting->serial && task->slot < 0)
+		return false;
 	notice_process(recording, task->image, sighting);
 	/* The stack of a crowd's member says nothing yet, and is read when it is next seen working.
 	 */

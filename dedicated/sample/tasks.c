@@ -22,8 +22,7 @@ static void read_affinity(struct recording *recording, struct task *task, uint64
 	int32_t cpus[MAX_CPUS];
 	size_t count = 0;
 
-	if (task->stat_fd < 0 || facts->affinities.count >= MAX_AFFINITY_CHANGES ||
-	    sched_getaffinity(task->tid, sizeof(mask), mask) != 0)
+	if (task->stat_fd < 0 || sched_getaffinity(task->tid, sizeof(mask), mask) != 0)
 		return;
 	for (int cpu = 0, left = CPU_COUNT_S(sizeof(mask), mask); left > 0; cpu++) {
 		if (CPU_ISSET_S(cpu, sizeof(mask), mask)) {
@@ -34,7 +33,9 @@ static void read_affinity(struct recording *recording, struct task *task, uint64
 
 	int32_t cpu_set = intern_add(&facts->cpu_sets, cpus, count * sizeof(cpus[0]), NULL);
 
-	if (cpu_set != task->cpu_set)
+	if (cpu_set != task->cpu_set && facts->affinities.count >= MAX_AFFINITY_CHANGES)
+		facts->losses[LOST_AFFINITIES]++;
+	else if (cpu_set != task->cpu_set)
 		VECTOR_PUSH(&facts->affinities, {time_ns, task->thread, cpu_set});
 	task->cpu_set = cpu_set;
 }
@@ -61,6 +62,7 @@ static struct task *begin_task(struct recording *recording, struct image *image,
 	if (row < 0)
 		return NULL;
 
+	bool is_first = row == 0 && recording->launched_ns;
 	struct task *task = xcalloc(1, sizeof(*task));
 
 	*task = (struct task){
@@ -81,11 +83,14 @@ static struct task *begin_task(struct recording *recording, struct image *image,
 		.last_sample = -1,
 		.last_stack = -1,
 	};
+	/* It has been loading the program since the launch. */
+	if (is_first)
+		task->start_ns = task_facts(recording, task)->start_ns = recording->facts.start_ns;
 	memcpy(task->inherited_comm, identity->inherited_comm, COMM_BYTES);
 	open_files(recording, task);
 	procfs_read_stat(task->stat_fd, &task->stat);
 	/* Only a thread created while recording was followed from its first instruction. */
-	if ((!identity->origin || recording->is_paused ||
+	if (((!identity->origin && !is_first) || recording->is_paused ||
 	     identity->start_ns < recording->resumed_ns) &&
 	    procfs_read_schedstat(task->schedstat_fd, &task->counted))
 		task->baseline_ns = task->counted.run_ns;
@@ -313,7 +318,7 @@ struct task *task_in_slot(struct recording *recording, struct image *image, uint
 		if (image->slot_tasks.items[index])
 			task_end(recording, task, now_ns());
 	}
-	if (!tid)
+	if (!tid || (image->is_overtaken && tid == LOAD(image->header->pid)))
 		return NULL;
 
 	struct thread_identity identity = slot->identity;
@@ -383,6 +388,63 @@ void tasks_for_each(struct recording *recording, struct image *image,
 	}
 	for (size_t i = image->stray_tasks.count; i-- > 0;)
 		visit(recording, image->stray_tasks.items[i]);
+}
+
+/* What the thread has used so far is set aside, and the kernel's present figures are its start. */
+static void start_counting_again(struct recording *recording, struct task *task)
+{
+	task->earlier = task_facts(recording, task)->totals;
+	task->totals = (struct thread_totals){0};
+	procfs_read_schedstat(task->schedstat_fd, &task->counted);
+	task->seen = task->counted;
+	task->baseline_ns = task->counted.run_ns;
+	task->paused_at_ns = recording->is_paused ? task->counted.run_ns : 0;
+}
+
+static void hand_over(struct recording *recording, struct task *task, struct image *to)
+{
+	struct thread_facts *row = task_facts(recording, task);
+
+	awaited_settle(recording, task);
+	task_read_totals(recording, task, false);
+	task->earlier.wait_ns += task->totals.wait_ns;
+	task->earlier.unlock_ns += task->totals.unlock_ns;
+	task->totals.wait_ns = task->totals.unlock_ns = 0;
+	unlist(task->image, task);
+	task->image = to;
+	task->slot = -1;
+	task->slot_page = 0;
+	task->known_serial = task->pending_serial = task->timed_until_ns = task->asleep_since_ns = 0;
+	task->inherited_comm[0] = row->name[0] = '\0';
+	row->is_main = task->tid == to->pid;
+	row->root = -1;
+	VECTOR_PUSH(&to->stray_tasks, task);
+}
+
+void tasks_hand_over(struct recording *recording, struct image *from, struct image *to)
+{
+	size_t threads = 0;
+
+	for (uint32_t index = 0; index < image_slot_count(from); index++)
+		threads += task_in_slot(recording, from, index) != NULL;
+	tasks_collect_exits(recording, from);
+	while (!from->header && from->stray_tasks.count)
+		hand_over(recording, from->stray_tasks.items[0], to);
+
+	struct task *first = from->header ? find_task(from, LOAD(from->header->pid)) : NULL;
+
+	if (!first)
+		return;
+	/* Whichever thread calls exec takes the first one's id, and brings its own figures. */
+	if (threads > 1) {
+		close(first->schedstat_fd);
+		first->schedstat_fd = -1;
+	}
+	hand_over(recording, first, to);
+	if (threads > 1 && first->stat_fd >= 0) {
+		first->schedstat_fd = procfs_open_task(to->pid, first->tid, "schedstat");
+		start_counting_again(recording, first);
+	}
 }
 
 static void end_with_image(struct recording *recording, struct task *task)

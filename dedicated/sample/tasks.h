@@ -13,6 +13,9 @@ void tasks_find_strays(struct recording *recording, struct image *image);
 /* Reads the records that ending threads left. */
 void tasks_collect_exits(struct recording *recording, struct image *image);
 
+/* Moves the threads that outlive an exec, or the loading of libqprof, to the new image. */
+void tasks_hand_over(struct recording *recording, struct image *from, struct image *to);
+
 void tasks_end_all(struct recording *recording, struct image *image, uint64_t end_ns);
 void task_end(struct recording *recording, struct task *task, uint64_t end_ns);
 void task_release(struct task *task);

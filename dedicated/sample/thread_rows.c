@@ -94,6 +94,7 @@ int32_t row_claim(struct recording *recording, struct image *image,
 		id = (int32_t)facts->threads.count;
 		VECTOR_PUSH(&facts->threads, row);
 	}
+	facts->losses[LOST_ROWS] += id < 0;
 	*entry_to_replace(recording, row.tid) =
 		(struct tid_row){row.tid, id, row.start_ns, .is_alive = id >= 0};
 	return id;

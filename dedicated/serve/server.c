@@ -13,7 +13,7 @@
 
 #define FIRST_CHECKPOINT_NS (10 * NS_PER_S)
 /* How long a program has to load libqprof, before its threads are followed without it. */
-#define ADOPTION_NS (50 * NS_PER_MS)
+#define ADOPTION_NS (10 * NS_PER_MS)
 /* How long a connection may stay silent and still keep the sampler from ending. */
 #define SILENCE_NS (2 * NS_PER_S)
 /* How long a child that was spawned just before its parent's exit has to register. */
@@ -43,6 +43,7 @@ static void begin(struct server *server)
 	server->written_fd = eventfd(0, EFD_CLOEXEC);
 	server->launcher = server->expects_status ? getppid() : 0;
 	server->status = -1;
+	server->recording.launched_ns = server->expects_status ? time_ns : 0;
 	server->adopt_ns = time_ns + ADOPTION_NS;
 	server->checkpoint_ns = time_ns + FIRST_CHECKPOINT_NS;
 	if (server->settings.delay_ns && !server->settings.paused)

@@ -16,6 +16,7 @@
 struct warning {
 	const char *code;
 	char *message;
+	int64_t count; /* of the things that it is about */
 };
 
 /* With any number of cores, the run cannot get more than `speedup` times as fast. */

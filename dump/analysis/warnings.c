@@ -1,6 +1,8 @@
 /* Says what went unseen, and what limits trust in the figures. */
 #include "dump/analysis/analysis.h"
 #include "dump/analysis/words.h"
+#include "dump/profile/trust.h"
+#include "lib/common/intern.h"
 
 #include <ctype.h>
 #include <math.h>
@@ -23,9 +25,11 @@
 #define HOT_CALL_SHARE 0.02
 #define MOST_EXCLUDED 8
 
+#define EXAMPLES_SHOWN 3
+
 static void warn(struct analysis *analysis, const char *code, struct phrase message)
 {
-	VECTOR_PUSH(&analysis->warnings, {code, xstrdup(message.text)});
+	VECTOR_PUSH(&analysis->warnings, {code, xstrdup(message.text), 1});
 }
 
 static void warn_of_ending(struct analysis *analysis)
@@ -62,13 +66,14 @@ static void warn_of_few_snapshots(struct analysis *analysis)
 			 say_time(paused_ns).text, say_time((double)profile->run.wall_ns).text));
 	else
 		warn(analysis, "too_short",
-		     say("The %s lasted %s and has only %s, too few to trust. Counts are exact; "
-			 "for times, profile a longer run.",
+		     say("The %s lasted %s and has only %s, too few to trust. %s times, "
+			 "profile a longer run.",
 			 analysis->view->whole_run ? "run" : "selection",
 			 say_time(analysis->view->whole_run ? (double)profile->run.wall_ns
 							    : analysis->weights.wall_ns)
 				 .text,
-			 say_amount(analysis_snapshots(analysis), "snapshot").text));
+			 say_amount(analysis_snapshots(analysis), "snapshot").text,
+			 profile_counts_are_whole(profile) ? "Counts are exact; for" : "For"));
 }
 
 static void warn_of_load(struct analysis *analysis)
@@ -152,7 +157,7 @@ static void warn_of_hooks(struct analysis *analysis)
 			       "small functions. With gcc, add%s ; with "
 			       "clang, use -finstrument-functions-after-inlining; or use qprof "
 			       "record on a plain build.",
-			       say_percent(share).text, say_exclusions(analysis, calls).text)});
+			       say_percent(share).text, say_exclusions(analysis, calls).text), 1});
 }
 
 static void warn_of_cut_stacks(struct analysis *analysis)
@@ -197,18 +202,60 @@ static void warn_of_missing_symbols(struct analysis *analysis)
 			 modules.text));
 }
 
+static void append(struct warning *warning, const char *separator, const char *text)
+{
+	char *longer = xasprintf("%s%s%s", warning->message, separator, text);
+
+	free(warning->message);
+	warning->message = longer;
+}
+
+/* The recording's notices of one kind become one warning, with the first few as examples. */
+static void pass_on(struct analysis *analysis, const notice_list *notices)
+{
+	struct kind {
+		int64_t notices;
+		bool is_counted;
+	};
+	struct intern kinds = INTERN_WITH(struct kind);
+	size_t first = analysis->warnings.count;
+
+	FOR_EACH (notice, notices) {
+		int32_t id = intern_string(&kinds, notice->code);
+		struct kind *kind = intern_value(&kinds, id);
+
+		if (kind->notices++ == 0)
+			VECTOR_PUSH(&analysis->warnings, {notice->code, xstrdup(""), 0});
+
+		struct warning *warning = &analysis->warnings.items[first + id];
+
+		if (kind->notices <= EXAMPLES_SHOWN)
+			append(warning, *warning->message ? " " : "", notice->message);
+		if (__builtin_add_overflow(warning->count, notice->count ?: 1, &warning->count))
+			warning->count = INT64_MAX;
+		kind->is_counted |= notice->count > 0;
+	}
+	for (int32_t id = 0; id < (int32_t)kinds.count; id++) {
+		const struct kind *kind = intern_value(&kinds, id);
+		struct warning *warning = &analysis->warnings.items[first + id];
+		struct word count = say_count((double)warning->count);
+
+		if (kind->is_counted)
+			append(warning, " ", say("(%s)", count.text).text);
+		else if (kind->notices > EXAMPLES_SHOWN)
+			append(warning, " ", say("There are %s like these in all.", count.text).text);
+	}
+	intern_clear(&kinds);
+}
+
 void warnings_collect(struct analysis *analysis)
 {
 	warn_of_few_snapshots(analysis);
 	warn_of_ending(analysis);
-	FOR_EACH (notice, &analysis->profile->warnings)
-		VECTOR_PUSH(&analysis->warnings, {notice->code, xstrdup(notice->message)});
+	pass_on(analysis, &analysis->profile->warnings);
 	warn_of_load(analysis);
 	warn_of_hooks(analysis);
 	warn_of_cut_stacks(analysis);
 	warn_of_missing_symbols(analysis);
-	FOR_EACH (loss, &analysis->profile->losses)
-		VECTOR_PUSH(&analysis->warnings,
-			    {loss->code, xasprintf("%s (%s)", loss->message,
-						   say_count((double)loss->count).text)});
+	pass_on(analysis, &analysis->profile->losses);
 }

@@ -1,5 +1,6 @@
 #include "dump/html/conclusions.h"
 
+#include "dump/profile/trust.h"
 #include "dump/analysis/words.h"
 #include "dump/html/catalog.h"
 #include "dump/summary/summary.h"
@@ -158,6 +159,7 @@ json_t *conclusions_describe(const struct analysis *analysis)
 				 "ledger", describe_ledger(&analysis->ledger));
 	/* clang-format on */
 
+	json_object_set_new(data, "exact", json_boolean(profile_counts_are_whole(analysis->profile)));
 	SET_LIST("findings", &analysis->findings, describe_finding);
 	SET_LIST("deadlocks", &analysis->deadlocks, describe_deadlock);
 	SET_LIST("warnings", &analysis->warnings, describe_warning);

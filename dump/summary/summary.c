@@ -1,5 +1,7 @@
 #include "dump/summary/summary.h"
 
+#include "dump/profile/trust.h"
+
 #include "dump/analysis/predict.h"
 
 #include <math.h>
@@ -93,8 +95,8 @@ static json_t *summary_warnings(const struct analysis *analysis)
 	json_t *array = json_array();
 
 	FOR_EACH (warning, &analysis->warnings)
-		json_array_append_new(array, json_pack("{ss ss}", "code", warning->code, "message",
-						       warning->message));
+		json_array_append_new(array, json_pack("{ss ss sI}", "code", warning->code, "message",
+						       warning->message, "count", (json_int_t)warning->count));
 	return array;
 }
 
@@ -137,7 +139,8 @@ static json_t *summary_trust(const struct analysis *analysis)
 	put(trust, "stacks", json_integer(sampler->stacks));
 	put(trust, "rooted_stacks", json_integer(sampler->rooted_stacks));
 	put_seconds(trust, "other_cpu_s", analysis->ledger.load.other_ns);
-	put(trust, "exact_counts", json_boolean(analysis->view->exact));
+	put(trust, "exact_counts", json_boolean(analysis->view->exact && profile_counts_are_whole(analysis->profile)));
+	put(trust, "dropped_nothing", json_boolean(profile_dropped_nothing(analysis->profile)));
 	return trust;
 }
 

@@ -1,6 +1,7 @@
 /* The parts of the report that speak of the whole run. */
 #include "dump/text/text.h"
 
+#include "dump/profile/trust.h"
 #include "dump/profile/utf8.h"
 
 #include <math.h>
@@ -271,6 +272,37 @@ static struct phrase say_placement(const struct sampler *sampler)
 	return placement;
 }
 
+static struct phrase say_exactness(const struct analysis *analysis)
+{
+	if (!analysis->view->exact)
+		return say("none: exact counts cannot be split by this selection");
+	if (!profile_counts_are_whole(analysis->profile))
+		return say("some are missing or merged: see the warnings");
+	return say("calls, acquisitions, waits for objects and OpenMP regions are exact");
+}
+
+static struct phrase say_stacks(const struct sampler *sampler)
+{
+	double rooted = (double)sampler->rooted_stacks / (double)sampler->stacks;
+	double most = sampler->rooted_stacks < sampler->stacks ? 0.99 : 1;
+
+	return say("%s unwound, %s to their root", say_count((double)sampler->stacks).text,
+		   say_percent(fmin(rooted, most)).text);
+}
+
+static struct phrase say_dropped(const struct profile *profile)
+{
+	double cut = (double)(profile->sampler.stacks - profile->sampler.rooted_stacks);
+	bool has_notices = profile->losses.count > 0 || profile->warnings.count > 0;
+
+	if (profile_dropped_nothing(profile))
+		return say("nothing");
+	if (cut <= 0)
+		return say("see the warnings");
+	return say("the outer frames of %s%s", say_amount(cut, "stack").text,
+		   has_notices ? "; see also the warnings" : "");
+}
+
 static void print_fact(const struct page *page, const char *name, struct phrase fact)
 {
 	page_paragraph(page, STYLE_PLAIN, say("  %-12s", name).text, fact.text);
@@ -295,27 +327,17 @@ void print_trust(const struct page *page, const struct analysis *analysis)
 			       "confidence)",
 			       100 * sampling_error(analysis, 0.5),
 			       100 * sampling_error(analysis, 0.05)));
-	print_fact(
-		page, "counts",
-		say("%s",
-		    analysis->view->exact
-			    ? "calls, acquisitions, waits for objects and OpenMP regions are exact"
-			    : "none: exact counts cannot be split by this selection"));
+	print_fact(page, "counts", say_exactness(analysis));
 	print_fact(page, "sampler",
 		   say("%s; it used %s of CPU time", say_placement(sampler).text,
 		       say_time((double)sampler->cpu_ns).text));
 	if (sampler->stacks > 0)
-		print_fact(page, "stacks",
-			   say("%s unwound, %s to their root",
-			       say_count((double)sampler->stacks).text,
-			       say_percent((double)sampler->rooted_stacks / (double)sampler->stacks)
-				       .text));
+		print_fact(page, "stacks", say_stacks(sampler));
 	print_fact(page, "other load",
 		   say("%s CPUs; the hypervisor took %s",
 		       say_mean(share_of(load->other_ns, wall_ns)).text,
 		       say_mean(share_of(load->steal_ns, wall_ns)).text));
-	print_fact(page, "dropped",
-		   say("%s", profile->losses.count == 0 ? "nothing" : "see the warnings"));
+	print_fact(page, "dropped", say_dropped(profile));
 	print_fact(page, "machine", say("%s, %s", profile->run.host, profile->machine.model));
 	print_fact(page, "not seen",
 		   say("stalls on memory and false sharing (compare thread counts with --scaling), "

@@ -57,9 +57,8 @@ class Scale(harness.Case):
             self.assertIn("addresses", losses(run))
 
     def test_helpers_give_one_profile(self):
-        run = self.recorded(BENCH / "scale.c", "helpers", 600)
-        self.assertEqual(unharmed.tally(run), 600)
-        # Each is seen twice: before its exec and after.
+        run = self.recorded(BENCH / "scale.c", "helpers", 1200)
+        self.assertEqual(unharmed.tally(run), 1200)
         self.assertEqual(sum(process["count"] for process in run.profile["processes"]), 1201)
         self.assertLess(len(run.profile["processes"]), 1030)
         self.assertIn("process_rows", run.summary.warning_codes)

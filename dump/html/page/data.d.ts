@@ -99,6 +99,7 @@ interface Conclusions {
   }[];
   deadlocks: Deadlock[];
   warnings: string[];
+  exact: boolean;
   functions: FunctionRow[];
   objects: ObjectRow[];
   regions: RegionRow[];

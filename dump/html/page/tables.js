@@ -70,6 +70,8 @@ function blameCell({ blame, wait }) {
   return withTooltip(lines()[0], lines);
 }
 
+const EXACTNESS = conclusions.exact ? "Exact." : "Some are missing or merged: see the warnings.";
+
 /** @type {Column<FunctionRow>[]} */
 const FUNCTION_COLUMNS = [
   nameColumn("Function", (row) => (row.total > 0 ? "normalized" : "wait")),
@@ -83,7 +85,7 @@ const FUNCTION_COLUMNS = [
   numberColumn("Blame", "Time that it kept other threads waiting.", formatTime, (row) => row.blame),
   numberColumn("Parallelism", "The mean number of busy threads while it or a callee ran.",
     formatMean, (row) => row.parallelism),
-  numberColumn("Calls", "Exact.", formatCount, (row) => row.calls),
+  numberColumn("Calls", EXACTNESS, formatCount, (row) => row.calls),
 ];
 
 /** @type {Column<ObjectRow>[]} */
@@ -99,7 +101,7 @@ const OBJECT_COLUMNS = [
     value: ({ blame, wait }) => (wait > 0 ? blame[0]?.[0] : null), show: blameCell,
   },
   numberColumn("Held", "Summed over the holders.", formatTime, (row) => row.held || null),
-  numberColumn("Uses", "Acquisitions, or calls that could have waited. Exact.", formatCount,
+  numberColumn("Uses", `Acquisitions, or calls that could have waited. ${EXACTNESS}`, formatCount,
     (row) => row.acquisitions),
   numberColumn("Waited", "The share of the uses that had to wait.", formatShare,
     (row) => (row.contended ?? NaN) / Math.max(row.acquisitions ?? NaN, row.contended ?? 0)),
@@ -125,7 +127,7 @@ function partColumn(part, title, meaning) {
 const REGION_COLUMNS = [
   nameColumn("Region", () => "normalized"),
   numberColumn("Wall", "The time from its start to its end.", formatTime, (row) => row.wall),
-  numberColumn("Executions", "Exact.", formatCount, (row) => row.executions),
+  numberColumn("Executions", EXACTNESS, formatCount, (row) => row.executions),
   numberColumn("Team", "The mean number of threads.", formatMean, (row) => row.team),
   numberColumn("Team time", "Summed over its threads.", formatTime, (row) => sum(row.parts)),
   barColumn("By use", "What the team's time went to.", REGION_PARTS, (row) => row.parts),
