@@ -20,11 +20,14 @@ make test-unit        the unit tests; ONLY=dump or ONLY=ledger selects some
 make test-e2e         the end-to-end tests; ONLY=install, or a class or a method, selects some
 make fuzz             fuzz the profile reader for FUZZ_SECONDS (needs clang)
 make accuracy         compare qprof's figures with the truth; ARGS=--help lists the options
+make accuracy-many    the same on 16 emulated CPUs (QEMU)
 make bench            measure qprof's overhead; ARGS=--help lists the options
+make harmless         check that real programs behave the same under qprof; takes ARGS too
+make harmless-quick   the part of it that CI runs
 make lint             check format and run the linters; FILES="dump lib/x.c" selects some
 make format           format the C and C++ code; takes FILES too
 
-demo, test, accuracy and bench first install the Debian packages that they lack.
+demo, test, accuracy, bench and harmless first install the Debian packages that they lack.
 WERROR=1 makes warnings errors. SANITIZE=address,undefined applies to the two programs.
 endef
 

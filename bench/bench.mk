@@ -12,9 +12,24 @@ accuracy:
 	@+$(parallel_make) all
 	@$(PYTHON) -B -m bench.accuracy --build $(BUILD) $(ARGS)
 
+accuracy-many:
+	@.ci/install-packages build many
+	@+$(parallel_make) all
+	@$(PYTHON) -B -m bench.many --build $(BUILD) $(ARGS)
+
 bench:
 	@.ci/install-packages build bench
 	@+$(parallel_make) all
 	@$(PYTHON) -B -m bench.overhead --build $(BUILD) $(ARGS)
 
-.PHONY: demo accuracy bench
+harmless:
+	@.ci/install-packages build harmless-quick harmless
+	@+$(parallel_make) all
+	@$(PYTHON) -B -m bench.harmless --build $(BUILD) $(ARGS)
+
+harmless-quick:
+	@.ci/install-packages build harmless-quick
+	@+$(parallel_make) all
+	@$(PYTHON) -B -m bench.harmless --build $(BUILD) --quick --repeats 5 $(ARGS)
+
+.PHONY: demo accuracy accuracy-many bench harmless harmless-quick

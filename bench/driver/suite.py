@@ -1,4 +1,4 @@
-"""The command line and the table of results that both drivers share."""
+"""The command line and the table of results that the drivers share."""
 
 import argparse
 import collections
@@ -55,7 +55,7 @@ class NoiseMeter:
         return foreign_s / max(total_s, 1.0)
 
 
-def run_check(name: str, check: Check, workspace: Workspace) -> Iterable[str]:
+def run_check(name: str, check: Check, workspace: Workspace, timed: bool) -> Iterable[str]:
     """Prints the check's rows and yields their verdicts."""
     print(name, flush=True)
     noise = NoiseMeter()
@@ -71,24 +71,25 @@ def run_check(name: str, check: Check, workspace: Workspace) -> Iterable[str]:
     except (Failure, OSError, LookupError, TypeError, ValueError, ZeroDivisionError) as error:
         print(f"  MISSED, as it could not be measured. {type(error).__name__}: {error}")
         yield "MISSED"
-    if noise.share() > NOISY_SHARE:
+    if timed and noise.share() > NOISY_SHARE:
         print(f"  (other processes and the hypervisor took {noise.share():.0%} of the CPUs)")
 
 
-def describe_machine(repeats: int) -> str:
+def describe_machine() -> str:
     model = re.search(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text())
     return (f"{model[1] if model else platform.machine()}, {len(allowed_cpus())} CPUs, "
-            f"Linux {platform.release()}, {' '.join(platform.libc_ver())}; medians of {repeats}")
+            f"Linux {platform.release()}, {' '.join(platform.libc_ver())}")
 
 
-def make_parser(command: str, description: str, repeats: int) -> argparse.ArgumentParser:
+def make_parser(command: str, description: str, repeats: int,
+                repeats_help: str = "runs behind each median") -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(usage=f'{command} ARGS="[OPTION...] [PATTERN...]"',
                                      description=description)
     parser.add_argument("patterns", nargs="*", metavar="PATTERN",
                         help="run only the checks whose names match one of these expressions")
     parser.add_argument("--list", action="store_true", help="print the names and run nothing")
     parser.add_argument("--repeats", type=int, default=repeats, metavar="N",
-                        help="runs behind each median (default %(default)s)")
+                        help=f"{repeats_help} (default %(default)s)")
     parser.add_argument("--cpus", type=int, default=8, metavar="N",
                         help="use at most this many CPUs (default %(default)s)")
     parser.add_argument("--build", type=Path, default=Path("build"), metavar="DIR",
@@ -96,8 +97,10 @@ def make_parser(command: str, description: str, repeats: int) -> argparse.Argume
     return parser
 
 
-def run_suite(options: argparse.Namespace, checks: Mapping[str, Check], headings: Row) -> None:
-    """Runs the selected checks, and exits with status 1 if any target was missed."""
+def run_suite(options: argparse.Namespace, checks: Mapping[str, Check], headings: Row,
+              timed: bool = True) -> None:
+    """Runs the selected checks, and exits with status 1 if any target was missed.
+    Timed checks take medians, and are spoiled by other load."""
     names = [name for name in checks if re.search("|".join(options.patterns), name)]
     if not names:
         sys.exit("No check has such a name; --list prints them.")
@@ -111,9 +114,10 @@ def run_suite(options: argparse.Namespace, checks: Mapping[str, Check], headings
     signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
     os.sched_setaffinity(0, allowed_cpus()[:options.cpus])
     workspace = Workspace(options.build, options.repeats)
-    print(describe_machine(options.repeats))
+    print(f"{describe_machine()}; {'medians of' if timed else 'runs of each: up to'} "
+          f"{options.repeats}")
     print_row(headings, "")
-    verdicts = {name: list(run_check(name, checks[name], workspace)) for name in names}
+    verdicts = {name: list(run_check(name, checks[name], workspace, timed)) for name in names}
     counts = collections.Counter(verdict for name in names for verdict in verdicts[name])
     if counts["MISSED"]:
         print("Missed in:", *(name for name in names if "MISSED" in verdicts[name]))

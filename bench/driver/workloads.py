@@ -31,8 +31,11 @@ def generated_file(path: Path, generate: Callable[[random.Random], bytes]) -> Pa
 
 
 def text_file(workspace: Workspace, megabytes_per_cpu: int) -> Path:
+    return prose(workspace, megabytes_per_cpu * len(allowed_cpus()))
+
+
+def prose(workspace: Workspace, megabytes: int) -> Path:
     """Words of falling frequency, shuffled in lines so that it compresses like prose."""
-    megabytes = megabytes_per_cpu * len(allowed_cpus())
 
     def generate(draw: random.Random) -> bytes:
         words = [bytes(draw.choices(b"etaoinshrdlucmfwyp", k=draw.randint(2, 10)))

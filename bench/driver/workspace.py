@@ -54,6 +54,7 @@ class Program:
     environment: Environment = None
     compiler: str = "gcc"
     instrumented: bool = True  # when linked
+    flags: tuple[str, ...] = ()
 
 
 def parse_figures(text: str) -> dict[str, float]:
@@ -94,8 +95,10 @@ class Run:
 class Process:
     """A started command. Leaving its `with` block, or passing the time limit, ends it."""
 
-    def __init__(self, workspace: "Workspace", command: Command, environment: Environment = None):
+    def __init__(self, workspace: "Workspace", command: Command, environment: Environment = None,
+                 time_limit_s: float = TIME_LIMIT_S):
         self.workspace = workspace
+        self.timed_out = False
         self.words = [str(word) for word in command]
         self.directory = workspace.new_directory()
         inherited = {name: value for name, value in os.environ.items()
@@ -107,7 +110,7 @@ class Process:
                 self.words, cwd=self.directory, env={**inherited, **(environment or {})},
                 stdin=subprocess.DEVNULL, stdout=output, stderr=errors, start_new_session=True)
         # A wait with a time-out polls, which would blur short timings.
-        self.timer = threading.Timer(TIME_LIMIT_S, self.kill)
+        self.timer = threading.Timer(time_limit_s, self._time_out)
         self.timer.start()
 
     def __enter__(self) -> "Process":
@@ -122,14 +125,30 @@ class Process:
     def running(self) -> bool:
         return self.child.poll() is None
 
+    def elapsed_s(self) -> float:
+        return time.perf_counter() - self.started_s
+
     def kill(self) -> None:
         if self.child.returncode is None:
             with contextlib.suppress(ProcessLookupError):
                 os.killpg(self.child.pid, signal.SIGKILL)
 
+    def _time_out(self) -> None:
+        self.timed_out = True
+        self.kill()
+
+    def await_status(self) -> int:
+        """Waits for any end; a signal is negative. The command is not reaped, so its process group
+        remains ours, and leaving the `with` block also ends what it left behind."""
+        end = os.waitid(os.P_PID, self.child.pid, os.WEXITED | os.WNOWAIT)
+        assert end
+        return end.si_status if end.si_code == os.CLD_EXITED else -end.si_status
+
     def finish(self) -> Run:
         status = self.child.wait()
-        wall_s = time.perf_counter() - self.started_s
+        wall_s = self.elapsed_s()
+        if self.timed_out:
+            raise Failure(f"{shlex.join(self.words)} did not end within {wall_s:.0f} s")
         if status != 0:
             errors = (self.directory / "stderr").read_text(errors="replace")[-2000:]
             raise Failure(f"{shlex.join(self.words)} ended with status {status}\n{errors}")
@@ -178,12 +197,14 @@ class Workspace:
                       *openmp, f"-I{BENCH.parent}", source, *flags, "-o", output])
         return output
 
+    def shared_library(self, source: str, flags: Command = ()) -> Path:
+        return self._compile(BENCH / source, self.folder / f"lib{Path(source).stem}.so", "gcc",
+                             ["-shared", "-fPIC", *flags])
+
     def link_flags(self, build: Build) -> list[str]:
         if build in (Build.EMPTY_HOOKS, Build.FLOOR):
-            name = build.name.lower()
-            return [str(self._compile(BENCH / f"driver/{name}.c", self.folder / f"lib{name}.so",
-                                      "gcc", ["-shared", "-fPIC", "-fno-tree-vectorize",
-                                              "-falign-functions=64"]))]
+            return [str(self.shared_library(f"driver/{build.name.lower()}.c",
+                                            ["-fno-tree-vectorize", "-falign-functions=64"]))]
         if build is Build.LINKED:
             libraries = self.build_root / "lib"
             return [f"-L{libraries}", f"-Wl,-rpath,{libraries}", "-lqprof"]
@@ -192,8 +213,8 @@ class Workspace:
     def command(self, program: Program, build: Build = Build.PLAIN) -> Command:
         """Compiles the program if need be, and returns its command line."""
         source = BENCH / program.source
-        flags = self.link_flags(build)
-        variant = f"{program.compiler}-{build.value}"
+        flags = [*program.flags, *self.link_flags(build)]
+        variant = f"{program.compiler}-{build.value}{''.join(program.flags)}"
         if program.instrumented and build in (Build.EMPTY_HOOKS, Build.FLOOR, Build.LINKED):
             flags.append("-finstrument-functions")
             variant += "-instrumented"
