@@ -36,9 +36,9 @@ enum answer client_await(int connection, char *text, size_t capacity)
 					: -1;
 
 		if (bytes <= 0)
-			bytes = snprintf(
-				answer, sizeof(answer), "%c%s", ANSWER_FAILED,
-				"the sampler does not answer; the profile is its last checkpoint");
+			bytes = snprintf(answer, sizeof(answer), "%c%s", ANSWER_FAILED,
+					 "the sampler does not answer; the profile is its last "
+					 "checkpoint, if any");
 		answer[bytes] = '\0';
 	}
 	close(connection);

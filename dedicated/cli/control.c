@@ -1,8 +1,8 @@
 /* qprof stop, start and snapshot. */
 #include "dedicated/cli/client.h"
 #include "dedicated/cli/commands.h"
-#include "dedicated/cli/settings.h"
 #include "dedicated/sample/maps.h"
+#include "dedicated/serve/settings.h"
 
 #include <err.h>
 #include <errno.h>

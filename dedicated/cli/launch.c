@@ -2,8 +2,12 @@
 
 #include "dedicated/cli/client.h"
 #include "dedicated/cli/program.h"
-#include "dedicated/cli/settings.h"
+#include "dedicated/cli/relay.h"
+#include "dedicated/serve/inherited.h"
 #include "dedicated/serve/sampler.h"
+#include "dedicated/serve/settings.h"
+#include "lib/common/memory.h"
+#include "lib/contract/region.h"
 
 #include <err.h>
 #include <errno.h>
@@ -12,27 +16,41 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/mman.h>
-#include <sys/resource.h>
+#include <sys/prctl.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
-/* The child waits for the sampler's greeting, which needs the child's pid for %p. */
-static _Noreturn void become_program(const char *path, char **command, int greeting_fd,
-				     const sigset_t *mask, const struct sigaction *on_child)
+/*
+ * The child waits for the sampler's greeting, which needs the child's pid for %p. It sends a byte
+ * back before exec, and another if that fails.
+ */
+static _Noreturn void become_program(const char *path, char **command, int gate,
+				     const struct relay *relay)
 {
 	struct greeting greeting;
 
-	if (read(greeting_fd, &greeting, sizeof(greeting)) != sizeof(greeting))
+	if (recv(gate, &greeting, sizeof(greeting), MSG_WAITALL) != sizeof(greeting))
 		_exit(EXIT_QPROF_FAILED);
 	setenv(SESSION_VARIABLE, greeting.session, 1);
 	if (greeting.narrowed)
 		sched_setaffinity(0, sizeof(greeting.cpus), greeting.cpus);
 	program_preload();
-	sigaction(SIGCHLD, on_child, NULL);
-	sigprocmask(SIG_SETMASK, mask, NULL);
+	relay_restore_signals(relay);
+	send(gate, "", 1, MSG_NOSIGNAL);
 	execvp(path, command);
-	warn("cannot run %s", command[0]);
-	_exit(errno == ENOENT ? EXIT_NOT_FOUND : EXIT_NOT_EXECUTABLE);
+
+	int error = errno;
+
+	send(gate, "", 1, MSG_NOSIGNAL);
+	warnx("cannot run %s: %s", command[0], strerror(error));
+	_exit(error == ENOENT ? EXIT_NOT_FOUND : EXIT_NOT_EXECUTABLE);
+}
+
+static bool was_executed(int gate)
+{
+	char bytes[2];
+
+	return recv(gate, bytes, sizeof(bytes), MSG_DONTWAIT) == 1;
 }
 
 static pid_t fork_or_fail(void)
@@ -79,96 +97,83 @@ static void *advertise(const char *session)
 	return mapping;
 }
 
-/* What the terminal sends reaches the whole process group, so only the rest is passed on. */
-static int wait_and_forward(pid_t program, const sigset_t *signals)
+static int wait_for_program(struct relay *relay, bool keeps_stderr)
 {
-	for (;;) {
-		siginfo_t info;
-		int status;
-		pid_t ended;
+	struct stderr_loan loan = {0};
+	int status;
 
-		/* As PID 1 of a container, this process must also reap orphans. */
-		while ((ended = waitpid(-1, &status, WNOHANG)) > 0) {
-			if (ended == program)
-				return status;
-		}
-		if (sigwaitinfo(signals, &info) < 0 || info.si_signo == SIGCHLD)
-			continue;
-
-		bool is_hangup_of_leader = info.si_signo == SIGHUP && getsid(0) == getpid();
-
-		if ((info.si_code <= 0 && info.si_pid != program) || is_hangup_of_leader)
-			kill(program, info.si_signo);
-	}
+	if (!keeps_stderr)
+		stderr_loan_begin(&loan, relay->program);
+	while (!relay_wait(relay, loan.look_ns, &status))
+		stderr_loan_review(&loan, now_ns());
+	return status;
 }
 
-static void finish(const char *session, int status, pid_t sampler)
+/* Returns whether the profile is written. If not, this process or the sampler has said why. */
+static bool finish(const char *session, int status, pid_t sampler, char **written)
 {
 	int connection = client_send(session, MESSAGE_FINISH, status);
-	char text[ANSWER_BYTES] = "";
+	char text[ANSWER_BYTES] = "the sampler is gone; the profile is its last checkpoint, if any";
+	enum answer answer =
+		connection < 0 ? ANSWER_FAILED : client_await(connection, text, sizeof(text));
 
-	if (connection < 0)
-		warnx("the sampler is gone; the profile is its last checkpoint");
-	else if (client_await(connection, text, sizeof(text)) == ANSWER_LAST)
+	if (answer == ANSWER_LAST)
 		waitpid(sampler, NULL, 0);
-	if (*text)
+	if (answer == ANSWER_FAILED && *text)
 		warnx("%s", text);
+	if (answer != ANSWER_FAILED && written)
+		*written = xstrdup(text);
+	return answer != ANSWER_FAILED;
 }
 
-static void forwarded_signals(sigset_t *signals)
+int launch_program(const struct launch_order *order, char **written)
 {
-	static const int kept[] = {SIGTSTP, SIGTTIN, SIGTTOU, SIGCONT,
-				   SIGSEGV, SIGBUS,  SIGFPE,  SIGILL};
-
-	sigfillset(signals);
-	for (size_t i = 0; i < sizeof(kept) / sizeof(kept[0]); i++)
-		sigdelset(signals, kept[i]);
-}
-
-int launch_program(char **command, int scale)
-{
-	char *path = program_find(command[0]);
+	char *path = program_find(order->command[0]);
 	struct greeting greeting;
-	struct sigaction on_child;
-	sigset_t signals;
-	sigset_t mask;
+	struct relay relay;
 	int gate[2];
 
 	program_check(path);
-	forwarded_signals(&signals);
-	sigprocmask(SIG_BLOCK, &signals, &mask);
-	sigaction(SIGCHLD, &(struct sigaction){.sa_handler = SIG_DFL}, &on_child);
-	if (pipe2(gate, O_CLOEXEC) != 0)
-		err(EXIT_QPROF_FAILED, "cannot make a pipe");
+	relay_block_signals(&relay);
+	if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, gate) != 0)
+		err(EXIT_QPROF_FAILED, "cannot make a socket");
 
 	pid_t program = fork_or_fail();
 
 	if (program == 0) {
 		close(gate[1]);
-		become_program(path, command, gate[0], &mask, &on_child);
+		become_program(path, order->command, gate[0], &relay);
 	}
-
-	pid_t sampler = start_sampler(
-		&(struct sampler_order){"record", program, command, scale, -1}, &greeting);
-	bool started = *greeting.session && write(gate[1], &greeting, sizeof(greeting)) > 0;
-
 	close(gate[0]);
-	close(gate[1]);
 	free(path);
 
-	void *mapping = advertise(greeting.session);
-	int status = wait_and_forward(program, &signals);
+	pid_t sampler = start_sampler(
+		&(struct sampler_order){getpid(), program, order->command, order->scale, -1},
+		&greeting);
 
-	if (started)
-		finish(greeting.session, status, sampler);
-	else
+	if (!order->is_followed)
+		inherited_drop_all(gate[1], -1);
+	relay_begin(&relay, program, order->typed);
+	if (*greeting.session)
+		send(gate[1], &greeting, sizeof(greeting), MSG_NOSIGNAL);
+	shutdown(gate[1], SHUT_WR);
+
+	void *mapping = advertise(greeting.session);
+	int status = wait_for_program(&relay, order->is_followed);
+
+	relay_end(&relay);
+	if (!*greeting.session)
 		waitpid(sampler, NULL, 0);
+	else if (!finish(greeting.session, was_executed(gate[1]) ? status : NEVER_RAN, sampler,
+			 written) &&
+		 status == 0)
+		status = W_EXITCODE(EXIT_QPROF_FAILED, 0);
+	close(gate[1]);
 	munmap(mapping, 1);
-	sigaction(SIGCHLD, &on_child, NULL);
-	/* A signal that came too late for the program is not meant for this process. */
-	while (sigtimedwait(&signals, NULL, &(struct timespec){0}) > 0)
-		;
-	sigprocmask(SIG_SETMASK, &mask, NULL);
+	/* Otherwise they stay blocked: one that came too late for the program is not meant for this
+	 * process. */
+	if (order->is_followed && status == 0)
+		relay_restore_signals(&relay);
 	return status;
 }
 
@@ -180,8 +185,9 @@ void exit_like(int wait_status)
 	int number = WTERMSIG(wait_status);
 	sigset_t only;
 
+	/* A dump of this process would replace the program's. */
+	prctl(PR_SET_DUMPABLE, 0);
 	/* A shell stops a loop on Ctrl-C only if its child dies of the signal. */
-	setrlimit(RLIMIT_CORE, &(struct rlimit){0, 0});
 	signal(number, SIG_DFL);
 	sigemptyset(&only);
 	sigaddset(&only, number);

@@ -18,9 +18,9 @@ int main(int argc, char **argv)
 	/* Not for users: libqprof runs this, with the program's pid, a pipe and its command line.
 	 */
 	if (strcmp(command, "sampler") == 0 && argc > 3)
-		return sampler_main(
-			&(struct sampler_order){"linked", (pid_t)strtol(argv[2], NULL, 10),
-						argv + 4, 0, (int)strtol(argv[3], NULL, 10)});
+		return sampler_main(&(struct sampler_order){0, (pid_t)strtol(argv[2], NULL, 10),
+							    argv + 4, 0,
+							    (int)strtol(argv[3], NULL, 10)});
 	if (strcmp(command, "--version") == 0) {
 		puts("qprof " QPROF_VERSION);
 		return EXIT_SUCCESS;

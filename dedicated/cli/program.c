@@ -1,6 +1,6 @@
 #include "dedicated/cli/program.h"
 
-#include "dedicated/cli/settings.h"
+#include "dedicated/serve/settings.h"
 #include "lib/common/memory.h"
 
 #include <err.h>

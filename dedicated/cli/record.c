@@ -2,7 +2,8 @@
 #include "dedicated/cli/commands.h"
 #include "dedicated/cli/launch.h"
 #include "dedicated/cli/scale.h"
-#include "dedicated/cli/settings.h"
+#include "dedicated/serve/inherited.h"
+#include "dedicated/serve/settings.h"
 #include "lib/common/memory.h"
 
 #include <err.h>
@@ -102,5 +103,9 @@ int record_main(int argc, char **argv)
 		     "which program? Usage: qprof record [OPTION]... [--] PROGRAM [ARGUMENT]...");
 	if (!settings_read(&settings))
 		return EXIT_USAGE;
-	exit_like(scale ? scale_run(scale, argv + optind) : launch_program(argv + optind, 0));
+	inherited_fill_streams();
+	if (scale)
+		exit_like(scale_run(scale, argv + optind));
+	exit_like(launch_program(&(struct launch_order){argv + optind, argv[optind], 0, false},
+				 NULL));
 }

@@ -2,13 +2,14 @@
 
 #include "dedicated/cli/commands.h"
 #include "dedicated/cli/launch.h"
-#include "dedicated/cli/settings.h"
 #include "dedicated/placement/placement.h"
+#include "dedicated/serve/settings.h"
+#include "dedicated/serve/shell.h"
+#include "dedicated/write/output.h"
 #include "lib/common/memory.h"
 #include "lib/contract/region.h"
 #include "lib/contract/session.h"
 
-#include <ctype.h>
 #include <err.h>
 #include <stdlib.h>
 #include <unistd.h>
@@ -44,35 +45,6 @@ static char *substitute(const char *argument, int count)
 	return whole;
 }
 
-/* profile.json becomes profile.4.json. */
-static char *numbered(const char *pattern, const char *number)
-{
-	size_t stem = strlen(pattern);
-
-	if (stem > strlen(".json") && strcmp(pattern + stem - strlen(".json"), ".json") == 0)
-		stem -= strlen(".json");
-	return xasprintf("%.*s.%s%s", (int)stem, pattern, number, pattern + stem);
-}
-
-char *output_wildcard(const char *pattern)
-{
-	char *word = xcalloc(2 * strlen(pattern) + 1, 1);
-	char *to = word;
-
-	for (const char *at = pattern; *at; at++) {
-		unsigned char letter = *at;
-
-		if (letter == '%' && at[1] && strchr("phr%", at[1]))
-			letter = *++at == '%' ? '%' : '*';
-		else if (letter < ' ')
-			letter = '?';
-		else if (letter < 128 && !isalnum(letter) && !strchr("%+,-./:=@_", letter))
-			*to++ = '\\';
-		*to++ = (char)letter;
-	}
-	return word;
-}
-
 /* One CPU of each core comes before any sibling, since a sibling adds less. Returns how many. */
 static int keep_to_cpus(const struct placement *placement, int count)
 {
@@ -96,18 +68,19 @@ static int keep_to_cpus(const struct placement *placement, int count)
 	return cpus;
 }
 
-static int run_once(char **command, const char *output, int count)
+static int run_once(char **command, const char *output, int count, bool is_last, char **written)
 {
 	VECTOR(char *) arguments = {0};
 	char *number = xasprintf("%d", count);
 
-	for (; *command; command++)
-		VECTOR_PUSH(&arguments, substitute(*command, count));
+	for (char **word = command; *word; word++)
+		VECTOR_PUSH(&arguments, substitute(*word, count));
 	VECTOR_PUSH(&arguments, NULL);
 	setenv("OMP_NUM_THREADS", number, 1);
 	setenv("QPROF_OUTPUT", output, 1);
 
-	int status = launch_program(arguments.items, count);
+	int status = launch_program(
+		&(struct launch_order){arguments.items, command[0], count, !is_last}, written);
 
 	for (size_t i = 0; i < arguments.count; i++)
 		free(arguments.items[i]);
@@ -124,8 +97,8 @@ static char *output_of_run(const char *pattern, const int *counts, size_t run)
 
 	for (size_t i = 0; i < run; i++)
 		repeat += counts[i] == counts[run];
-	snprintf(number, sizeof(number), repeat > 1 ? "%d-%d" : "%d", counts[run], repeat);
-	return numbered(pattern, number);
+	snprintf(number, sizeof(number), repeat > 1 ? ".%d-%d" : ".%d", counts[run], repeat);
+	return path_with_tag(pattern, number);
 }
 
 static void announce_run(size_t run, size_t runs, int count, int cpus)
@@ -135,16 +108,14 @@ static void announce_run(size_t run, size_t runs, int count, int cpus)
 }
 
 /* By name, since a wildcard would also match what earlier commands left. */
-static void suggest_comparison(const char *pattern, const int *counts, size_t runs)
+static void suggest_comparison(char **profiles, size_t runs)
 {
 	fputs("qprof: compare the runs with: qprof-dump --scaling", stderr);
 	for (size_t run = 0; run < runs; run++) {
-		char *output = output_of_run(pattern, counts, run);
-		char *word = output_wildcard(output);
+		char *word = shell_word(profiles[run]);
 
 		fprintf(stderr, " %s", word);
 		free(word);
-		free(output);
 	}
 	fputc('\n', stderr);
 }
@@ -152,6 +123,7 @@ static void suggest_comparison(const char *pattern, const int *counts, size_t ru
 int scale_run(const char *counts_text, char **command)
 {
 	int counts[MAX_RUNS];
+	char *profiles[MAX_RUNS] = {0};
 	size_t runs = parse_counts(counts_text, counts);
 	off_t input_start = lseek(STDIN_FILENO, 0, SEEK_CUR);
 	struct placement placement;
@@ -173,13 +145,15 @@ int scale_run(const char *counts_text, char **command)
 		/* Each run gets the same input, if it is a file. */
 		if (input_start >= 0)
 			lseek(STDIN_FILENO, input_start, SEEK_SET);
-		status = run_once(command, output, counts[run]);
+		status = run_once(command, output, counts[run], run == runs - 1, &profiles[run]);
 		free(output);
 	}
 	if (status != 0)
-		warnx("the program failed, so no more runs were made");
+		warnx("a run failed, so no more runs were made");
 	else if (!settings.quiet)
-		suggest_comparison(pattern, counts, runs);
+		suggest_comparison(profiles, runs);
+	for (size_t run = 0; run < runs; run++)
+		free(profiles[run]);
 	free(pattern);
 	placement_destroy(&placement);
 	return status;

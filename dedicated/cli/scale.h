@@ -5,7 +5,4 @@
 /* Returns the wait status of the last run, which is the first that failed, if any. */
 int scale_run(const char *counts, char **command);
 
-/* A shell word for every file that an output pattern can stand for. The caller frees it. */
-char *output_wildcard(const char *pattern);
-
 #endif

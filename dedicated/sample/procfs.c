@@ -17,7 +17,9 @@ enum {
 	STAT_NICE = 19,
 	STAT_THREADS = 20,
 	STAT_START_STACK = 28,
+	STAT_WCHAN = 35,
 	STAT_CPU = 39,
+	STAT_EXIT_CODE = 52,
 };
 
 static bool read_text(int fd, char *text, size_t capacity)
@@ -55,11 +57,15 @@ bool procfs_parse_stat(const char *text, struct task_stat *stat)
 	/* The name may itself hold spaces and parentheses. */
 	const char *name = strchr(text, '(');
 	const char *name_end = strrchr(text, ')');
-	uint64_t field[STAT_CPU + 1];
-	size_t wanted = STAT_CPU + 1 - STAT_FIRST_NUMBER;
+	uint64_t field[STAT_EXIT_CODE + 1];
 
-	if (!name || !name_end || name_end < name || strlen(name_end) < 4 ||
-	    parse_numbers(name_end + 3, 10, &field[STAT_FIRST_NUMBER], wanted) != wanted)
+	if (!name || !name_end || name_end < name || strlen(name_end) < 4)
+		return false;
+
+	bool is_zombie = name_end[2] == 'Z';
+	size_t wanted = (is_zombie ? STAT_EXIT_CODE : STAT_CPU) + 1 - STAT_FIRST_NUMBER;
+
+	if (parse_numbers(name_end + 3, 10, &field[STAT_FIRST_NUMBER], wanted) != wanted)
 		return false;
 	*stat = (struct task_stat){
 		.state = name_end[2],
@@ -70,6 +76,10 @@ bool procfs_parse_stat(const char *text, struct task_stat *stat)
 		.user_ticks = field[STAT_USER],
 		.system_ticks = field[STAT_SYSTEM],
 		.start_stack = field[STAT_START_STACK],
+		/* A reader without permission is shown zeros in both. */
+		.wait_status = is_zombie && (field[STAT_EXIT_CODE] || field[STAT_WCHAN])
+				       ? (int)field[STAT_EXIT_CODE]
+				       : -1,
 	};
 
 	size_t length = name_end - name - 1;
@@ -83,6 +93,20 @@ bool procfs_read_stat(int fd, struct task_stat *stat)
 	char text[1024];
 
 	return read_text(fd, text, sizeof(text)) && procfs_parse_stat(text, stat);
+}
+
+bool procfs_read_process(pid_t pid, struct task_stat *stat)
+{
+	char path[32];
+
+	snprintf(path, sizeof(path), "/proc/%d/stat", pid);
+
+	int fd = open(path, O_RDONLY | O_CLOEXEC);
+	bool is_read = procfs_read_stat(fd, stat);
+
+	if (fd >= 0)
+		close(fd);
+	return is_read;
 }
 
 bool procfs_read_schedstat(int fd, struct task_schedstat *schedstat)

@@ -16,6 +16,7 @@ struct task_stat {
 	uint64_t user_ticks;
 	uint64_t system_ticks;
 	uint64_t start_stack; /* 0 if hidden */
+	int wait_status;      /* of a zombie; otherwise, or if hidden, -1 */
 };
 
 struct task_schedstat {
@@ -36,6 +37,7 @@ int procfs_open_task(pid_t pid, pid_t tid, const char *file);
 
 bool procfs_parse_stat(const char *text, struct task_stat *stat);
 bool procfs_read_stat(int fd, struct task_stat *stat);
+bool procfs_read_process(pid_t pid, struct task_stat *stat);
 bool procfs_read_schedstat(int fd, struct task_schedstat *schedstat);
 
 /* False if the thread is running, or the file is hidden. */

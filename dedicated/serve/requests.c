@@ -1,14 +1,16 @@
 #include "dedicated/serve/requests.h"
 
-#include "dedicated/serve/saving.h"
-#include "dedicated/serve/watch.h"
+#include "dedicated/serve/events.h"
 
 #include <errno.h>
-#include <sys/epoll.h>
+#include <inttypes.h>
+#include <sys/random.h>
 #include <unistd.h>
 
 /* Any user can connect, and connections that stay silent must not use up the descriptors. */
 #define MAX_SILENT_CONNECTIONS 64
+/* How long a connection may stay silent and still keep the sampler from ending. */
+#define SILENCE_NS (2 * NS_PER_S)
 
 struct request {
 	struct message message;
@@ -48,85 +50,54 @@ static bool is_trusted(uid_t user)
 }
 
 /* A descendant may have changed its user, but it still has the secret. */
-static bool is_allowed(const struct server *server, const struct request *request)
+static bool is_allowed(const struct requests *requests, const struct request *request)
 {
 	uint32_t type = request->message.type;
 
 	return is_trusted(request->sender.uid) ||
 	       ((type == MESSAGE_REGISTER || type == MESSAGE_FINISH) &&
-		memcmp(request->message.secret, server->secret, SESSION_SECRET_CHARS) == 0);
+		memcmp(request->message.secret, requests->secret, SESSION_SECRET_CHARS) == 0);
 }
 
-static void register_process(struct server *server, pid_t pid, int region_fd)
+static void finish_program(struct requests *requests, int connection, const struct request *request)
 {
-	pthread_mutex_lock(&server->recording.lock);
-
-	bool added = recording_add_image(&server->recording, pid, region_fd);
-
-	pthread_mutex_unlock(&server->recording.lock);
-	if (added)
-		watch_process(server, pid);
-	if (added && pid == server->program)
-		server->adopt_ns = 0;
-}
-
-static void finish_program(struct server *server, int connection, const struct request *request)
-{
-	/* A later process may have the program's pid, or have it in another namespace. */
-	if (server->launcher ? request->sender.pid != server->launcher
-			     : request->sender.pid != server->program || server->has_status) {
+	if (watch_note_finish(requests->watch, request->sender.pid, request->message.value))
+		saving_request_farewell(requests->saving, connection);
+	else
 		answer_client(connection, ANSWER_FAILED, "this process did not start the sampler");
-		return;
-	}
-	watch_note_status(server, request->message.value);
-	server->expects_status = false;
-	watch_note_death(server, server->program);
-	saving_request(server, connection, true);
-	server->farewell_write = server->writes_wanted;
 }
 
-void request_set_stopped(struct server *server, bool stopped)
-{
-	pthread_mutex_lock(&server->recording.lock);
-	recording_set_stopped(&server->recording, stopped);
-	pthread_mutex_unlock(&server->recording.lock);
-	server->start_ns = 0;
-	if (stopped || !server->settings.duration_ns)
-		server->stop_ns = 0;
-	else if (!server->stop_ns)
-		server->stop_ns = now_ns() + server->settings.duration_ns;
-}
-
-static void carry_out(struct server *server, int connection, struct request *request)
+static void carry_out(struct requests *requests, int connection, struct request *request)
 {
 	switch (request->message.type) {
 	case MESSAGE_REGISTER:
 		if (request->region_fd >= 0 && request->sender.pid > 0) {
-			register_process(server, request->sender.pid, request->region_fd);
+			watch_add_image(requests->watch, request->sender.pid, request->region_fd);
 			request->region_fd = -1;
 		}
 		close(connection);
 		break;
 	case MESSAGE_FINISH:
-		finish_program(server, connection, request);
+		finish_program(requests, connection, request);
 		break;
 	case MESSAGE_STOP:
-		request_set_stopped(server, true);
-		saving_request(server, connection, false);
+		schedule_set_stopped(requests->schedule, true);
+		saving_request(requests->saving, connection);
 		break;
 	case MESSAGE_START:
-		request_set_stopped(server, false);
+		schedule_set_stopped(requests->schedule, false);
 		answer_client(connection, ANSWER_DONE, "recording");
 		break;
 	case MESSAGE_SNAPSHOT:
-		saving_request(server, connection, false);
+		saving_request(requests->saving, connection);
 		break;
 	default:
 		answer_client(connection, ANSWER_FAILED, "the sampler does not know this command");
 	}
 }
 
-bool request_serve(struct server *server, int connection)
+/* Returns false if the client has yet to speak. Otherwise the connection has been dealt with. */
+static bool serve(struct requests *requests, int connection)
 {
 	struct request request = {0};
 	ssize_t bytes = receive(connection, &request);
@@ -137,50 +108,90 @@ bool request_serve(struct server *server, int connection)
 		bytes = receive(connection, &request);
 	if (bytes < 0 && errno == EAGAIN)
 		return false;
-	epoll_ctl(server->epoll_fd, EPOLL_CTL_DEL, connection, NULL);
+	events_remove(requests->events_fd, connection);
 	if (bytes <= 0) {
 		close(connection);
 	} else if (bytes != sizeof(request.message) ||
 		   request.message.protocol != SESSION_PROTOCOL) {
 		answer_client(connection, ANSWER_FAILED,
 			      "the sampler is from another release of qprof");
-	} else if (!is_allowed(server, &request)) {
+	} else if (!is_allowed(requests, &request)) {
 		answer_client(connection, ANSWER_FAILED,
 			      "only the program's own user or root may do this");
-	} else if (server->is_final && request.message.type != MESSAGE_FINISH) {
+	} else if (requests->saving->is_final && request.message.type != MESSAGE_FINISH) {
 		answer_client(connection, ANSWER_FAILED, "the program has ended");
 	} else {
-		carry_out(server, connection, &request);
+		carry_out(requests, connection, &request);
 	}
 	if (request.region_fd >= 0)
 		close(request.region_fd);
 	return true;
 }
 
-static bool may_stay_silent(const struct server *server, int connection)
+static bool may_stay_silent(const struct requests *requests, int connection)
 {
 	struct ucred peer;
 	socklen_t bytes = sizeof(peer);
 
-	return server->connections < MAX_SILENT_CONNECTIONS ||
+	return requests->connections < MAX_SILENT_CONNECTIONS ||
 	       (getsockopt(connection, SOL_SOCKET, SO_PEERCRED, &peer, &bytes) == 0 &&
 		is_trusted(peer.uid));
 }
 
-void requests_accept(struct server *server)
+void requests_accept(struct requests *requests)
 {
 	int connection;
 
-	while ((connection = accept4(server->listener_fd, NULL, NULL,
+	while ((connection = accept4(requests->listener_fd, NULL, NULL,
 				     SOCK_CLOEXEC | SOCK_NONBLOCK)) >= 0) {
-		if (request_serve(server, connection))
+		if (serve(requests, connection))
 			continue;
-		if (!may_stay_silent(server, connection)) {
+		if (!may_stay_silent(requests, connection)) {
 			close(connection);
 			continue;
 		}
-		watch_fd(server, connection, SOURCE_CONNECTION, connection);
-		server->connections++;
-		server->connected_ns = now_ns();
+		events_add(requests->events_fd, connection, SOURCE_CONNECTION, connection);
+		requests->connections++;
+		requests->connected_ns = now_ns();
 	}
+}
+
+void requests_read(struct requests *requests, int connection)
+{
+	requests->connections -= serve(requests, connection);
+}
+
+bool requests_are_expected(const struct requests *requests)
+{
+	return requests->connections && now_ns() <= requests->connected_ns + SILENCE_NS;
+}
+
+bool requests_listen(struct requests *requests, pid_t owner, char *session)
+{
+	uint64_t random[2];
+	struct sockaddr_un address;
+	int on = 1;
+
+	if (getentropy(random, sizeof(random)) != 0)
+		return false;
+	snprintf(requests->secret, sizeof(requests->secret), "%016" PRIx64, random[1]);
+	snprintf(session, SESSION_TEXT_BYTES, SESSION_NAME_PREFIX "%016" PRIx64 ":%s:%d:%d",
+		 random[0], requests->secret, getpid(), owner);
+
+	socklen_t length = session_address(&address, session);
+	int fd = socket(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
+
+	requests->listener_fd = fd;
+	return fd >= 0 && setsockopt(fd, SOL_SOCKET, SO_PASSCRED, &on, sizeof(on)) == 0 &&
+	       bind(fd, (struct sockaddr *)&address, length) == 0 && listen(fd, SOMAXCONN) == 0;
+}
+
+void requests_begin(struct requests *requests, int events_fd, struct watch *watch,
+		    struct schedule *schedule, struct saving *saving)
+{
+	requests->events_fd = events_fd;
+	requests->watch = watch;
+	requests->schedule = schedule;
+	requests->saving = saving;
+	events_add(events_fd, requests->listener_fd, SOURCE_LISTENER, 0);
 }

@@ -1,14 +1,33 @@
-/* Reads and carries out one client's message. */
+/* Reads and carries out clients' messages. */
 #ifndef QPROF_SERVE_REQUESTS_H
 #define QPROF_SERVE_REQUESTS_H
 
-#include "dedicated/serve/server.h"
+#include "dedicated/serve/saving.h"
+#include "dedicated/serve/schedule.h"
+#include "dedicated/serve/watch.h"
 
-void requests_accept(struct server *server);
+struct requests {
+	char secret[SESSION_SECRET_CHARS + 1];
+	int listener_fd;
+	int events_fd;
+	unsigned connections;  /* that have yet to speak */
+	uint64_t connected_ns; /* when the last of those came */
+	struct watch *watch;
+	struct schedule *schedule;
+	struct saving *saving;
+};
 
-/* Returns false if the client has yet to speak. Otherwise the connection has been dealt with. */
-bool request_serve(struct server *server, int connection);
+/* Fills in the text of the session. Returns false with errno set. */
+bool requests_listen(struct requests *requests, pid_t owner, char *session);
+void requests_begin(struct requests *requests, int events_fd, struct watch *watch,
+		    struct schedule *schedule, struct saving *saving);
 
-void request_set_stopped(struct server *server, bool stopped);
+void requests_accept(struct requests *requests);
+
+/* A connection that was silent at first is ready. */
+void requests_read(struct requests *requests, int connection);
+
+/* Whether a client has just connected, and has yet to speak. */
+bool requests_are_expected(const struct requests *requests);
 
 #endif

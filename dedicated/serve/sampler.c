@@ -1,15 +1,14 @@
 #include "dedicated/serve/sampler.h"
 
+#include "dedicated/serve/inherited.h"
 #include "dedicated/serve/server.h"
 
 #include <err.h>
 #include <errno.h>
 #include <fcntl.h>
-#include <inttypes.h>
 #include <malloc.h>
 #include <signal.h>
 #include <stdlib.h>
-#include <sys/random.h>
 #include <sys/resource.h>
 #include <unistd.h>
 
@@ -42,29 +41,6 @@ static void spare_addresses(void)
 	pthread_attr_setstacksize(&attributes, 2 << 20);
 	pthread_setattr_default_np(&attributes);
 	pthread_attr_destroy(&attributes);
-}
-
-/* The output may be one of these descriptors, as /dev/stdout or /dev/fd/63, so it is opened first.
- */
-static void drop_inherited_files(const struct output *output, int greeting_fd)
-{
-	int output_fd = output->stream ? fileno(output->stream) : -1;
-	int last_kept = output_fd > greeting_fd ? output_fd : greeting_fd;
-	int null = open("/dev/null", O_RDWR);
-
-	if (fcntl(STDERR_FILENO, F_GETFD) < 0)
-		dup2(null, STDERR_FILENO);
-	if (output_fd != STDIN_FILENO)
-		dup2(null, STDIN_FILENO);
-	if (output_fd != STDOUT_FILENO)
-		dup2(null, STDOUT_FILENO);
-	for (int fd = STDERR_FILENO + 1; fd < last_kept; fd++) {
-		if (fd != output_fd && fd != greeting_fd)
-			close(fd);
-	}
-	closefrom(last_kept + 1);
-	if (chdir("/") != 0)
-		warn("cannot leave the working directory");
 }
 
 /* A pipe gets the number of a standard stream that is closed. */
@@ -114,40 +90,29 @@ static void prepare_recording(struct server *server, struct greeting *greeting)
 	server->recording.is_stopped = server->settings.paused || server->settings.delay_ns;
 }
 
-static bool listen_for_processes(struct server *server, struct greeting *greeting)
+/* The output may be an inherited descriptor, as /dev/stdout or /dev/fd/63, so it is opened first.
+ */
+static void open_output(struct server *server, pid_t program, int greeting_fd)
 {
-	uint64_t random[2];
-	struct sockaddr_un address;
-	int on = 1;
+	char *path = settings_output_path(&server->settings, program);
+	struct output *output = &server->output;
 
-	if (getentropy(random, sizeof(random)) != 0)
-		return false;
-	snprintf(server->secret, sizeof(server->secret), "%016" PRIx64, random[1]);
-	snprintf(greeting->session, sizeof(greeting->session),
-		 SESSION_NAME_PREFIX "%016" PRIx64 ":%s:%d:%d", random[0], server->secret, getpid(),
-		 server->expects_status ? 0 : server->program);
-
-	socklen_t length = session_address(&address, greeting->session);
-	int fd = socket(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
-
-	server->listener_fd = fd;
-	return fd >= 0 && setsockopt(fd, SOL_SOCKET, SO_PASSCRED, &on, sizeof(on)) == 0 &&
-	       bind(fd, (struct sockaddr *)&address, length) == 0 && listen(fd, SOMAXCONN) == 0;
+	errno = output_open(output, path);
+	if (errno)
+		err(EXIT_QPROF_FAILED, "cannot write %s", path);
+	free(path);
+	inherited_drop_all(greeting_fd, output->stream ? fileno(output->stream) : -1);
 }
 
-/* It proves the output writable, and keeps a reader from taking an old profile for this run's. */
-static int write_empty_profile(struct server *server)
+static bool lease_output(struct output *output, pid_t program)
 {
-	struct facts facts;
-	struct process_facts program = {.pid = server->program, .count = 1, .running = 1};
+	int error = output_lease(output, program);
 
-	facts_copy(&facts, &server->recording.facts);
-	VECTOR_PUSH(&facts.processes, program);
-
-	int error = output_replace(&server->output, &facts, &server->launch);
-
-	facts_free(&facts);
-	return error;
+	if (error) {
+		warnx("cannot write %s: %s", output->shown_path, strerror(error));
+		output_close(output, true);
+	}
+	return !error;
 }
 
 int sampler_main(const struct sampler_order *order)
@@ -156,6 +121,7 @@ int sampler_main(const struct sampler_order *order)
 	struct greeting greeting = {0};
 	int greeting_fd = move_above_streams(order->greeting_fd);
 
+	inherited_fill_streams();
 	leave_the_program();
 	spare_addresses();
 	/* libdw frees a small block for each row of a line table; fast bins scatter the next table.
@@ -163,10 +129,8 @@ int sampler_main(const struct sampler_order *order)
 	mallopt(M_MXFAST, 0);
 	if (!settings_read(&server.settings))
 		return EXIT_QPROF_FAILED;
-	server.program = order->program;
-	server.expects_status = strcmp(order->mode, "record") == 0;
 	server.launch = (struct launch){order->command,
-					order->mode,
+					order->launcher ? "record" : "linked",
 					server.settings.rank,
 					order->scale,
 					time(NULL),
@@ -174,26 +138,21 @@ int sampler_main(const struct sampler_order *order)
 					&server.recording.quota,
 					END_RUNNING,
 					-1};
-
-	char *path = settings_output_path(&server.settings, order->program);
-
-	errno = output_open(&server.output, path);
-	if (errno)
-		err(EXIT_QPROF_FAILED, "cannot write %s", path);
-	server.shown_path = path;
-	drop_inherited_files(&server.output, greeting_fd);
+	open_output(&server, order->program, greeting_fd);
 	if (!placement_init_here(&server.placement))
 		return EXIT_QPROF_FAILED;
 	reserve_cores(&server, &greeting);
 	prepare_recording(&server, &greeting);
-	if (!listen_for_processes(&server, &greeting))
+	if (!requests_listen(&server.requests, order->launcher ? 0 : order->program,
+			     greeting.session))
 		err(EXIT_QPROF_FAILED, "cannot make a socket for the program to reach the sampler");
-	errno = write_empty_profile(&server);
-	if (errno)
-		err(EXIT_QPROF_FAILED, "cannot write %s", path);
-	if (write(greeting_fd, &greeting, sizeof(greeting)) != sizeof(greeting))
+	if (!lease_output(&server.output, order->program))
 		return EXIT_QPROF_FAILED;
+	if (write(greeting_fd, &greeting, sizeof(greeting)) != sizeof(greeting)) {
+		output_cancel(&server.output);
+		return EXIT_QPROF_FAILED;
+	}
 	close(greeting_fd);
-	server_run(&server);
-	return server.write_error ? EXIT_QPROF_FAILED : EXIT_SUCCESS;
+	return server_run(&server, order->program, order->launcher) ? EXIT_SUCCESS
+								    : EXIT_QPROF_FAILED;
 }

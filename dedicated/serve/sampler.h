@@ -5,7 +5,7 @@
 #include <sys/types.h>
 
 struct sampler_order {
-	const char *mode; /* "record" or "linked" */
+	pid_t launcher; /* qprof record, or 0 for a linked program */
 	pid_t program;
 	char **command;
 	int scale;

@@ -1,9 +1,10 @@
 #include "dedicated/serve/saving.h"
 
-#include "dedicated/cli/scale.h"
+#include "dedicated/serve/events.h"
+#include "dedicated/serve/inherited.h"
+#include "dedicated/serve/shell.h"
+
 #include <err.h>
-#include <errno.h>
-#include <fcntl.h>
 #include <stdlib.h>
 #include <sys/eventfd.h>
 #include <sys/param.h>
@@ -24,83 +25,117 @@ void answer_client(int fd, enum answer answer, const char *text)
 	close(fd);
 }
 
-void saving_request(struct server *server, int fd, bool is_launcher)
+void saving_begin(struct saving *saving, int events_fd, const struct settings *settings,
+		  struct recording *recording, struct output *output, struct launch *launch)
 {
-	server->writes_wanted = server->writes_begun + 1;
+	*saving = (struct saving){.settings = settings,
+				  .recording = recording,
+				  .output = output,
+				  .launch = launch,
+				  .written_fd = eventfd(0, EFD_CLOEXEC),
+				  .checkpoint_ns = now_ns() + CHECKPOINT_NS};
+	events_add(events_fd, saving->written_fd, SOURCE_WRITER, 0);
+}
+
+static void want_write(struct saving *saving, int fd, bool is_launcher)
+{
+	saving->writes_wanted = saving->writes_begun + 1;
 	if (fd >= 0)
-		VECTOR_PUSH(&server->waiters, {fd, server->writes_wanted, is_launcher});
+		VECTOR_PUSH(&saving->waiters, {fd, saving->writes_wanted, is_launcher});
+}
+
+void saving_request(struct saving *saving, int fd)
+{
+	want_write(saving, fd, false);
+}
+
+void saving_request_farewell(struct saving *saving, int fd)
+{
+	want_write(saving, fd, true);
+	saving->farewell_write = saving->writes_wanted;
+}
+
+void saving_request_checkpoint(struct saving *saving)
+{
+	uint64_t snapshots = 0;
+
+	pthread_mutex_lock(&saving->recording->lock);
+	for (int seat = 0; seat < SEAT_COUNT; seat++)
+		snapshots += saving->recording->facts.snapshots[seat];
+	pthread_mutex_unlock(&saving->recording->lock);
+	if (snapshots)
+		want_write(saving, -1, false);
+	saving->checkpoint_ns = now_ns() + CHECKPOINT_NS;
 }
 
 static void *write_profile(void *argument)
 {
-	struct server *server = argument;
+	struct saving *saving = argument;
 	struct facts copy;
 	uint64_t begin_cpu_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID);
 
-	pthread_mutex_lock(&server->recording.lock);
+	pthread_mutex_lock(&saving->recording->lock);
 
-	struct facts *facts = recording_settle(&server->recording, server->is_final ? NULL : &copy);
+	struct facts *facts = recording_settle(saving->recording, saving->is_final ? NULL : &copy);
 
-	pthread_mutex_unlock(&server->recording.lock);
-	server->write_error = output_replace(&server->output, facts, &server->launch);
+	pthread_mutex_unlock(&saving->recording->lock);
+	saving->write_error = output_replace(saving->output, facts, saving->launch);
 	if (facts == &copy)
 		facts_free(&copy);
-	server->write_cpu_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID) - begin_cpu_ns;
-	eventfd_write(server->written_fd, 1);
+	saving->write_cpu_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID) - begin_cpu_ns;
+	eventfd_write(saving->written_fd, 1);
 	return NULL;
 }
 
-void saving_advance(struct server *server, bool is_final)
+static void begin_write(struct saving *saving)
 {
-	if (server->is_writing || server->is_final ||
-	    (!is_final && server->writes_wanted == server->writes_begun))
+	saving->is_writing = true;
+	saving->writes_wanted = ++saving->writes_begun;
+	saving->has_writer = pthread_create(&saving->writer, NULL, write_profile, saving) == 0;
+	if (!saving->has_writer)
+		write_profile(saving);
+}
+
+void saving_advance(struct saving *saving, pid_t living)
+{
+	if (saving->is_writing)
 		return;
-	if (is_final) {
-		samplers_stop(&server->samplers);
-		server->launch.end = server->end;
-		server->launch.status = server->status;
-	}
-	server->is_final = is_final;
-	server->is_writing = true;
-	server->writes_wanted = ++server->writes_begun;
-	errno = pthread_create(&server->writer, NULL, write_profile, server);
-	server->has_writer = !errno;
-	if (!server->has_writer)
-		write_profile(server);
+	if (living)
+		output_follow(saving->output, living);
+	if (now_ns() >= saving->checkpoint_ns)
+		saving_request_checkpoint(saving);
+	if (saving->writes_wanted != saving->writes_begun)
+		begin_write(saving);
 }
 
-/* A name with anything unusual in it is quoted, so that the command can be pasted. */
-static char *shell_word(const char *text)
+void saving_begin_final(struct saving *saving, enum run_end end, int status)
 {
-	static const char plain[] =
-		"abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-+./";
-	char *word = NULL;
-	size_t bytes;
-
-	if (!text[strspn(text, plain)])
-		return xstrdup(text);
-
-	FILE *out = open_memstream(&word, &bytes);
-
-	fputc('\'', out);
-	for (; *text; text++) {
-		if (*text == '\'')
-			fputs("'\\''", out);
-		else
-			fputc((unsigned char)*text < ' ' ? '?' : *text, out);
-	}
-	fputc('\'', out);
-	fclose(out);
-	return word;
+	saving->launch->end = end;
+	saving->launch->status = status;
+	saving->is_final = true;
+	begin_write(saving);
 }
 
-static char *describe_write(const struct server *server, const char *path)
+void saving_cancel(struct saving *saving)
+{
+	saving->is_final = true;
+	output_cancel(saving->output);
+	warnx("the program did not start, so no profile was written");
+	for (size_t i = 0; i < saving->waiters.count; i++)
+		answer_client(saving->waiters.items[i].fd,
+			      saving->waiters.items[i].is_launcher ? ANSWER_LAST : ANSWER_FAILED,
+			      saving->waiters.items[i].is_launcher ? ""
+								   : "the program did not run");
+	saving->waiters.count = 0;
+}
+
+static char *describe_write(const struct saving *saving, const char *path)
 {
 	char *word = shell_word(path);
-	char *text = server->write_error
-			     ? xasprintf("cannot write %s: %s", word, strerror(server->write_error))
+	char *text = saving->write_error
+			     ? xasprintf("cannot write %s: %s", word, strerror(saving->write_error))
 			     : xasprintf("%s; read it with: qprof-dump %s",
-					 server->is_final ? "wrote the profile"
+					 saving->is_final ? "wrote the profile"
 							  : "wrote the profile so far",
 					 word);
 
@@ -108,100 +143,101 @@ static char *describe_write(const struct server *server, const char *path)
 	return text;
 }
 
-static void tell_of_ranks(const struct server *server)
+static void tell_of_ranks(const struct saving *saving)
 {
-	char *all = output_wildcard(server->settings.output);
+	char *all = shell_wildcard(saving->settings->output);
 
 	warnx("each rank writes a profile; read them together with: qprof-dump %s", all);
 	free(all);
 }
 
-static void tell_user(struct server *server, bool run_is_over)
+static void tell_user(struct saving *saving, bool run_is_over)
 {
-	bool is_news = server->write_error &&
-		       (run_is_over || server->write_error != server->reported_error);
-	bool wants_hint = run_is_over && !server->settings.quiet && !server->output.stream &&
-			  (strcmp(server->launch.mode, "record") == 0 || isatty(STDERR_FILENO));
+	const struct settings *settings = saving->settings;
+	bool is_news = saving->write_error &&
+		       (run_is_over || saving->write_error != saving->reported_error);
+	bool wants_hint = run_is_over && !settings->quiet && !saving->output->stream &&
+			  (strcmp(saving->launch->mode, "record") == 0 || isatty(STDERR_FILENO));
 
 	/* One line for a whole job, however many ranks it has. */
-	if (wants_hint && !is_news && server->settings.rank >= 0 &&
-	    strstr(server->settings.output, "%r")) {
-		if (server->settings.rank == 0)
-			tell_of_ranks(server);
+	if (wants_hint && !is_news && settings->rank >= 0 && strstr(settings->output, "%r") &&
+	    !saving->output->has_moved) {
+		if (settings->rank == 0)
+			tell_of_ranks(saving);
 	} else if (is_news || wants_hint) {
-		char *text = describe_write(server, server->shown_path);
+		char *text = describe_write(saving, saving->output->shown_path);
 
 		warnx("%s%s", text,
-		      run_is_over && !server->is_final && !is_news
+		      run_is_over && !saving->is_final && !is_news
 			      ? "\nqprof: the program left processes running; it is rewritten when "
 				"they end"
 			      : "");
 		free(text);
 	}
-	server->reported_error = server->write_error;
+	saving->reported_error = saving->write_error;
 }
 
-/* Whoever reads the program's standard error should not have to wait for its daemons' sampler. */
-static void let_go_of_stderr(void)
-{
-	int null = open("/dev/null", O_WRONLY | O_CLOEXEC);
-
-	dup2(null, STDERR_FILENO);
-	close(null);
-}
-
-static uint64_t next_checkpoint_ns(struct server *server)
+static uint64_t next_checkpoint_ns(struct saving *saving)
 {
 	uint64_t time_ns = now_ns();
 
-	pthread_mutex_lock(&server->recording.lock);
+	pthread_mutex_lock(&saving->recording->lock);
 
-	uint64_t start_ns = server->recording.facts.start_ns;
+	uint64_t start_ns = saving->recording->facts.start_ns;
 
-	pthread_mutex_unlock(&server->recording.lock);
+	pthread_mutex_unlock(&saving->recording->lock);
 
 	uint64_t thrifty_ns =
-		start_ns ? MIN(THRIFTY_SPACING * server->write_cpu_ns, (time_ns - start_ns) / 2)
+		start_ns ? MIN(THRIFTY_SPACING * saving->write_cpu_ns, (time_ns - start_ns) / 2)
 			 : 0;
 
 	return time_ns +
-	       MAX(MAX(CHECKPOINT_NS, thrifty_ns), CHECKPOINT_SPACING * server->write_cpu_ns);
+	       MAX(MAX(CHECKPOINT_NS, thrifty_ns), CHECKPOINT_SPACING * saving->write_cpu_ns);
 }
 
-void saving_finish(struct server *server)
+static void answer_waiters(struct saving *saving)
 {
-	eventfd_t count;
+	char *text = describe_write(saving, saving->output->path);
 	size_t kept = 0;
 
-	eventfd_read(server->written_fd, &count);
-	if (server->has_writer)
-		pthread_join(server->writer, NULL);
-	server->is_writing = false;
-	server->checkpoint_ns = next_checkpoint_ns(server);
+	for (size_t i = 0; i < saving->waiters.count; i++) {
+		struct waiter waiter = saving->waiters.items[i];
 
-	bool run_is_over = server->is_final || server->writes_begun == server->farewell_write;
-	char *text = describe_write(server, server->output.path);
-
-	tell_user(server, run_is_over);
-	if (run_is_over)
-		let_go_of_stderr();
-	for (size_t i = 0; i < server->waiters.count; i++) {
-		struct waiter waiter = server->waiters.items[i];
-
-		if (waiter.write_number > server->writes_begun && !server->is_final)
-			server->waiters.items[kept++] = waiter;
+		if (waiter.write_number > saving->writes_begun && !saving->is_final)
+			saving->waiters.items[kept++] = waiter;
+		else if (saving->write_error)
+			answer_client(waiter.fd, ANSWER_FAILED, waiter.is_launcher ? "" : text);
 		else if (waiter.is_launcher)
-			answer_client(waiter.fd, server->is_final ? ANSWER_LAST : ANSWER_DONE, "");
+			answer_client(waiter.fd, saving->is_final ? ANSWER_LAST : ANSWER_DONE,
+				      saving->output->shown_path);
 		else
-			answer_client(waiter.fd, server->write_error ? ANSWER_FAILED : ANSWER_DONE,
-				      text);
+			answer_client(waiter.fd, ANSWER_DONE, text);
 	}
-	server->waiters.count = kept;
+	saving->waiters.count = kept;
 	free(text);
 }
 
-void saving_send_heartbeats(const struct server *server)
+void saving_finish(struct saving *saving)
 {
-	for (size_t i = 0; i < server->waiters.count; i++)
-		send(server->waiters.items[i].fd, &(char){ANSWER_HEARTBEAT}, 1, MSG_NOSIGNAL);
+	bool run_is_over = saving->is_final || saving->writes_begun == saving->farewell_write;
+	eventfd_t count;
+
+	eventfd_read(saving->written_fd, &count);
+	if (saving->has_writer)
+		pthread_join(saving->writer, NULL);
+	saving->is_writing = false;
+	saving->checkpoint_ns = next_checkpoint_ns(saving);
+	if (saving->is_final)
+		output_close(saving->output, saving->write_error);
+	tell_user(saving, run_is_over);
+	/* Whoever reads it should not have to wait for the sampler of the program's daemons. */
+	if (run_is_over)
+		inherited_drop(STDERR_FILENO);
+	answer_waiters(saving);
+}
+
+void saving_send_heartbeats(const struct saving *saving)
+{
+	for (size_t i = 0; i < saving->waiters.count; i++)
+		send(saving->waiters.items[i].fd, &(char){ANSWER_HEARTBEAT}, 1, MSG_NOSIGNAL);
 }

@@ -1,27 +1,37 @@
 #include "dedicated/serve/server.h"
 
-#include "dedicated/serve/requests.h"
-#include "dedicated/serve/saving.h"
-#include "dedicated/serve/watch.h"
+#include "dedicated/serve/events.h"
+#include "dedicated/serve/inherited.h"
 
 #include <signal.h>
 #include <sys/epoll.h>
-#include <sys/eventfd.h>
 #include <sys/signalfd.h>
-#include <sys/syscall.h>
 #include <unistd.h>
 
-#define FIRST_CHECKPOINT_NS (10 * NS_PER_S)
 /* How long a program has to load libqprof, before its threads are followed without it. */
 #define ADOPTION_NS (10 * NS_PER_MS)
-/* How long a connection may stay silent and still keep the sampler from ending. */
-#define SILENCE_NS (2 * NS_PER_S)
 /* How long a child that was spawned just before its parent's exit has to register. */
 #define ORPHAN_NS (250 * NS_PER_MS)
 /* While threads end quickly, their records are collected this often. */
 #define DRAIN_NS (20 * NS_PER_MS)
 
-static void watch_signals(struct server *server)
+struct loop {
+	struct server *server;
+	int events_fd;
+	struct watch watch;
+	struct schedule schedule;
+	struct saving saving;
+	struct samplers samplers;
+	struct stderr_loan loan;
+
+	/* Moments, or 0 for never. */
+	uint64_t adopt_ns; /* to follow a program that has not loaded libqprof */
+	uint64_t heartbeat_ns;
+	uint64_t drain_ns;
+	uint64_t exits_drained;
+};
+
+static void watch_signals(int events_fd)
 {
 	sigset_t signals;
 
@@ -32,168 +42,171 @@ static void watch_signals(struct server *server)
 
 	int fd = signalfd(-1, &signals, SFD_CLOEXEC | SFD_NONBLOCK);
 
-	watch_fd(server, fd, SOURCE_SIGNALS, fd);
+	events_add(events_fd, fd, SOURCE_SIGNALS, fd);
 }
 
-static void begin(struct server *server)
+static void begin(struct loop *loop, pid_t program, pid_t launcher)
 {
-	uint64_t time_ns = now_ns();
+	struct server *server = loop->server;
 
-	server->epoll_fd = epoll_create1(EPOLL_CLOEXEC);
-	server->written_fd = eventfd(0, EFD_CLOEXEC);
-	server->launcher = server->expects_status ? getppid() : 0;
-	server->status = -1;
-	server->recording.launched_ns = server->expects_status ? time_ns : 0;
-	server->adopt_ns = time_ns + ADOPTION_NS;
-	server->checkpoint_ns = time_ns + FIRST_CHECKPOINT_NS;
-	if (server->settings.delay_ns && !server->settings.paused)
-		server->start_ns = time_ns + server->settings.delay_ns;
-	if (server->settings.duration_ns && !server->recording.is_stopped)
-		server->stop_ns = time_ns + server->settings.duration_ns;
-	watch_fd(server, server->listener_fd, SOURCE_LISTENER, 0);
-	watch_fd(server, server->written_fd, SOURCE_WRITER, 0);
-	watch_signals(server);
-	watch_process(server, server->program);
-	samplers_start(&server->samplers, &server->recording, &server->placement,
+	loop->events_fd = epoll_create1(EPOLL_CLOEXEC);
+	server->recording.launched_ns = launcher ? now_ns() : 0;
+	loop->adopt_ns = now_ns() + ADOPTION_NS;
+	schedule_begin(&loop->schedule, &server->settings, &server->recording);
+	saving_begin(&loop->saving, loop->events_fd, &server->settings, &server->recording,
+		     &server->output, &server->launch);
+	requests_begin(&server->requests, loop->events_fd, &loop->watch, &loop->schedule,
+		       &loop->saving);
+	watch_signals(loop->events_fd);
+	watch_begin(&loop->watch, loop->events_fd, &server->recording, program, launcher);
+	stderr_loan_begin(&loop->loan, program);
+	samplers_start(&loop->samplers, &server->recording, &server->placement,
 		       server->dedicated_cpus.items, server->dedicated_cpus.count,
 		       server->settings.rate_hz);
 }
 
-static void handle(struct server *server, enum source source, int number)
+static void handle(struct loop *loop, enum source source, int number)
 {
+	struct requests *requests = &loop->server->requests;
 	struct signalfd_siginfo info;
 
 	switch (source) {
 	case SOURCE_LISTENER:
-		requests_accept(server);
+		requests_accept(requests);
 		break;
 	case SOURCE_CONNECTION:
-		server->connections -= request_serve(server, number);
+		requests_read(requests, number);
 		break;
 	case SOURCE_PROCESS:
 		/* It may have registered just before it died. */
-		requests_accept(server);
-		watch_note_death(server, number);
+		requests_accept(requests);
+		watch_note_death(&loop->watch, number);
 		break;
 	case SOURCE_SIGNALS:
 		/* A scheduler is about to kill everything; the program may outlast this warning. */
-		if (read(number, &info, sizeof(info)) > 0)
-			saving_request(server, -1, false);
+		if (read(number, &info, sizeof(info)) > 0 && !loop->saving.is_final)
+			saving_request_checkpoint(&loop->saving);
 		break;
 	case SOURCE_WRITER:
-		saving_finish(server);
+		saving_finish(&loop->saving);
 		break;
 	}
-}
-
-static bool is_due(uint64_t *moment_ns, uint64_t time_ns)
-{
-	if (!*moment_ns || *moment_ns > time_ns)
-		return false;
-	*moment_ns = 0;
-	return true;
 }
 
 /* Snapshots can be too far apart to empty the ring of ended threads before it overflows. */
-static void drain_exits(struct server *server, uint64_t time_ns)
+static void drain_exits(struct loop *loop, uint64_t time_ns)
 {
-	struct recording *recording = &server->recording;
+	struct recording *recording = &loop->server->recording;
 
 	pthread_mutex_lock(&recording->lock);
 	recording_catch_up(recording);
-	if (recording->exits_collected > server->exits_drained + EXIT_RING / 64)
-		server->drain_ns = time_ns + DRAIN_NS;
-	server->exits_drained = recording->exits_collected;
+	if (recording->exits_collected > loop->exits_drained + EXIT_RING / 64)
+		loop->drain_ns = time_ns + DRAIN_NS;
+	loop->exits_drained = recording->exits_collected;
 	pthread_mutex_unlock(&recording->lock);
 }
 
-static void keep_appointments(struct server *server, uint64_t time_ns)
+static void keep_appointments(struct loop *loop, uint64_t time_ns)
 {
-	if (is_due(&server->adopt_ns, time_ns)) {
-		pthread_mutex_lock(&server->recording.lock);
-		recording_add_image(&server->recording, server->program, -1);
-		pthread_mutex_unlock(&server->recording.lock);
-	}
-	if (is_due(&server->start_ns, time_ns))
-		request_set_stopped(server, false);
-	if (is_due(&server->stop_ns, time_ns)) {
-		request_set_stopped(server, true);
-		saving_request(server, -1, false);
-	}
-	if (is_due(&server->checkpoint_ns, time_ns))
-		saving_request(server, -1, false);
-	if (is_due(&server->drain_ns, time_ns) ||
-	    (!server->drain_ns && time_ns >= server->heartbeat_ns))
-		drain_exits(server, time_ns);
-	if (time_ns >= server->heartbeat_ns) {
-		server->heartbeat_ns = time_ns + HEARTBEAT_MS * NS_PER_MS;
-		saving_send_heartbeats(server);
-		watch_poll(server);
-		if (server->launcher && getppid() != server->launcher)
-			server->expects_status = false;
+	struct watch *watch = &loop->watch;
+
+	if (watch->program_has_image || watch->program_has_ended)
+		loop->adopt_ns = 0;
+	if (watch->program_has_ended)
+		loop->loan.look_ns = 0;
+	if (is_due(&loop->adopt_ns, time_ns))
+		watch_add_image(watch, watch->program, -1);
+	if (schedule_keep(&loop->schedule, time_ns))
+		saving_request(&loop->saving, -1);
+	stderr_loan_review(&loop->loan, time_ns);
+	if (is_due(&loop->drain_ns, time_ns) || (!loop->drain_ns && time_ns >= loop->heartbeat_ns))
+		drain_exits(loop, time_ns);
+	if (time_ns >= loop->heartbeat_ns) {
+		loop->heartbeat_ns = time_ns + HEARTBEAT_MS * NS_PER_MS;
+		saving_send_heartbeats(&loop->saving);
+		watch_poll(watch);
 	}
 }
 
-static int timeout_ms(const struct server *server, uint64_t time_ns)
+static int timeout_ms(const struct loop *loop, uint64_t time_ns)
 {
-	const uint64_t moments_ns[] = {server->adopt_ns, server->start_ns, server->stop_ns,
-				       server->drain_ns};
-	uint64_t next_ns = server->heartbeat_ns;
-	uint64_t orphans_ns = server->recording.orphaned_ns + ORPHAN_NS;
+	const uint64_t moments_ns[] = {loop->adopt_ns, loop->schedule.start_ns,
+				       loop->schedule.stop_ns, loop->drain_ns, loop->loan.look_ns};
+	uint64_t next_ns = loop->heartbeat_ns;
+	uint64_t orphans_ns = loop->server->recording.orphaned_ns + ORPHAN_NS;
 
 	if (orphans_ns > time_ns && orphans_ns < next_ns)
 		next_ns = orphans_ns;
-	for (size_t i = 0; i < ARRAY_LENGTH(moments_ns); i++) {
+	for (size_t i = 0; i < ARRAY_LENGTH(moments_ns) && !loop->saving.is_final; i++) {
 		if (moments_ns[i] && moments_ns[i] < next_ns)
 			next_ns = moments_ns[i];
 	}
-	return next_ns > time_ns ? (int)((next_ns - time_ns) / NS_PER_MS) + 1 : 0;
+	return milliseconds_until(next_ns, time_ns);
 }
 
-static bool expects_orphans(const struct server *server)
+static bool expects_orphans(const struct loop *loop)
 {
-	uint64_t orphaned_ns = server->recording.orphaned_ns;
+	uint64_t orphaned_ns = loop->server->recording.orphaned_ns;
 
-	return !server->processes.count && orphaned_ns && now_ns() < orphaned_ns + ORPHAN_NS;
+	return !loop->watch.processes.count && orphaned_ns && now_ns() < orphaned_ns + ORPHAN_NS;
 }
 
-static bool all_have_ended(struct server *server)
+static bool all_have_ended(struct loop *loop)
 {
-	if (server->processes.count || server->expects_status)
+	if (loop->watch.processes.count || loop->watch.expects_status)
 		return false;
-	requests_accept(server);
-	return !server->processes.count && !expects_orphans(server) &&
-	       (!server->connections || now_ns() > server->connected_ns + SILENCE_NS);
+	requests_accept(&loop->server->requests);
+	return !loop->watch.processes.count && !expects_orphans(loop) &&
+	       !requests_are_expected(&loop->server->requests);
 }
 
-void server_run(struct server *server)
+static void save_if_due(struct loop *loop)
 {
-	begin(server);
-	while (!server->is_final || server->is_writing) {
+	const struct watch *watch = &loop->watch;
+	struct saving *saving = &loop->saving;
+
+	/* A linked program that died sent no word, and its daemons may run on. */
+	if (watch->program_has_ended && !watch->expects_status && !saving->farewell_write)
+		saving_request_farewell(saving, -1);
+
+	bool is_over = all_have_ended(loop) || watch->never_ran;
+
+	/* If no orphan comes, the profile that the launcher waits for should be the final one. */
+	if (saving->is_writing || expects_orphans(loop))
+		return;
+	if (!is_over) {
+		bool has_daemon = watch->program_has_ended && watch->processes.count;
+
+		saving_advance(saving, has_daemon ? watch->processes.items[0].pid : 0);
+		return;
+	}
+	samplers_stop(&loop->samplers);
+	if (watch->never_ran)
+		saving_cancel(saving);
+	else
+		saving_begin_final(saving, watch->end, watch->status);
+}
+
+bool server_run(struct server *server, pid_t program, pid_t launcher)
+{
+	static struct loop loop;
+
+	loop.server = server;
+	begin(&loop, program, launcher);
+	while (!loop.saving.is_final || loop.saving.is_writing) {
 		struct epoll_event events[64];
-		int count = epoll_wait(server->epoll_fd, events, ARRAY_LENGTH(events),
-				       timeout_ms(server, now_ns()));
+		int count = epoll_wait(loop.events_fd, events, ARRAY_LENGTH(events),
+				       timeout_ms(&loop, now_ns()));
 
 		for (int i = 0; i < count; i++)
-			handle(server, events[i].data.u64 >> 32, (int)(uint32_t)events[i].data.u64);
-		if (server->is_final) {
-			saving_send_heartbeats(server);
-			server->heartbeat_ns = now_ns() + HEARTBEAT_MS * NS_PER_MS;
-			continue;
+			handle(&loop, events[i].data.u64 >> 32, (int)(uint32_t)events[i].data.u64);
+		if (loop.saving.is_final) {
+			saving_send_heartbeats(&loop.saving);
+			loop.heartbeat_ns = now_ns() + HEARTBEAT_MS * NS_PER_MS;
+		} else {
+			keep_appointments(&loop, now_ns());
+			save_if_due(&loop);
 		}
-		keep_appointments(server, now_ns());
-		/* A linked program that died sent no word, and its daemons may run on. */
-		if (server->program_has_ended && !server->expects_status &&
-		    !server->farewell_write) {
-			saving_request(server, -1, false);
-			server->farewell_write = server->writes_wanted;
-		}
-
-		bool is_final = all_have_ended(server);
-
-		/* If none comes, the profile that the launcher waits for should be the final one.
-		 */
-		if (!expects_orphans(server))
-			saving_advance(server, is_final);
 	}
+	return !loop.saving.write_error;
 }

@@ -1,115 +1,159 @@
 #include "dedicated/serve/watch.h"
 
 #include "dedicated/sample/proc_access.h"
+#include "dedicated/serve/events.h"
 #include "dedicated/serve/fate.h"
+#include "lib/common/lease.h"
+#include "lib/contract/session.h"
 
 #include <errno.h>
 #include <signal.h>
-#include <sys/epoll.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
-void watch_fd(struct server *server, int fd, enum source source, int number)
-{
-	struct epoll_event event = {EPOLLIN, {.u64 = (uint64_t)source << 32 | (uint32_t)number}};
+/* After this long, a program that has not registered is one that runs without libqprof. */
+#define LOADING_NS NS_PER_S
 
-	epoll_ctl(server->epoll_fd, EPOLL_CTL_ADD, fd, &event);
+static bool is_loading(const struct watch *watch)
+{
+	return now_ns() < watch->loading_until_ns;
 }
 
-static struct watched_process *find_watched(const struct server *server, pid_t pid)
+static struct watched_process *find_watched(const struct watch *watch, pid_t pid)
 {
-	for (size_t i = 0; i < server->processes.count; i++) {
-		if (server->processes.items[i].pid == pid)
-			return &server->processes.items[i];
+	for (size_t i = 0; i < watch->processes.count; i++) {
+		if (watch->processes.items[i].pid == pid)
+			return &watch->processes.items[i];
 	}
 	return NULL;
 }
 
-void watch_process(struct server *server, pid_t pid)
+static void watch_process(struct watch *watch, pid_t pid)
 {
-	if (find_watched(server, pid))
+	if (find_watched(watch, pid))
 		return;
 
 	int fd = (int)syscall(SYS_pidfd_open, pid, 0);
 	bool is_gone = fd < 0 && errno == ESRCH;
 
-	if (fd >= 0 && pid != server->program && !descriptors_book(1)) {
+	if (fd >= 0 && pid != watch->program && !descriptors_book(1)) {
 		close(fd);
 		fd = -1;
 	}
-	VECTOR_PUSH(&server->processes, {pid, fd});
+	VECTOR_PUSH(&watch->processes, {pid, fd});
 	if (fd >= 0)
-		watch_fd(server, fd, SOURCE_PROCESS, pid);
+		events_add(watch->events_fd, fd, SOURCE_PROCESS, pid);
 	if (is_gone)
-		watch_note_death(server, pid);
+		watch_note_death(watch, pid);
 }
 
-void watch_note_status(struct server *server, int wait_status)
+void watch_begin(struct watch *watch, int events_fd, struct recording *recording, pid_t program,
+		 pid_t launcher)
 {
-	bool is_known = wait_status != UNKNOWN_EXIT_CODE;
+	*watch = (struct watch){.events_fd = events_fd,
+				.recording = recording,
+				.program = program,
+				.launcher = launcher,
+				.expects_status = launcher != 0,
+				.status = -1,
+				.loading_until_ns = now_ns() + LOADING_NS};
+	watch_process(watch, program);
+}
+
+void watch_add_image(struct watch *watch, pid_t pid, int region_fd)
+{
+	pthread_mutex_lock(&watch->recording->lock);
+
+	bool added = recording_add_image(watch->recording, pid, region_fd);
+
+	pthread_mutex_unlock(&watch->recording->lock);
+	if (!added)
+		return;
+	if (region_fd >= 0)
+		watch->loading_until_ns = 0;
+	watch->program_has_image |= pid == watch->program;
+	watch_process(watch, pid);
+}
+
+static void note_status(struct watch *watch, int wait_status)
+{
+	bool is_known = wait_status >= 0;
 	bool was_killed = is_known && WIFSIGNALED(wait_status);
 
-	server->has_status = true;
-	server->end = was_killed ? END_SIGNAL : END_EXIT;
+	watch->has_status = true;
+	watch->end = was_killed ? END_SIGNAL : END_EXIT;
 	if (is_known)
-		server->status = was_killed ? WTERMSIG(wait_status) : WEXITSTATUS(wait_status);
+		watch->status = was_killed ? WTERMSIG(wait_status) : WEXITSTATUS(wait_status);
 }
 
-static void note_end_of_program(struct server *server, int pidfd, bool exited)
+static void note_end_of_program(struct watch *watch, int pidfd, bool exited)
 {
-	server->program_has_ended = true;
-	server->adopt_ns = 0;
-	if (server->has_status)
+	watch->program_has_ended = true;
+	if (watch->has_status)
 		return;
-	server->end = exited ? END_EXIT : END_DIED;
+	watch->end = exited ? END_EXIT : END_DIED;
+	watch->never_ran = !watch->expects_status && is_loading(watch);
 
-	int wait_status = server->expects_status ? -1 : fate_of(server->program, pidfd);
+	int wait_status = watch->expects_status ? -1 : fate_of(watch->program, pidfd);
 
 	if (wait_status >= 0)
-		watch_note_status(server, wait_status);
+		note_status(watch, wait_status);
 }
 
-void watch_note_death(struct server *server, pid_t pid)
+void watch_note_death(struct watch *watch, pid_t pid)
 {
-	struct watched_process *process = find_watched(server, pid);
+	struct watched_process *process = find_watched(watch, pid);
 
 	if (!process)
 		return;
 
 	int pidfd = process->fd;
 
-	*process = server->processes.items[--server->processes.count];
-	pthread_mutex_lock(&server->recording.lock);
+	*process = watch->processes.items[--watch->processes.count];
+	pthread_mutex_lock(&watch->recording->lock);
 
-	bool exited = recording_end_process(&server->recording, pid);
+	bool exited = recording_end_process(watch->recording, pid);
 
-	pthread_mutex_unlock(&server->recording.lock);
-	if (pid == server->program && !server->program_has_ended)
-		note_end_of_program(server, pidfd, exited);
+	pthread_mutex_unlock(&watch->recording->lock);
+	if (pid == watch->program && !watch->program_has_ended)
+		note_end_of_program(watch, pidfd, exited);
 	if (pidfd < 0)
 		return;
 	close(pidfd);
-	descriptors_return(pid != server->program);
+	descriptors_return(pid != watch->program);
+}
+
+bool watch_note_finish(struct watch *watch, pid_t sender, int wait_status)
+{
+	/* A later process may have the program's pid, or have it in another namespace. */
+	if (watch->launcher ? sender != watch->launcher
+			    : sender != watch->program || watch->has_status)
+		return false;
+	note_status(watch, wait_status);
+	watch->expects_status = false;
+	/* The loader gives up with this status, before any library's code has run. */
+	watch->never_ran = wait_status == NEVER_RAN ||
+			   (wait_status == W_EXITCODE(127, 0) && is_loading(watch));
+	watch_note_death(watch, watch->program);
+	return true;
 }
 
 static bool has_died(pid_t pid)
 {
-	int fd = procfs_open_task(pid, pid, "stat");
-	struct task_stat stat;
-	bool is_zombie = proc_shows_own_pids() && procfs_read_stat(fd, &stat) &&
-			 stat.state == 'Z' && stat.threads == 1;
-
-	close(fd);
-	return is_zombie || (kill(pid, 0) != 0 && errno == ESRCH);
+	return proc_shows_own_pids() ? !process_is_alive(pid) : kill(pid, 0) != 0 && errno == ESRCH;
 }
 
-void watch_poll(struct server *server)
+void watch_poll(struct watch *watch)
 {
-	for (size_t i = server->processes.count; i-- > 0;) {
-		const struct watched_process *process = &server->processes.items[i];
+	for (size_t i = watch->processes.count; i-- > 0;) {
+		const struct watched_process *process = &watch->processes.items[i];
 
 		if (process->fd < 0 && has_died(process->pid))
-			watch_note_death(server, process->pid);
+			watch_note_death(watch, process->pid);
+	}
+	if (watch->expects_status && getppid() != watch->launcher) {
+		watch->expects_status = false;
+		watch->never_ran = watch->program_has_ended && is_loading(watch);
 	}
 }

@@ -1,29 +1,42 @@
-/* What the server waits on, and the deaths of processes. */
+/* The processes of a run, and how its program ended. */
 #ifndef QPROF_SERVE_WATCH_H
 #define QPROF_SERVE_WATCH_H
 
-#include "dedicated/serve/server.h"
+#include "dedicated/sample/recording.h"
+#include "dedicated/write/profile.h"
 
-enum source {
-	SOURCE_LISTENER,
-	SOURCE_CONNECTION,
-	SOURCE_PROCESS,
-
-	SOURCE_SIGNALS,
-	SOURCE_WRITER,
+struct watched_process {
+	pid_t pid;
+	int fd; /* a pidfd, or -1: then it is polled */
 };
 
-/* An epoll event's data holds the source and this number: a descriptor, or a pid. */
-void watch_fd(struct server *server, int fd, enum source source, int number);
+struct watch {
+	int events_fd;
+	struct recording *recording;
+	VECTOR(struct watched_process) processes;
+	pid_t program;
+	pid_t launcher;            /* qprof record, or 0 */
+	uint64_t loading_until_ns; /* 0 once any process has registered */
+	bool program_has_image;
+	bool program_has_ended;
+	bool never_ran;
+	bool expects_status; /* from qprof record */
+	bool has_status;
+	enum run_end end;
+	int status;
+};
 
-/* Does nothing if the process is watched already. */
-void watch_process(struct server *server, pid_t pid);
-void watch_note_death(struct server *server, pid_t pid);
+void watch_begin(struct watch *watch, int events_fd, struct recording *recording, pid_t program,
+		 pid_t launcher);
 
-/* How the program ended: a wait status, or UNKNOWN_EXIT_CODE. */
-void watch_note_status(struct server *server, int wait_status);
+/* Records a process until it dies. `region_fd` is -1 if it has not loaded libqprof. */
+void watch_add_image(struct watch *watch, pid_t pid, int region_fd);
+void watch_note_death(struct watch *watch, pid_t pid);
 
-/* Looks at the processes that have no pidfd. */
-void watch_poll(struct server *server);
+/* Takes the value of a MESSAGE_FINISH. Returns false if it is not the sender's to give. */
+bool watch_note_finish(struct watch *watch, pid_t sender, int wait_status);
+
+/* Looks at the launcher, and at the processes that have no pidfd. */
+void watch_poll(struct watch *watch);
 
 #endif

@@ -1,5 +1,6 @@
 #include "dedicated/write/output.h"
 
+#include <err.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <libgen.h>
@@ -12,6 +13,8 @@
 
 #define MAX_PROFILE_BYTES 50000000
 #define READER_PATIENCE_NS (3 * NS_PER_S)
+/* For a run that has ended to write its profile. A linked program waits 10 s for its sampler. */
+#define PREDECESSOR_PATIENCE_NS (5 * NS_PER_S)
 #define MAX_REDUCTIONS 6
 #define FIRST_LONGEST_NAME 2048U
 
@@ -38,7 +41,8 @@ int output_open(struct output *output, const char *path)
 	struct stat status;
 	bool exists = stat(path, &status) == 0;
 
-	*output = (struct output){.locked_fd = -1, .max_bytes = MAX_PROFILE_BYTES};
+	*output = (struct output){
+		.shown_path = xstrdup(path), .locked_fd = -1, .max_bytes = MAX_PROFILE_BYTES};
 	if (exists && !S_ISREG(status.st_mode)) {
 		output->path = xstrdup(path);
 		return open_stream(output, S_ISFIFO(status.st_mode));
@@ -53,12 +57,108 @@ int output_open(struct output *output, const char *path)
 	int error = resolved ? 0 : errno;
 	const char *slash = strrchr(path, '/');
 
+	output->is_link = lstat(path, &status) == 0 && S_ISLNK(status.st_mode);
 	if (resolved)
 		output->path = exists ? xstrdup(resolved)
 				      : xasprintf("%s/%s", resolved, slash ? slash + 1 : path);
 	free(resolved);
 	free(name);
 	return error;
+}
+
+char *path_with_tag(const char *path, const char *tag)
+{
+	size_t stem = strlen(path);
+
+	if (stem > strlen(".json") && strcmp(path + stem - strlen(".json"), ".json") == 0)
+		stem -= strlen(".json");
+	return xasprintf("%.*s%s%s", (int)stem, path, tag, path + stem);
+}
+
+/* A linked program that crashed has not waited for its sampler, so the next run must. */
+static int lease_in_turn(struct output *output)
+{
+	uint64_t deadline_ns = now_ns() + PREDECESSOR_PATIENCE_NS;
+
+	while (lease_inspect(output->path).state == LEASE_ENDING && now_ns() < deadline_ns)
+		usleep(2000);
+	return lease_take(&output->lease, output->path);
+}
+
+static int lease_unused(struct lease *lease, const char *path)
+{
+	struct stat status;
+	int error = lstat(path, &status) == 0 ? EBUSY : lease_take(lease, path);
+
+	/* Another run may have written it, and let go, in between. */
+	if (error || lstat(path, &status) != 0)
+		return error;
+	lease_release(lease);
+	return EBUSY;
+}
+
+static void move_aside(struct output *output, const char *path, const char *tag)
+{
+	char *shown = output->is_link ? xstrdup(path) : path_with_tag(output->shown_path, tag);
+
+	warnx("another run is using %s, so this run's profile goes to %s", output->shown_path,
+	      shown);
+	free(output->shown_path);
+	free(output->path);
+	output->has_moved = true;
+	output->shown_path = shown;
+	output->path = xstrdup(path);
+}
+
+int output_lease(struct output *output, pid_t program)
+{
+	if (output->stream)
+		return 0;
+
+	int error = lease_in_turn(output);
+
+	for (int number = 2; error == EBUSY; number++) {
+		char *tag = xasprintf("_%d", number);
+		char *path = path_with_tag(output->path, tag);
+
+		error = lease_unused(&output->lease, path);
+		if (!error)
+			move_aside(output, path, tag);
+		free(path);
+		free(tag);
+	}
+	output->program = program;
+	/* This also proves that the disk has room. */
+	return error ? error : lease_name_process(&output->lease, program);
+}
+
+void output_follow(struct output *output, pid_t pid)
+{
+	if (pid != output->program && output->lease.path)
+		lease_name_process(&output->lease, pid);
+	output->program = pid;
+}
+
+void output_close(struct output *output, bool has_failed)
+{
+	if (has_failed && access(output->path, F_OK) == 0)
+		lease_abandon(&output->lease);
+	else
+		lease_release(&output->lease);
+}
+
+void output_cancel(struct output *output)
+{
+	output_close(output, output->lease.was_abandoned);
+}
+
+/* The program may have cleaned its directory, and another run have come since. */
+static int renew_lease(struct output *output)
+{
+	if (lease_stands(&output->lease))
+		return 0;
+	lease_abandon(&output->lease);
+	return output_lease(output, output->program);
 }
 
 /* A file with no name leaves nothing behind if the sampler is killed, where there are such files.
@@ -162,10 +262,16 @@ int output_replace(struct output *output, struct facts *facts, const struct laun
 	if (output->stream)
 		return launch->end == END_RUNNING ? 0 : write_stream(output, facts, launch);
 
+	int error = renew_lease(output);
+
+	if (error)
+		return error;
+
 	char *temporary = xasprintf("%s.%d.tmp", output->path, getpid());
 	bool is_named;
 	int fd = create_beside(temporary, &is_named);
-	int error = fd < 0 ? errno : write_to_fit(output, fd, facts, launch);
+
+	error = fd < 0 ? errno : write_to_fit(output, fd, facts, launch);
 
 	if (!error && launch->end == END_RUNNING)
 		flock(fd, LOCK_EX | LOCK_NB);

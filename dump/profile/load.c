@@ -2,6 +2,7 @@
 #include "dump/profile/library_calls.h"
 #include "dump/profile/reader.h"
 #include "dump/profile/utf8.h"
+#include "lib/common/lease.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -111,28 +112,6 @@ static struct profile *load_descriptor(int descriptor, const char *name, struct 
 	return profile;
 }
 
-/* A zombie is dead, unless it is only the first thread of a process that goes on. */
-static bool process_is_alive(int32_t pid)
-{
-	char line[512];
-	bool zombie = false;
-	bool alone = true;
-
-	snprintf(line, sizeof(line), "/proc/%" PRId32 "/status", pid);
-	FILE *status = fopen(line, "re");
-
-	if (!status)
-		return false;
-	while (fgets(line, sizeof(line), status)) {
-		if (strncmp(line, "State:", strlen("State:")) == 0)
-			zombie = strpbrk(line, "ZX") != NULL;
-		if (strncmp(line, "Threads:", strlen("Threads:")) == 0)
-			alone = strtol(line + strlen("Threads:"), NULL, 10) <= 1;
-	}
-	fclose(status);
-	return !(zombie && alone);
-}
-
 static bool is_checkpoint_of_dead_program(const struct profile *profile)
 {
 	char host[256] = "";
@@ -156,38 +135,108 @@ static bool was_replaced(int descriptor, const char *path)
 	       opened.st_ino != named.st_ino;
 }
 
-/* Returns whether the path has a newer profile. Polls, since the sampler may have been stopped. */
-static bool wait_for_sampler(int descriptor, const char *path, int *polls)
+/* Polls, since the sampler may have been stopped. Returns false once patience has run out. */
+static bool pause_for_sampler(int *polls)
+{
+	if (++*polls == SAMPLER_NOTICE_POLLS)
+		fputs("qprof-dump: waiting for the final profile to be written\n", stderr);
+	usleep(SAMPLER_POLL_US);
+	return *polls < SAMPLER_PATIENCE_POLLS;
+}
+
+/* Returns whether the path has a newer profile than this checkpoint. */
+static bool wait_for_replacement(int descriptor, const char *path, int *polls)
 {
 	while (flock(descriptor, LOCK_SH | LOCK_NB) != 0 && errno == EWOULDBLOCK &&
-	       *polls < SAMPLER_PATIENCE_POLLS) {
-		if (++*polls == SAMPLER_NOTICE_POLLS)
-			fputs("qprof-dump: waiting for the final profile to be written\n", stderr);
-		usleep(SAMPLER_POLL_US);
-	}
+	       pause_for_sampler(polls))
+		;
 	return ++*polls < SAMPLER_PATIENCE_POLLS && was_replaced(descriptor, path);
 }
 
-struct profile *profile_load(const char *path, struct problem *problem)
+/* Waits while a run that has ended has yet to write anything there. */
+static struct lease_view wait_for_first_write(const char *path, int *polls)
 {
-	int polls = 0;
+	char *resolved = realpath(path, NULL);
+	struct lease_view lease;
+	struct stat status;
 
-	if (strcmp(path, "-") == 0)
-		return load_descriptor(STDIN_FILENO, "standard input", problem);
-	for (;;) {
+	do
+		lease = lease_inspect(resolved ? resolved : path);
+	while (lease.state == LEASE_ENDING &&
+	       (stat(path, &status) != 0 || lease_is_newer(&lease, &status)) &&
+	       pause_for_sampler(polls));
+	free(resolved);
+	return lease;
+}
+
+static const char *describe_latest_run(const struct lease_view *lease)
+{
+	return lease->state == LEASE_ABANDONED
+		       ? "the latest run failed to write its profile"
+		       : "the latest run is still going, and has written no profile yet (qprof "
+			 "snapshot PID asks for one)";
+}
+
+static void warn_if_older(struct profile *profile, int descriptor, const struct lease_view *lease)
+{
+	struct stat status;
+
+	if (fstat(descriptor, &status) != 0 || !lease_is_newer(lease, &status))
+		return;
+
+	char *text = xasprintf("this profile is of an earlier run: %s", describe_latest_run(lease));
+
+	fprintf(stderr, "qprof-dump: %s: %s\n", profile->path, text);
+	VECTOR_PUSH(&profile->warnings,
+		    {"earlier_run", profile_keep_string(profile, text, strlen(text)), 0});
+	free(text);
+}
+
+static struct profile *load_latest(const char *path, struct problem *problem)
+{
+	for (int polls = 0;;) {
+		/* Before the file is opened, since the lease goes once the file is replaced. */
+		struct lease_view lease = wait_for_first_write(path, &polls);
 		int descriptor = open(path, O_RDONLY | O_CLOEXEC);
 
 		if (descriptor < 0) {
-			problem_set(problem, "%s: %s", path, strerror(errno));
+			problem_set(problem, "%s: %s", path,
+				    errno == ENOENT && lease.state != LEASE_NONE
+					    ? describe_latest_run(&lease)
+					    : strerror(errno));
 			return NULL;
 		}
 		struct profile *profile = load_descriptor(descriptor, path, problem);
 		bool superseded = profile && is_checkpoint_of_dead_program(profile) &&
-				  wait_for_sampler(descriptor, path, &polls);
+				  wait_for_replacement(descriptor, path, &polls);
 
+		if (profile && !superseded)
+			warn_if_older(profile, descriptor, &lease);
 		close(descriptor);
 		if (!superseded)
 			return profile;
 		profile_free(profile);
 	}
+}
+
+/* qprof 0.1 began each run by writing one. */
+static bool is_placeholder(const struct profile *profile)
+{
+	return profile->run.end == END_RUNNING && !profile->snapshots.count &&
+	       !profile->threads.count;
+}
+
+struct profile *profile_load(const char *path, struct problem *problem)
+{
+	struct profile *profile = strcmp(path, "-") == 0
+					  ? load_descriptor(STDIN_FILENO, "standard input", problem)
+					  : load_latest(path, problem);
+
+	if (!profile || !is_placeholder(profile))
+		return profile;
+	problem_set(problem,
+		    "%s: holds no data: its run is still going, or failed to write its profile",
+		    profile->path);
+	profile_free(profile);
+	return NULL;
 }

@@ -10,7 +10,7 @@
 #include <sys/un.h>
 
 /* Changes with any change to this file or to region.h. */
-#define SESSION_PROTOCOL 2
+#define SESSION_PROTOCOL 3
 
 /*
  * Holds NAME:SECRET:SAMPLER:OWNER, which descendants inherit. Other users can list NAME but not
@@ -45,6 +45,8 @@ enum message_type {
 
 /* In place of the wait status of a normal exit. */
 #define UNKNOWN_EXIT_CODE (-1)
+/* In its place if the program was never executed. */
+#define NEVER_RAN (-2)
 
 struct message {
 	uint32_t protocol;
@@ -53,7 +55,8 @@ struct message {
 	char secret[SESSION_SECRET_CHARS];
 };
 
-/* The first byte of an answer. A line for the user may follow it. */
+/* The first byte of an answer. A line for the user may follow it, or for a finish the path written.
+ */
 enum answer {
 	ANSWER_HEARTBEAT,
 	ANSWER_DONE,
@@ -61,7 +64,7 @@ enum answer {
 	ANSWER_LAST, /* done, and the sampler is about to exit */
 };
 
-#define ANSWER_BYTES 1024
+#define ANSWER_BYTES 8192
 
 static inline socklen_t session_address(struct sockaddr_un *address, const char *session)
 {

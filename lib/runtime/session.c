@@ -168,7 +168,8 @@ static void await_answer(int connection)
 			result = raw_syscall(SYS_ppoll, &ready, 1, &patience);
 		while (result == -EINTR);
 		if (result <= 0 || raw_syscall(SYS_read, connection, answer, sizeof(answer)) <= 0) {
-			complain("the sampler does not answer; the profile is its last checkpoint",
+			complain("the sampler does not answer; the profile is its last checkpoint, "
+				 "if any",
 				 "");
 			return;
 		}
@@ -184,7 +185,7 @@ void session_finish(int wait_status)
 	int connection = session_connect();
 
 	if (connection == -ECONNREFUSED)
-		complain("the sampler is gone; the profile is its last checkpoint", "");
+		complain("the sampler is gone; the profile is its last checkpoint, if any", "");
 	if (connection < 0)
 		return;
 	if (send_message(connection, MESSAGE_FINISH, wait_status, -1))

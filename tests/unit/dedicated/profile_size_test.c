@@ -48,6 +48,8 @@ static json_t *write_within(off_t max_bytes)
 
 	unlink(path);
 	close(output.locked_fd);
+	output_close(&output, false);
+	free(output.shown_path);
 	free(output.path);
 	facts_free(&facts);
 	return profile;

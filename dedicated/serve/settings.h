@@ -1,6 +1,6 @@
 /* The QPROF_* variables. qprof record sets them from its options, so there is one reader. */
-#ifndef QPROF_CLI_SETTINGS_H
-#define QPROF_CLI_SETTINGS_H
+#ifndef QPROF_SERVE_SETTINGS_H
+#define QPROF_SERVE_SETTINGS_H
 
 #include <stdbool.h>
 #include <stdint.h>

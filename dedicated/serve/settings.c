@@ -1,4 +1,4 @@
-#include "dedicated/cli/settings.h"
+#include "dedicated/serve/settings.h"
 
 #include "lib/common/memory.h"
 
