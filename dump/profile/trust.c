@@ -6,10 +6,12 @@
 static bool leaves_counts_whole(const struct notice *notice)
 {
 	static const char *const codes[] = {
-		"addresses",    "affinities",     "cut_middles", "files",         "held",
-		"instances",    "no_proc",        "process_rows", "profile_size", "stacks",
-		"thread_exits", "thread_rows",    "thread_states", "timers",      "triggers",
-		"stale_stacks", "no_wait_stacks", "modules",     "unreadable_module"};
+		"addresses",      "affinities", "cut_middles",       "files",
+		"held",           "instances",  "no_proc",           "process_rows",
+		"profile_size",   "stacks",     "thread_exits",      "thread_rows",
+		"thread_states",  "timers",     "triggers",          "stale_stacks",
+		"no_wait_stacks", "modules",    "unreadable_module", "own_signal",
+		"own_runtime"};
 
 	for (size_t i = 0; i < ARRAY_LENGTH(codes); i++)
 		if (strcmp(notice->code, codes[i]) == 0)

@@ -236,7 +236,17 @@ struct thread_exit {
 	X(LOSS_INSTANCES, "instances", "waits are counted for their class but not their instance") \
 	X(LOSS_HELD, "held", "locks were held beyond 16 at once, and are missing from stacks")     \
 	X(LOSS_DEPTH, "depth", "calls were too deep for the shadow stack")                         \
-	X(LOSS_TIMERS, "timers", "threads got no timer, so their native stacks are missing")       \
+	X(LOSS_TIMERS, "timers",                                                                   \
+	  "threads have no native stacks while they run, because the limit on pending signals "    \
+	  "(ulimit -i) or on memory left no room for their timers")                                \
+	X(LOSS_SIGNAL, "own_signal",                                                               \
+	  "threads have no native stacks while they run, because the program uses signal 33")      \
+	X(LOSS_RUNTIME, "own_runtime",                                                             \
+	  "processes have no native stacks while they run, because they start without the C "      \
+	  "library, as Go's do, and a signal could crash them")                                    \
+	X(LOSS_SANDBOX, "sandbox",                                                                 \
+	  "threads lack native stacks, or calls and waits too, because the program forbade "       \
+	  "system calls or the clock (seccomp, PR_SET_TSC)")                                       \
 	X(LOSS_CHILDREN, "children",                                                               \
 	  "forked processes could not reach the sampler, and are missing")                         \
 	X(LOSS_MODULES, "libraries", "libraries could not be followed as they were loaded")        \

@@ -99,6 +99,22 @@ static inline uint64_t swap_signal_mask(uint64_t mask)
 
 #define EVERY_SIGNAL UINT64_MAX
 
+/* The kernel's part of a set of libc's. */
+static inline uint64_t first_signals(const sigset_t *set)
+{
+	uint64_t signals;
+
+	__builtin_memcpy(&signals, set, sizeof(signals));
+	return signals;
+}
+
+/* Not memcpy(): a sanitizer would object to the padding between the program's variables. */
+static inline void copy_words(void *to, const volatile void *from, size_t bytes)
+{
+	for (size_t i = 0; i < bytes / sizeof(uint64_t); i++)
+		((uint64_t *)to)[i] = ((const volatile uint64_t *)from)[i];
+}
+
 /* Zeroed private memory, or NULL. */
 void *memory_map(size_t bytes);
 

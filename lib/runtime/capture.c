@@ -1,37 +1,41 @@
 /*
  * The timer's signal is SIGSETXID, which glibc keeps for setuid() and hides from the program:
  * sigaction() refuses it, and no mask, sigwait() or signalfd() made through libc includes it. So a
- * thread that blocks "every" signal is still sampled, and no signal function needs a wrapper.
+ * thread that blocks "every" signal is still sampled.
  * glibc's handler ignores what a timer sends, and ours passes on everything else.
  *
  * A CPU-time timer fires as its thread returns to user mode, so it interrupts no system call.
  */
 #include "lib/runtime/capture.h"
 
-#include "lib/runtime/real.h"
+#include "lib/runtime/glibc_threads.h"
+#include "lib/runtime/modules.h"
 #include "lib/runtime/region.h"
 #include "lib/runtime/signal_stack.h"
+#include "lib/runtime/timers.h"
 
-#include <signal.h>
 #include <string.h>
+#include <sys/auxv.h>
 #include <ucontext.h>
 
-#define CAPTURE_SIGNAL 33
-/* Shorter than any kernel's tick, which is when such timers are checked. */
-#define TIMER_PERIOD_NS (900 * NS_PER_US)
+#define CAPTURE_SIGNAL GLIBC_SETXID_SIGNAL
 #define FIRST_BUFFER_BYTES (16U << 10)
-#define RED_ZONE_BYTES 128
 #define KERNEL_SA_RESTORER 0x04000000
 
-struct kernel_sigaction {
-	void (*handler)(int, siginfo_t *, void *);
-	unsigned long flags;
-	void (*restorer)(void);
-	uint64_t mask;
-};
+/* In CPU time. Not at once, or every thread would be caught starting. */
+#define FIRST_TICK_NS (20 * NS_PER_US)
+/*
+ * Between fork and exec, a launcher may reset every signal by instructions of its own, after which
+ * a tick would kill it. A careful one blocks them all first, and may close many descriptors after.
+ */
+#define CHILDS_FIRST_TICK_NS (5 * NS_PER_MS)
+#define BLOCKED_CHILDS_FIRST_TICK_NS (200 * NS_PER_MS)
+#define SELDOM_BLOCKED (SIGNAL_BIT(SIGSEGV) | SIGNAL_BIT(SIGTERM))
 
 static bool enabled;
-static void (*libc_handler)(int, siginfo_t *, void *);
+static bool awaits_pthread_create;
+/* What the kernel would have without the library. */
+static struct kernel_sigaction displaced;
 
 #if defined(__x86_64__)
 /* Unwinders know a signal frame by exactly these instructions. */
@@ -72,13 +76,6 @@ static void grow_buffer(struct thread *self, size_t wanted)
 	}
 }
 
-/* Not memcpy(): a sanitizer would object to reading the padding between the program's variables. */
-static void copy_words(uint64_t *to, const volatile uint64_t *from, size_t count)
-{
-	for (size_t i = 0; i < count; i++)
-		to[i] = from[i];
-}
-
 static void copy_stack(struct thread *self, struct capture *capture)
 {
 	/* Beyond its own bounds, reading the stack could fault: then only the pc is known. */
@@ -99,7 +96,7 @@ static void copy_stack(struct thread *self, struct capture *capture)
 		grow_buffer(self, bytes);
 	if (bytes > self->capture_capacity)
 		bytes = self->capture_capacity;
-	copy_words((uint64_t *)self->capture_buffer, (uint64_t *)low, bytes / sizeof(uint64_t));
+	copy_words(self->capture_buffer, (void *)low, bytes);
 	capture->stack_address = low;
 	capture->stack_bytes = bytes;
 }
@@ -121,17 +118,27 @@ static void take_capture(struct thread *self, const ucontext_t *context)
 	STORE_RELEASE(capture->full, 1);
 }
 
+static void pass_on(int signal, siginfo_t *info, void *context)
+{
+	signal_handler *handler = LOAD(displaced.handler);
+
+	if (is_function(handler)) {
+		handler(signal, info, context);
+	} else if (!handler) {
+		kernel_sigaction(signal, &(struct kernel_sigaction){0}, NULL);
+		raw_syscall(SYS_tgkill, raw_syscall(SYS_getpid), raw_syscall(SYS_gettid), signal);
+	}
+}
+
 static void handle_signal(int signal, siginfo_t *info, void *context)
 {
 	KEEP_ERRNO;
 	struct thread *self = local.thread;
 
-	if (info->si_code != SI_TIMER) {
-		if (LOAD(libc_handler))
-			LOAD(libc_handler)(signal, info, context);
-	} else if (self != &detached) {
+	if (info->si_code != SI_TIMER)
+		pass_on(signal, info, context);
+	else if (self != &detached)
 		take_capture(self, context);
-	}
 }
 
 void capture_reclaim_signal(void)
@@ -140,70 +147,101 @@ void capture_reclaim_signal(void)
 	struct kernel_sigaction ours = {
 		.handler = handle_signal,
 		.flags = SA_SIGINFO | SA_RESTART | SA_ONSTACK,
-		.mask = UINT64_MAX,
+		.mask = EVERY_SIGNAL,
 	};
 
-	if (!enabled)
+	if (!LOAD(enabled) || !kernel_sigaction(CAPTURE_SIGNAL, NULL, &installed) ||
+	    installed.handler == handle_signal)
 		return;
 #if defined(__x86_64__)
 	ours.flags |= KERNEL_SA_RESTORER;
 	ours.restorer = capture_return;
 #endif
-	raw_syscall(SYS_rt_sigaction, CAPTURE_SIGNAL, NULL, &installed, sizeof(ours.mask));
-	if (installed.handler == handle_signal)
-		return;
-	if (installed.flags & SA_SIGINFO)
-		STORE(libc_handler, installed.handler);
-	enabled =
-		raw_syscall(SYS_rt_sigaction, CAPTURE_SIGNAL, &ours, NULL, sizeof(ours.mask)) == 0;
+	displaced = installed;
+	if (!kernel_sigaction(CAPTURE_SIGNAL, &ours, NULL))
+		timers_give_up(LOSS_SANDBOX);
+}
+
+static void give_up_signal(void)
+{
+	STORE(enabled, false);
+	timers_give_up(LOSS_SIGNAL);
+	/* This discards the ticks that are on their way. */
+	kernel_sigaction(CAPTURE_SIGNAL, &(struct kernel_sigaction){.handler = (void *)SIG_IGN},
+			 NULL);
+}
+
+bool capture_swap_action(int signal, const struct kernel_sigaction *wanted,
+			 struct kernel_sigaction *old)
+{
+	if (signal != CAPTURE_SIGNAL || !LOAD(enabled) || !region_is_own())
+		return false;
+	capture_reclaim_signal();
+
+	struct kernel_sigaction before = displaced;
+
+	if (wanted && is_function(wanted->handler) && wanted->handler != before.handler) {
+		give_up_signal();
+		kernel_sigaction(signal, wanted, NULL);
+	} else if (wanted) {
+		displaced = *wanted;
+	}
+	if (old)
+		*old = before;
+	return true;
+}
+
+static void take_signal(void)
+{
+	handlers_intercept();
+	timers_follow_limit();
+	STORE(enabled, true);
+	capture_reclaim_signal();
 }
 
 void capture_enable(void)
 {
-	enabled = true;
-	capture_reclaim_signal();
+	const struct module *program = modules_find(getauxval(AT_ENTRY));
+
+	awaits_pthread_create = program && !dynamic_mentions(&program->elf, "__libc_start_main");
+	if (awaits_pthread_create)
+		region_count_loss(LOSS_RUNTIME);
+	else
+		take_signal();
+}
+
+void capture_note_pthread_create(void)
+{
+	/* Relaxed: only the first thread can find it set. */
+	if (!LOAD(awaits_pthread_create) || !region)
+		return;
+	STORE(awaits_pthread_create, false);
+	STORE(region->losses[LOSS_RUNTIME], 0);
+	take_signal();
+	if (local.thread != &detached)
+		capture_begin(local.thread);
 }
 
 void capture_begin(struct thread *self)
 {
-	struct sigevent event = {.sigev_notify = SIGEV_THREAD_ID, .sigev_signo = CAPTURE_SIGNAL};
-	struct itimerspec period = {{0, TIMER_PERIOD_NS}, {0, 1}};
-	int timer = 0;
+	if (LOAD(enabled))
+		timer_begin(self, CAPTURE_SIGNAL, FIRST_TICK_NS);
+}
 
-	self->timer = 0;
+void capture_begin_after_fork(struct thread *self)
+{
+	uint64_t mask = 0;
+
 	if (!enabled)
 		return;
-	event._sigev_un._tid = (int)self->tid;
-	if (!signal_stack_provide(self) ||
-	    raw_syscall(SYS_timer_create, CLOCK_THREAD_CPUTIME_ID, &event, &timer) != 0) {
-		region_count_loss(LOSS_TIMERS);
-		return;
-	}
-	self->timer = timer + 1;
-	/* The first expiry is soon but not at once, or every thread would be caught starting. */
-	period.it_value.tv_nsec = 20 * NS_PER_US;
-	raw_syscall(SYS_timer_settime, timer, 0, &period, NULL);
+	raw_syscall(SYS_rt_sigprocmask, SIG_BLOCK, NULL, &mask, sizeof(mask));
+	timer_begin(self, CAPTURE_SIGNAL,
+		    (mask & SELDOM_BLOCKED) == SELDOM_BLOCKED ? BLOCKED_CHILDS_FIRST_TICK_NS
+							      : CHILDS_FIRST_TICK_NS);
 }
 
 void capture_end(struct thread *self)
 {
-	if (self->timer)
-		raw_syscall(SYS_timer_delete, self->timer - 1);
-	self->timer = 0;
-	signal_stack_withdraw(self);
+	timer_end(self);
+	signal_stack_withdraw();
 }
-
-#if __GLIBC_PREREQ(2, 34)
-EXPORT __typeof__(timer_create) wrap_timer_create;
-WRAP_VERSION(wrap_timer_create, "timer_create@@GLIBC_2.34");
-DECLARE_REAL_VERSION(timer_create, timer_create, "GLIBC_2.34");
-
-/* For SIGEV_THREAD it makes a thread out of sight, which may be the process's first. */
-int wrap_timer_create(clockid_t clock, struct sigevent *event, timer_t *timer)
-{
-	int result = REAL(timer_create)(clock, event, timer);
-
-	capture_reclaim_signal();
-	return result;
-}
-#endif

@@ -155,6 +155,13 @@ void *dynamic_function(const struct dynamic_module *module, const char *name)
 	return function;
 }
 
+bool dynamic_mentions(const struct dynamic_module *module, const char *name)
+{
+	const char *names = table_of(module, DT_STRTAB);
+
+	return names && memmem(names, value_of(module, DT_STRSZ), name, strlen(name) + 1);
+}
+
 static bool any_points_into(const struct dynamic_module *user, int64_t table_tag, int64_t bytes_tag,
 			    const struct dynamic_module *provider)
 {

@@ -38,6 +38,9 @@ static inline bool dynamic_contains(const struct dynamic_module *module, uint64_
 /* The default version of a function that the module defines, or NULL. */
 void *dynamic_function(const struct dynamic_module *module, const char *name);
 
+/* Whether the module imports or exports this name. */
+bool dynamic_mentions(const struct dynamic_module *module, const char *name);
+
 /* Whether the loader has bound one of `user`'s imports to `provider`. */
 bool dynamic_is_bound_to(const struct dynamic_module *user, const struct dynamic_module *provider);
 

@@ -85,7 +85,7 @@ static void resume_thread(struct thread *self)
 		*local.held_end++ = inheritance->held[i];
 	SIGNAL_FENCE();
 	local.thread = self;
-	capture_begin(self);
+	capture_begin_after_fork(self);
 }
 
 void fork_finish_child(void)

@@ -2,6 +2,7 @@
 #undef _FORTIFY_SOURCE /* it would rename the functions defined here */
 
 #include "lib/runtime/real.h"
+#include "lib/runtime/signal_stack.h"
 #include "lib/runtime/stack.h"
 #include "lib/runtime/transition.h"
 
@@ -97,6 +98,9 @@ EXPORT void siglongjmp(sigjmp_buf target, int value)
 void checked_longjmp(jmp_buf target, int value)
 {
 	pop_skipped_frames(target);
+	/* The check lets a handler jump from an alternate stack, but only the kernel's. */
+	if (signal_stack_programs_is_in_use())
+		REAL(siglongjmp)(target, value);
 	REAL(checked_longjmp)(target, value);
 	__builtin_unreachable();
 }

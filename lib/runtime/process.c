@@ -2,6 +2,7 @@
 
 #include "lib/runtime/capture.h"
 #include "lib/runtime/counters.h"
+#include "lib/runtime/glibc_threads.h"
 #include "lib/runtime/loading.h"
 #include "lib/runtime/modules.h"
 #include "lib/runtime/real.h"
@@ -17,8 +18,6 @@
 
 EXPORT int start_main(void *main, long argc, void *argv, void *init, void *fini, void *loader_fini,
 		      void *stack_end) __asm__("__libc_start_main");
-
-extern void *main_stack_end __asm__("__libc_stack_end");
 
 DECLARE_REAL_VERSION(start_main, __libc_start_main, NULL);
 DECLARE_REAL(_exit);
@@ -56,8 +55,7 @@ static void finish(int wait_status)
 {
 	KEEP_ERRNO;
 
-	/* A vfork child shares its parent's region. */
-	if (region && region->pid == raw_syscall(SYS_getpid) && !LOAD(region->end_ns)) {
+	if (region_is_own() && !LOAD(region->end_ns)) {
 		if (local.thread != &detached)
 			thread_publish_exit(local.thread);
 		STORE(region->left_children, has_running_children());
@@ -111,8 +109,9 @@ COLD void process_start(void)
 	if (getauxval(AT_SECURE) || is_switched_off("QPROF_ENABLE"))
 		return;
 	find_bypassed_wrappers();
-	if (!session_open() || !threads_init())
+	if (!session_open())
 		return;
+	threads_init();
 	on_exit(finish_at_exit, NULL);
 	at_quick_exit(finish_at_quick_exit);
 	if (!session_join())

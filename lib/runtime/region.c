@@ -57,6 +57,13 @@ int region_create(const char *name)
 	return fd;
 }
 
+bool region_is_own(void)
+{
+	long pid = raw_syscall(SYS_getpid);
+
+	return region && (pid == region->pid || pid < 0);
+}
+
 /* The descriptor is closed, but mremap of no bytes maps the same file again, at any length. */
 static void *map_later_part(uint64_t offset, size_t bytes)
 {

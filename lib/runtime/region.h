@@ -12,6 +12,9 @@ extern struct region_header *region;
 /* Sets `region` and returns its descriptor, or -errno. The caller closes it. */
 int region_create(const char *name);
 
+/* Whether the caller is the region's process, and not a vfork child that shares its memory. */
+bool region_is_own(void);
+
 /* Zeroed shared memory that is never freed, or NULL. Safe in a signal handler. */
 void *region_allocate(size_t bytes, uint32_t *page);
 

@@ -1,81 +1,93 @@
 /*
- * A signal's frame takes up to 12 KB, which a coroutine or a small thread may not have left. So
- * each sampled thread has an alternate stack: the program's if that is safe, else the library's.
- * The program is never shown the library's, or it might do without its own, or unmap it.
+ * A signal's frame takes up to 12 KB. A coroutine or a small thread may not have that left, and the
+ * program's alternate stack may be too small, or long gone. So the kernel has the library's stack,
+ * the program is shown its own, and delivery.c moves the program's signals there.
  */
 #include "lib/runtime/signal_stack.h"
 
 #include "lib/runtime/real.h"
 
-/* The program's own SA_ONSTACK handlers run on it too. */
-#define SIGNAL_STACK_BYTES (128U << 10)
-/* Room for a handler of the program's and the timer's signal on top of it. */
-#define ROOMY_BYTES (16U << 10)
+__thread struct signal_stack *signal_stack;
 
 DECLARE_REAL(sigaltstack);
 
-/* One that is a local variable may be left installed after its function has returned. */
-static bool is_safe(const struct thread *self, const stack_t *stack)
+static bool is_installed(const struct signal_stack *ours)
 {
-	if (stack->ss_flags & SS_DISABLE)
-		return false;
-	return stack->ss_size > SIGNAL_STACK_BYTES ||
-	       (stack->ss_size >= ROOMY_BYTES && !thread_owns_stack(self, (uint64_t)stack->ss_sp));
+	stack_t installed = {0};
+
+	return ours && raw_syscall(SYS_sigaltstack, NULL, &installed) == 0 &&
+	       installed.ss_sp == ours->bytes;
 }
 
-static bool is_ours(const struct thread *self, const stack_t *stack)
+static bool install(struct signal_stack *ours)
 {
-	return stack->ss_sp && stack->ss_sp == self->signal_stack;
+	return raw_syscall(SYS_sigaltstack, &((stack_t){ours->bytes, 0, SIGNAL_STACK_BYTES}),
+			   &ours->programs) == 0;
 }
 
 bool signal_stack_provide(struct thread *self)
 {
-	stack_t installed = {0};
+	struct signal_stack *ours = memory_map_once(&self->signal_stack, sizeof(*ours));
 
-	if (raw_syscall(SYS_sigaltstack, NULL, &installed) != 0)
-		return false;
-	if (is_ours(self, &installed) || is_safe(self, &installed))
+	/* A forked child has it already. */
+	if (signal_stack && is_installed(ours))
 		return true;
-
-	stack_t ours = {memory_map_once(&self->signal_stack, SIGNAL_STACK_BYTES),
-			installed.ss_flags & ~(SS_DISABLE | SS_ONSTACK), SIGNAL_STACK_BYTES};
-
-	self->replaced_signal_stack = installed;
-	return ours.ss_sp && raw_syscall(SYS_sigaltstack, &ours, NULL) == 0;
+	signal_stack = ours;
+	return ours && install(ours);
 }
 
-void signal_stack_withdraw(struct thread *self)
+void signal_stack_withdraw(void)
 {
-	stack_t installed = {0};
-
-	if (self->signal_stack && raw_syscall(SYS_sigaltstack, NULL, &installed) == 0 &&
-	    is_ours(self, &installed))
-		raw_syscall(SYS_sigaltstack, &self->replaced_signal_stack, NULL);
+	if (is_installed(signal_stack))
+		raw_syscall(SYS_sigaltstack, &signal_stack->programs, NULL);
+	signal_stack = NULL;
 }
 
-static void hide_ours(const struct thread *self, stack_t *reported)
+/* While a handler runs, the kernel could not be given the two stacks in turn. */
+static int answer_in_handler(const struct signal_stack *ours, const stack_t *wanted, stack_t *old)
 {
-	int in_use = reported->ss_flags & SS_ONSTACK;
+	if (wanted) {
+		errno = EPERM;
+		return -1;
+	}
+	if (old) {
+		*old = ours->programs;
+		old->ss_flags |= old->ss_size ? SS_ONSTACK : 0;
+	}
+	return 0;
+}
 
-	*reported = self->replaced_signal_stack;
-	if (!(reported->ss_flags & SS_DISABLE))
-		reported->ss_flags |= in_use;
+static int swap_in_kernel(struct signal_stack *ours, const stack_t *wanted, stack_t *old)
+{
+	/* A vfork child has a setting of its own, but shares this memory. */
+	bool is_borrowed =
+		local.thread != &detached && local.thread->tid != raw_syscall(SYS_gettid);
+	uint64_t mask = swap_signal_mask(EVERY_SIGNAL);
+
+	if (is_installed(ours))
+		raw_syscall(SYS_sigaltstack, &ours->programs, NULL);
+
+	int result = REAL(sigaltstack)(wanted, old);
+
+	if (!is_borrowed)
+		install(ours);
+	swap_signal_mask(mask);
+	return result;
+}
+
+int signal_stack_swap(const stack_t *wanted, stack_t *old)
+{
+	struct signal_stack *ours = signal_stack;
+
+	if (!ours || (!wanted && !is_installed(ours)))
+		return REAL(sigaltstack)(wanted, old);
+	if (signal_stack_programs_is_in_use() ||
+	    signal_stack_holds(ours, (uint64_t)__builtin_frame_address(0)))
+		return answer_in_handler(ours, wanted, old);
+	return swap_in_kernel(ours, wanted, old);
 }
 
 EXPORT int sigaltstack(const stack_t *wanted, stack_t *old)
 {
-	struct thread *self = local.thread;
-
-	if (!self->timer)
-		return REAL(sigaltstack)(wanted, old);
-
-	uint64_t mask = swap_signal_mask(EVERY_SIGNAL);
-	int result = REAL(sigaltstack)(wanted, old);
-
-	if (result == 0 && old && is_ours(self, old))
-		hide_ours(self, old);
-	if (result == 0 && wanted)
-		signal_stack_provide(self);
-	swap_signal_mask(mask);
-	return result;
+	return signal_stack_swap(wanted, old);
 }

@@ -1,4 +1,5 @@
 /* Starts the sampler for a linked program, without becoming its parent. */
+#include "lib/runtime/glibc_threads.h"
 #include "lib/runtime/session.h"
 
 #include <dlfcn.h>
@@ -14,8 +15,6 @@
 #define SAMPLER_FROM_LIBRARY "/../bin/qprof"
 #define GREETING_TIMEOUT_S 10
 #define MAX_ARGUMENTS 64
-
-extern void *main_stack_end __asm__("__libc_stack_end");
 
 static bool find_sampler(char *path)
 {

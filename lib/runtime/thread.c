@@ -2,8 +2,11 @@
 
 #include "lib/runtime/capture.h"
 #include "lib/runtime/counters.h"
+#include "lib/runtime/exit_key.h"
+#include "lib/runtime/glibc_threads.h"
 #include "lib/runtime/region.h"
 #include "lib/runtime/stack.h"
+#include "lib/runtime/timers.h"
 #include "lib/runtime/transition.h"
 
 #include <limits.h>
@@ -15,14 +18,12 @@
 #define FIRST_STACK_FRAMES 256
 /* The kernel keeps at least this much free below the first thread's stack. */
 #define MAIN_STACK_GAP_BYTES (128UL << 20)
-/* More than glibc keeps above a thread's descriptor, at the top of its stack. */
-#define DESCRIPTOR_MARGIN_BYTES (8UL << 10)
 /* A thread that has used less than this of the memory below its descriptor is on its own stack. */
 #define FRESH_STACK_BYTES (64UL << 10)
 /* A load waits for a store at the same place in another page, and slots and stacks begin pages. */
 #define RECORD_OFFSET_BYTES 2048
-
-extern void *main_stack_end __asm__("__libc_stack_end");
+/* More than one, so that records come free faster than threads start. */
+#define PROBES_FOR_EACH_RECORD 4
 
 static struct shadow_frame no_frame;
 static struct held_object nothing_held;
@@ -39,7 +40,7 @@ static struct thread *threads[MAX_SLOTS];
 static uint32_t thread_count;
 static bool is_full;
 static uint32_t last_released;
-static pthread_key_t exit_key;
+static bool has_withdrawn;
 static struct thread_exit *exits;
 static uint64_t exit_count;
 
@@ -106,13 +107,43 @@ struct thread *thread_at(uint32_t index)
 	return index < MAX_SLOTS ? LOAD_ACQUIRE(threads[index]) : NULL;
 }
 
+static void vacate(struct thread *thread)
+{
+	/* Release: the sampler finds the exit record when it sees the slot empty. */
+	STORE_RELEASE(thread->slot->identity.tid, 0);
+	thread_release(thread);
+}
+
+/* Without the exit key a thread keeps its record, until the kernel no longer knows the thread. */
+static void release_some_of_the_dead(uint32_t count)
+{
+	static uint32_t next;
+	long pid = raw_syscall(SYS_getpid);
+
+	for (int probe = 0; probe < PROBES_FOR_EACH_RECORD; probe++) {
+		/* Relaxed, both: the system call orders this after all that the thread did. */
+		struct thread *thread =
+			thread_at(__atomic_fetch_add(&next, 1, __ATOMIC_RELAXED) % count);
+		uint32_t tid = thread ? LOAD(thread->tid) : 0;
+
+		if (tid && raw_syscall(SYS_tgkill, pid, tid, 0) == -ESRCH &&
+		    __atomic_compare_exchange_n(&thread->tid, &tid, 0, false, __ATOMIC_RELAXED,
+						__ATOMIC_RELAXED)) {
+			timer_end(thread);
+			vacate(thread);
+		}
+	}
+}
+
 struct thread *thread_reserve(void)
 {
 	uint32_t count = LOAD(thread_count);
 	uint32_t first = LOAD(last_released);
 
-	if (!region)
+	if (!region || LOAD(has_withdrawn))
 		return NULL;
+	if (count && !exit_key_is_held())
+		release_some_of_the_dead(count);
 	for (uint32_t step = 0; step < count; step++) {
 		struct thread *thread = thread_at((first + step) % count);
 
@@ -126,6 +157,7 @@ struct thread *thread_reserve(void)
 
 void thread_release(struct thread *thread)
 {
+	STORE(thread->tid, 0);
 	thread->origin = 0;
 	thread->stack_bytes = 0;
 	STORE(last_released, thread->index);
@@ -136,11 +168,11 @@ void thread_release(struct thread *thread)
 static void find_stack_bounds(struct thread *self)
 {
 	uint64_t here = (uint64_t)__builtin_frame_address(0);
-	uint64_t descriptor = (uint64_t)pthread_self();
+	uint64_t descriptor = glibc_thread_descriptor();
 
 	if (self->stack_bytes) {
 		self->stack_high = descriptor;
-		self->stack_low = descriptor - self->stack_bytes + DESCRIPTOR_MARGIN_BYTES;
+		self->stack_low = descriptor - self->stack_bytes + GLIBC_DESCRIPTOR_MARGIN_BYTES;
 	} else if (self->tid == (uint32_t)region->pid) {
 		struct rlimit limit = {0};
 
@@ -220,7 +252,7 @@ void thread_begin(struct thread *self)
 	else
 		raw_syscall(SYS_prctl, PR_GET_NAME, self->inherited_comm);
 	publish_identity(self);
-	pthread_setspecific(exit_key, self);
+	exit_key_arm();
 	SIGNAL_FENCE();
 	local.thread = self;
 	capture_begin(self);
@@ -239,7 +271,7 @@ COLD struct thread *thread_attach(void)
 	if (self)
 		thread_begin(self);
 	else
-		region_count_loss(LOSS_THREADS);
+		region_count_loss(LOAD(has_withdrawn) ? LOSS_SANDBOX : LOSS_THREADS);
 	return self;
 }
 
@@ -295,6 +327,14 @@ void thread_publish_exit(struct thread *self)
 	__atomic_fetch_add(&region->exit_count, 1, __ATOMIC_RELAXED);
 }
 
+static void leave(struct thread *self)
+{
+	capture_end(self);
+	thread_detach();
+	thread_publish_exit(self);
+	vacate(self);
+}
+
 /* Runs however the thread ends. It waits for the last round, so other destructors are profiled. */
 static void end_thread(void *unused)
 {
@@ -305,21 +345,34 @@ static void end_thread(void *unused)
 		return;
 	if (self->exit_rounds++ == 0)
 		stack_pop_to(self->base + (self->origin && local.top > self->base));
-	if (self->exit_rounds < PTHREAD_DESTRUCTOR_ITERATIONS - 1) {
-		pthread_setspecific(exit_key, self);
-		return;
-	}
-	capture_end(self);
-	thread_detach();
-	thread_publish_exit(self);
-	/* Release: the sampler finds the exit record when it sees the slot empty. */
-	STORE_RELEASE(self->slot->identity.tid, 0);
-	thread_release(self);
+	if (self->exit_rounds >= PTHREAD_DESTRUCTOR_ITERATIONS - 1 || !exit_key_arm())
+		leave(self);
 }
 
-bool threads_init(void)
+void thread_note_return(struct thread *self)
 {
-	return pthread_key_create(&exit_key, end_thread) == 0;
+	if (!exit_key_is_held() && self == local.thread)
+		thread_publish_exit(self);
+}
+
+void threads_withdraw(void)
+{
+	if (!region_is_own())
+		return;
+	STORE(has_withdrawn, true);
+	region_count_loss(LOSS_SANDBOX);
+	if (local.thread != &detached)
+		leave(local.thread);
+}
+
+bool threads_have_withdrawn(void)
+{
+	return LOAD(has_withdrawn);
+}
+
+void threads_init(void)
+{
+	exit_key_create(end_thread);
 }
 
 void threads_for_each(void (*visit)(struct thread *thread))
@@ -341,11 +394,13 @@ bool threads_inherit(struct thread *self)
 	last_released = 0;
 	exits = NULL;
 	exit_count = 0;
+	timers_forget();
 	if (self == &detached)
 		return true;
 	self->index = thread_count++;
 	self->tid = raw_syscall(SYS_gettid);
 	self->origin = 0;
+	self->timer = 0;
 	if (!give_slot(self))
 		return false;
 	threads[self->index] = self;

@@ -63,7 +63,7 @@ struct thread_tables {
 	void *later[MAX_COUNTER_BLOCKS];          /* open tables, each twice as many as the last */
 };
 
-/* Only its thread touches it, apart from `counters` and `in_use`. */
+/* Only its thread touches it, apart from `counters`, `timer` and `in_use`. */
 struct thread {
 	/* The fast paths use only this first cache line. */
 	struct shadow_frame
@@ -98,11 +98,10 @@ struct thread {
 	uint32_t instance_rows;
 	uint64_t last_contended;
 
-	int timer; /* id + 1, or 0 */
+	int timer; /* or 0; any thread may take it */
 	uint8_t *capture_buffer;
 	uint32_t capture_capacity;
 	void *signal_stack;
-	stack_t replaced_signal_stack; /* the program's, while signal_stack stands in for it */
 
 	/* From the creating thread. */
 	void *(*start)(void *);
@@ -174,7 +173,14 @@ void thread_publish_exit(struct thread *self);
 struct thread *thread_at(uint32_t index);
 uint32_t threads_count(void);
 
-bool threads_init(void);
+/* For a thread whose start routine has returned. */
+void thread_note_return(struct thread *self);
+
+/* Stops profiling the calling thread, and those that start from now on. */
+void threads_withdraw(void);
+bool threads_have_withdrawn(void);
+
+void threads_init(void);
 void threads_for_each(void (*visit)(struct thread *thread));
 
 /* In a forked child: `self` alone lives on, in a slot of the new region. */

@@ -2,6 +2,7 @@
 #include "lib/runtime/forward.h"
 #include "lib/runtime/process.h"
 #include "lib/runtime/real.h"
+#include "lib/runtime/system_calls.h"
 #include "synch/lock.h"
 #include "synch/notes.h"
 
@@ -112,6 +113,8 @@ void *choose_system_call(const uint64_t *arguments, const struct caller *caller)
 			return wait_on_futex;
 	} else if (forks(arguments)) {
 		return fork_process;
+	} else if (system_call_concerns_library((int)arguments[0])) {
+		return system_call_make;
 	}
 	return REAL(syscall);
 }

@@ -2,10 +2,15 @@
 
 #include "lib/runtime/backtrace.h"
 #include "lib/runtime/capture.h"
+#include "lib/runtime/glibc_threads.h"
 #include "lib/runtime/process.h"
 #include "lib/runtime/real.h"
 
 #include <sys/prctl.h>
+
+/* The library's TLS and frames take under half of this, which a small stack is given on top. */
+#define REPAID_STACK_BYTES (8U << 10)
+#define SMALL_STACK_BYTES (128U << 10)
 
 DECLARE_REAL(pthread_create);
 DECLARE_REAL(pthread_join);
@@ -22,8 +27,7 @@ static void *run_thread(void *record)
 
 	void *result = self->start(self->argument);
 
-	/* No tail call: the thread's first shadow frame lies just below this function's. */
-	SIGNAL_FENCE();
+	thread_note_return(self);
 	return result;
 }
 
@@ -38,10 +42,40 @@ static size_t stack_bytes_of(const pthread_attr_t *attributes)
 	return bytes;
 }
 
+static int create_with_more_stack(pthread_t *handle, const pthread_attr_t *attributes,
+				  struct thread *child)
+{
+	pthread_attr_t larger;
+	int error = 0;
+
+	if (attributes)
+		larger = glibc_borrow_attributes(attributes);
+	else
+		error = pthread_getattr_default_np(&larger);
+	if (error)
+		return error;
+	child->stack_bytes += whole_pages(REPAID_STACK_BYTES);
+	pthread_attr_setstacksize(&larger, child->stack_bytes);
+	error = REAL(pthread_create)(handle, &larger, run_thread, child);
+	if (!attributes)
+		pthread_attr_destroy(&larger);
+	return error;
+}
+
+static int create(pthread_t *handle, const pthread_attr_t *attributes, struct thread *child)
+{
+	child->stack_bytes = stack_bytes_of(attributes);
+	if (child->stack_bytes > SMALL_STACK_BYTES ||
+	    (attributes && glibc_has_given_stack(attributes)))
+		return REAL(pthread_create)(handle, attributes, run_thread, child);
+	return create_with_more_stack(handle, attributes, child);
+}
+
 int threads_create(pthread_t *handle, const pthread_attr_t *attributes, void *(*start)(void *),
 		   void *argument, const struct caller *caller)
 {
 	process_start();
+	capture_note_pthread_create();
 
 	struct thread *self = thread_self();
 	struct thread *child = thread_reserve();
@@ -50,13 +84,12 @@ int threads_create(pthread_t *handle, const pthread_attr_t *attributes, void *(*
 		return REAL(pthread_create)(handle, attributes, start, argument);
 	child->start = start;
 	child->argument = argument;
-	child->stack_bytes = stack_bytes_of(attributes);
 	if (self)
 		child->origin = origin_of_thread(self, team_creator ? team_creator : caller,
 						 (uint64_t)start, team_creator != NULL);
 	raw_syscall(SYS_prctl, PR_GET_NAME, child->inherited_comm);
 
-	int result = REAL(pthread_create)(handle, attributes, run_thread, child);
+	int result = create(handle, attributes, child);
 
 	if (result != 0)
 		thread_release(child);

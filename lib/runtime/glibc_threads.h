@@ -1,0 +1,42 @@
+/* What the library knows of glibc's threads and signals beyond their documented behaviour. */
+#ifndef QPROF_RUNTIME_GLIBC_THREADS_H
+#define QPROF_RUNTIME_GLIBC_THREADS_H
+
+#include <pthread.h>
+#include <stdbool.h>
+#include <stdint.h>
+
+/* With which setuid() reaches the other threads. */
+#define GLIBC_SETXID_SIGNAL 33
+
+/* Setting the value of a later key allocates. */
+#define GLIBC_LAST_INLINE_KEY 31
+
+/* More than glibc keeps above a thread's descriptor, at the top of its stack. */
+#define GLIBC_DESCRIPTOR_MARGIN_BYTES (8UL << 10)
+
+/* Where argc lies, with argv above it. */
+extern void *main_stack_end __asm__("__libc_stack_end") __attribute__((visibility("default")));
+
+static inline uint64_t glibc_thread_descriptor(void)
+{
+	return (uint64_t)pthread_self();
+}
+
+/* The copy shares what the original has allocated, so it is not to be destroyed. */
+static inline pthread_attr_t glibc_borrow_attributes(const pthread_attr_t *attributes)
+{
+	return *attributes;
+}
+
+static inline bool glibc_has_given_stack(const pthread_attr_t *attributes)
+{
+	void *low = NULL;
+	size_t bytes = 0;
+
+	/* It keeps the top, which is null if there is none. */
+	pthread_attr_getstack(attributes, &low, &bytes);
+	return low && (uintptr_t)low + bytes != 0;
+}
+
+#endif

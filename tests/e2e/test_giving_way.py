@@ -1,0 +1,120 @@
+"""What the library takes for sampling stacks is the program's as soon as the program wants it."""
+
+import os
+import resource
+import signal
+import unittest
+
+import unharmed
+from unharmed import losses, tally
+
+lists_timers = unittest.skipUnless(os.path.exists("/proc/self/timers"),
+                                   "this kernel does not list timers")
+
+
+class Case(unharmed.Case):
+    def sampled(self, scenario, **options):
+        """Returns what the scenario printed, having checked that it kept its stacks."""
+        for run in self.unharmed(scenario, **options):
+            self.assertGreater(run.profile["sampler"]["stacks"], 0)
+            self.assertEqual(losses(run), {})
+        return run.stdout
+
+
+class Handlers(Case):
+    source = "handlers.c"
+
+    def test_nested_and_simultaneous_signals_have_their_stacks_and_masks(self):
+        self.assertIn("10 10: on 1 1 1, flags 1, changes 0, blocked 10\n",
+                      self.sampled("nested_and_simultaneous"))
+
+    def test_a_stack_that_is_disarmed_in_its_handler(self):
+        self.assertIn("on 1 1 1, flags 2", self.sampled("disarmed"))
+
+    def test_a_handler_starts_from_the_mask_of_the_wait_that_it_ends(self):
+        self.assertEqual(self.sampled("masks_of_waits").count("blocked 10 15\n"), 3)
+
+    def test_old_actions_are_the_programs(self):
+        self.assertRegex(self.sampled("old_actions"), r"(?s)^1 0 .*\n1\n$")
+
+    def test_without_an_alternate_stack_a_handler_has_the_threads(self):
+        self.assertEqual(self.sampled("large_handler"), "0\n")
+
+    def test_a_handler_jumps_out_of_a_stack_overflow(self):
+        for flags in [], ["-D_FORTIFY_SOURCE=2"]:
+            self.assertEqual(self.sampled("overflows", build={"flags": flags}),
+                             f"{3 * signal.SIGSEGV}\n")
+
+    def test_a_stack_overflow_is_fatal_without_an_alternate_stack(self):
+        for run in self.unharmed("overflows_with_no_stack", status=-signal.SIGSEGV):
+            self.assertEqual(run.stdout, "")
+
+    def test_a_handler_sees_the_same_frames_on_any_stack_and_changes_its_context(self):
+        for way in unharmed.WAYS:
+            lines = self.execute(self.command(way, "walks_its_stack")).stdout.splitlines()
+            self.assertEqual(lines[:3], 3 * lines[:1])
+            outside, inside, blocked = map(int, lines[0].split())
+            self.assertGreater(inside, -outside)
+            self.assertEqual(blocked, signal.SIGHUP)
+
+    def test_a_handler_switches_between_coroutines(self):
+        self.assertEqual(self.sampled("preempts_coroutines"), "0\n")
+
+    def test_sigaltstack_by_system_call(self):
+        self.assertIn("on 1 1 1", self.sampled("bare_sigaltstack"))
+
+    def test_beside_sanitizers(self):
+        for sanitizer in "address", "thread":
+            build = {"flags": [f"-fsanitize={sanitizer}"]}
+            if self.execute(self.command("plain", "disarmed", **build), status=None).status:
+                self.skipTest(f"the {sanitizer} sanitizer does not run here")
+            self.assertIn("on 1 1 1", self.sampled("bare_sigaltstack", build=build,
+                                                   env={"ASAN_OPTIONS": ""}))
+
+
+class Resources(Case):
+    source = "resources.c"
+
+    def results(self, scenario, **options):
+        """The number printed by a plain run, and by each profiled one."""
+        plain, *profiled = (int(self.execute(self.command(way, scenario), **options).stdout)
+                            for way in ("plain", *unharmed.WAYS))
+        return plain, profiled
+
+    def test_resetting_every_signal_keeps_the_stacks(self):
+        self.assertEqual(self.sampled("resets_signals"), "0\n")
+
+    def test_a_launchers_child_resets_signals_unseen(self):
+        self.assertEqual(self.sampled("launches"), "0\n")
+
+    def test_a_handler_for_the_timers_signal_gets_no_tick(self):
+        for run in self.unharmed("handles_libcs_signal"):
+            self.assertEqual((run.stdout, losses(run)), ("1\n", {"own_signal": 1}))
+
+    @lists_timers
+    def test_timers_are_given_back_when_the_limit_falls(self):
+        for run in self.unharmed("lowers_signal_limit"):
+            self.assertEqual((run.stdout, losses(run)), ("0\n", {"timers": 21}))
+
+    @lists_timers
+    def test_timers_are_given_back_when_the_program_needs_their_room(self):
+        def limit():
+            resource.setrlimit(resource.RLIMIT_SIGPENDING, (2048, 2048))
+
+        for run in self.unharmed("makes_every_timer", preexec_fn=limit):
+            self.assertEqual((run.stdout, losses(run)), ("0\n", {"timers": 21}))
+
+    def test_a_thousand_threads_add_few_mappings(self):
+        plain, profiled = self.results("mappings")
+        self.assertLess(max(profiled), plain + 200)
+
+    @lists_timers
+    def test_every_key_is_the_programs_and_records_are_still_reused(self):
+        for run in self.unharmed("takes_every_key"):
+            self.assertEqual((run.stdout, tally(run)), ("1024\n", 9000))
+            self.assertNotIn("threads", losses(run))
+
+    def test_a_small_stack_has_no_less_room(self):
+        plain, profiled = self.results("stack_room", env={"LD_BIND_NOW": "1"})
+        self.assertGreater(plain, 4096)
+        self.assertGreaterEqual(min(profiled), plain)
