@@ -5,6 +5,7 @@
 #include "lib/contract/region.h"
 
 #include <err.h>
+#include <limits.h>
 #include <poll.h>
 #include <stdlib.h>
 #include <string.h>
@@ -98,8 +99,8 @@ static void collect(struct relay *relay)
 
 	while (witness_read(&relay->witness, &info))
 		VECTOR_PUSH(&relay->seen, {info, now_ns() + GRACE_NS});
-	/* This changes nothing, but waits for the lock that the kernel holds to signal a group. */
-	setpgid(0, getpgrp());
+	/* This fails, but only once it has had the lock that the kernel holds to signal a group. */
+	setpgid(INT_MAX, 0);
 	while (read(relay->signals_fd, &info, sizeof(info)) > 0) {
 		if (info.ssi_signo != SIGCHLD || info.ssi_code <= 0)
 			hold(relay, &info, now_ns() + GRACE_NS);
@@ -184,6 +185,9 @@ static void stop_like_program(struct relay *relay)
 	sigset_t only;
 
 	relay->stop_signal = 0;
+	/* Whoever sent that to the program alone will not think of continuing this process. */
+	if (number == SIGSTOP && !witness_can_wake(&relay->witness, relay->program))
+		return;
 	sigemptyset(&only);
 	sigaddset(&only, number);
 	sigaction(number, &action, &inherited);

@@ -49,11 +49,19 @@ static void report_signals(int fd, int signals_fd, pid_t program)
 	}
 }
 
-static bool is_going(pid_t program)
+/* Returns 0 if it is hidden. */
+static int state_of(pid_t program)
 {
 	struct task_stat stat;
 
-	return proc_shows_own_pids() && procfs_read_process(program, &stat) && stat.state != 'T';
+	return proc_shows_own_pids() && procfs_read_process(program, &stat) ? stat.state : 0;
+}
+
+static bool is_going(pid_t program)
+{
+	int state = state_of(program);
+
+	return state && state != 'T';
 }
 
 static _Noreturn void run_witness(int fd, pid_t program, const sigset_t *signals)
@@ -135,6 +143,11 @@ bool witness_read(struct witness *witness, struct signalfd_siginfo *seen)
 			witness->questions--;
 	}
 	return false;
+}
+
+bool witness_can_wake(const struct witness *witness, pid_t program)
+{
+	return witness->pid && state_of(program);
 }
 
 void witness_set_waking(const struct witness *witness, bool is_on)

@@ -28,5 +28,6 @@ bool witness_read(struct witness *witness, struct signalfd_siginfo *seen);
 
 /* While this is on, it sends SIGCONT to this process whenever the program is not stopped. */
 void witness_set_waking(const struct witness *witness, bool is_on);
+bool witness_can_wake(const struct witness *witness, pid_t program);
 
 #endif

@@ -104,21 +104,31 @@ static void open_output(struct server *server, pid_t program, int greeting_fd)
 	inherited_drop_all(greeting_fd, output->stream ? fileno(output->stream) : -1);
 }
 
-static bool lease_output(struct output *output, pid_t program)
+/* Returns false, having said why. */
+static bool get_ready(struct server *server, const struct sampler_order *order, int greeting_fd)
 {
-	int error = output_lease(output, program);
+	struct greeting greeting = {0};
 
-	if (error) {
-		warnx("cannot write %s: %s", output->shown_path, strerror(error));
-		output_close(output, true);
+	errno = output_lease(&server->output, order->program, order->launcher);
+	if (errno) {
+		warn("cannot write %s", server->output.shown_path);
+		return false;
 	}
-	return !error;
+	if (!placement_init_here(&server->placement))
+		return false;
+	reserve_cores(server, &greeting);
+	prepare_recording(server, &greeting);
+	if (!requests_listen(&server->requests, order->launcher ? 0 : order->program,
+			     greeting.session)) {
+		warn("cannot make a socket for the program to reach the sampler");
+		return false;
+	}
+	return write(greeting_fd, &greeting, sizeof(greeting)) == sizeof(greeting);
 }
 
 int sampler_main(const struct sampler_order *order)
 {
 	static struct server server;
-	struct greeting greeting = {0};
 	int greeting_fd = move_above_streams(order->greeting_fd);
 
 	inherited_fill_streams();
@@ -139,17 +149,8 @@ int sampler_main(const struct sampler_order *order)
 					END_RUNNING,
 					-1};
 	open_output(&server, order->program, greeting_fd);
-	if (!placement_init_here(&server.placement))
-		return EXIT_QPROF_FAILED;
-	reserve_cores(&server, &greeting);
-	prepare_recording(&server, &greeting);
-	if (!requests_listen(&server.requests, order->launcher ? 0 : order->program,
-			     greeting.session))
-		err(EXIT_QPROF_FAILED, "cannot make a socket for the program to reach the sampler");
-	if (!lease_output(&server.output, order->program))
-		return EXIT_QPROF_FAILED;
-	if (write(greeting_fd, &greeting, sizeof(greeting)) != sizeof(greeting)) {
-		output_cancel(&server.output);
+	if (!get_ready(&server, order, greeting_fd)) {
+		output_close(&server.output, true);
 		return EXIT_QPROF_FAILED;
 	}
 	close(greeting_fd);

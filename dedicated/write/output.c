@@ -80,8 +80,12 @@ static int lease_in_turn(struct output *output)
 {
 	uint64_t deadline_ns = now_ns() + PREDECESSOR_PATIENCE_NS;
 
-	while (lease_inspect(output->path).state == LEASE_ENDING && now_ns() < deadline_ns)
-		usleep(2000);
+	for (; now_ns() < deadline_ns; usleep(2000)) {
+		struct lease_view other = lease_inspect(output->path);
+
+		if (other.state != LEASE_ENDING || other.is_awaited)
+			break;
+	}
 	return lease_take(&output->lease, output->path);
 }
 
@@ -110,7 +114,7 @@ static void move_aside(struct output *output, const char *path, const char *tag)
 	output->path = xstrdup(path);
 }
 
-int output_lease(struct output *output, pid_t program)
+int output_lease(struct output *output, pid_t program, pid_t launcher)
 {
 	if (output->stream)
 		return 0;
@@ -128,14 +132,15 @@ int output_lease(struct output *output, pid_t program)
 		free(tag);
 	}
 	output->program = program;
+	output->launcher = launcher;
 	/* This also proves that the disk has room. */
-	return error ? error : lease_name_process(&output->lease, program);
+	return error ? error : lease_name_processes(&output->lease, program, launcher);
 }
 
 void output_follow(struct output *output, pid_t pid)
 {
 	if (pid != output->program && output->lease.path)
-		lease_name_process(&output->lease, pid);
+		lease_name_processes(&output->lease, pid, output->launcher);
 	output->program = pid;
 }
 
@@ -158,7 +163,7 @@ static int renew_lease(struct output *output)
 	if (lease_stands(&output->lease))
 		return 0;
 	lease_abandon(&output->lease);
-	return output_lease(output, output->program);
+	return output_lease(output, output->program, output->launcher);
 }
 
 /* A file with no name leaves nothing behind if the sampler is killed, where there are such files.

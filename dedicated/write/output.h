@@ -11,9 +11,9 @@ struct output {
 	bool is_link;     /* the user's path is a symbolic link */
 	bool has_moved;
 	struct lease lease;
-	pid_t program; /* that the lease names */
-	int locked_fd; /* of the file that is in place, or -1 */
-	FILE *stream;  /* a device or pipe, which gets only the last profile; or NULL */
+	pid_t program, launcher; /* that the lease names */
+	int locked_fd;           /* of the file that is in place, or -1 */
+	FILE *stream;            /* a device or pipe, which gets only the last profile; or NULL */
 	off_t max_bytes;
 	unsigned reductions; /* of detail, that it has taken so far to stay below that */
 };
@@ -22,7 +22,7 @@ struct output {
 int output_open(struct output *output, const char *path);
 
 /* If another run has the path, this says so and takes a new one beside it. */
-int output_lease(struct output *output, pid_t program);
+int output_lease(struct output *output, pid_t program, pid_t launcher);
 
 /* The facts are thinned if they do not fit. */
 int output_replace(struct output *output, struct facts *facts, const struct launch *launch);

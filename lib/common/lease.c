@@ -13,7 +13,6 @@
 #include <unistd.h>
 
 #define OPEN_FLAGS (O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK)
-#define PID_CHARS 10
 #define LINE_BYTES 128
 
 static char *lease_path(const char *output)
@@ -25,15 +24,15 @@ static char *lease_path(const char *output)
 }
 
 /* A pid means something only on its host and in its namespace. Returns the line's length. */
-static int describe_process(char *line, pid_t pid)
+static int describe_processes(char *line, pid_t program, pid_t launcher)
 {
 	struct utsname system = {0};
 	struct stat pids = {0};
 
 	uname(&system);
 	stat("/proc/self/ns/pid", &pids);
-	return snprintf(line, LINE_BYTES, "%*d %ju %s\n", PID_CHARS, pid, (uintmax_t)pids.st_ino,
-			system.nodename);
+	return snprintf(line, LINE_BYTES, "%10d %10d %ju %s\n", program, launcher,
+			(uintmax_t)pids.st_ino, system.nodename);
 }
 
 bool lease_stands(const struct lease *lease)
@@ -84,7 +83,7 @@ int lease_take(struct lease *lease, const char *output)
 	return 0;
 }
 
-int lease_name_process(const struct lease *lease, pid_t pid)
+int lease_name_processes(const struct lease *lease, pid_t program, pid_t launcher)
 {
 	char line[LINE_BYTES];
 	struct stat before;
@@ -92,7 +91,9 @@ int lease_name_process(const struct lease *lease, pid_t pid)
 	if (fstat(lease->fd, &before) != 0)
 		return errno;
 
-	int error = pwrite(lease->fd, line, describe_process(line, pid), 0) < 0 ? errno : 0;
+	int error = pwrite(lease->fd, line, describe_processes(line, program, launcher), 0) < 0
+			    ? errno
+			    : 0;
 
 	futimens(lease->fd, (struct timespec[]){{0, UTIME_OMIT}, before.st_mtim});
 	return error;
@@ -113,19 +114,24 @@ void lease_release(struct lease *lease)
 	lease_abandon(lease);
 }
 
-static bool names_dead_process(int fd)
+static void inspect_processes(struct lease_view *view, int fd)
 {
 	char line[LINE_BYTES] = "";
 	char local[LINE_BYTES];
-	pid_t pid = pread(fd, line, sizeof(line) - 1, 0) > 0 ? (pid_t)strtol(line, NULL, 10) : 0;
+	char *rest = line;
+	bool has_line = pread(fd, line, sizeof(line) - 1, 0) > 0;
+	pid_t program = (pid_t)strtol(rest, &rest, 10);
+	pid_t launcher = (pid_t)strtol(rest, NULL, 10);
+	bool is_local =
+		has_line && strncmp(line, local, describe_processes(local, program, launcher)) == 0;
 
-	return pid > 0 && strncmp(line, local, describe_process(local, pid)) == 0 &&
-	       !process_is_alive(pid);
+	view->state = is_local && !process_is_alive(program) ? LEASE_ENDING : LEASE_RUNNING;
+	view->is_awaited = is_local && process_is_alive(launcher);
 }
 
 struct lease_view lease_inspect(const char *output)
 {
-	struct lease_view view = {LEASE_NONE, {0}};
+	struct lease_view view = {.state = LEASE_NONE};
 	struct flock lock = {.l_type = F_RDLCK};
 	char *path = lease_path(output);
 	int fd = open(path, O_RDONLY | OPEN_FLAGS);
@@ -139,9 +145,9 @@ struct lease_view lease_inspect(const char *output)
 
 	if (fstat(fd, &status) == 0 && status.st_nlink) {
 		view.older_profile = status.st_mtim;
-		view.state = !is_held                 ? LEASE_ABANDONED
-			     : names_dead_process(fd) ? LEASE_ENDING
-						      : LEASE_RUNNING;
+		view.state = LEASE_ABANDONED;
+		if (is_held)
+			inspect_processes(&view, fd);
 	}
 	close(fd);
 	return view;

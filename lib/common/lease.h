@@ -1,7 +1,7 @@
 /*
  * A run's lease on its output: a hidden file beside it, which lasts until the final profile is in
  * place. The run holds a lock on it. It has the modification time of the profile that the run found
- * there, and names a process of the run. See docs/profile-format.md.
+ * there, and names processes of the run. See docs/profile-format.md.
  */
 #ifndef QPROF_COMMON_LEASE_H
 #define QPROF_COMMON_LEASE_H
@@ -19,9 +19,11 @@ struct lease {
 /* Returns 0, EBUSY if another run has the output, or another errno value. */
 int lease_take(struct lease *lease, const char *output);
 
-/* Names a process that must end before the final profile is written. Returns 0 or an errno value.
+/*
+ * Names a process that must end before the final profile is written, and the qprof record that
+ * waits for it, or 0. Returns 0 or an errno value.
  */
-int lease_name_process(const struct lease *lease, pid_t pid);
+int lease_name_processes(const struct lease *lease, pid_t program, pid_t launcher);
 
 /* False once the file has been deleted. */
 bool lease_stands(const struct lease *lease);
@@ -38,6 +40,7 @@ struct lease_view {
 		LEASE_ENDING, /* the final profile is on its way */
 		LEASE_ABANDONED,
 	} state;
+	bool is_awaited; /* by its qprof record */
 	struct timespec older_profile;
 };
 

@@ -135,6 +135,17 @@ class OneOutput(Case):
         self.assertEqual(harness.summarize(directory / "my out_3.json")["command"], ["true"])
         self.assertEqual((directory / "my out_2.json").read_text(), "mine")
 
+    def test_a_run_that_starts_while_another_is_ending(self):
+        first = self.begin(self.command("recorded", "pauses"))
+        signal_launcher = self.signaller(first.pid)
+        signal_launcher(signal.SIGSTOP)
+        self.let_go(first)
+        harness.wait_until(lambda: not unharmed.is_alive(first.program), "the program to end")
+        second = self.start([QPROF, "record", "true"], directory=first.directory)
+        self.assertIn("qprof-dump profile_2.json", second.finish().stderr)
+        signal_launcher(signal.SIGCONT)
+        self.assertEqual(tally(first.finish()), 10)
+
     def test_a_run_straight_after_a_crash_takes_its_place(self):
         script = '"$0" aborts; "$0" works'
         run = self.execute(["sh", "-c", script, *self.command("linked")])
