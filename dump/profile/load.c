@@ -61,7 +61,9 @@ struct profile *profile_parse(char *text, size_t length, const char *path, struc
 	utf8_repair(text, length);
 	if (document_parse(&document, text, length, &cause) && check_header(&document, &cause)) {
 		read_run(&reader, document.root);
+		read_processes(&reader, document.root);
 		read_tables(&reader, &document);
+		complete_processes(&reader);
 		read_stages(&reader, document.root);
 		read_series(&reader, &document);
 	}

@@ -17,6 +17,8 @@ static void free_stage(struct stage *stage)
 
 static void free_nested_lists(struct profile *profile)
 {
+	FOR_EACH (process, &profile->processes)
+		free(process->command.items);
 	FOR_EACH (thread, &profile->threads)
 		free(thread->affinity.items);
 	FOR_EACH (object, &profile->objects)

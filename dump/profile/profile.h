@@ -74,9 +74,11 @@ typedef VECTOR(struct notice) notice_list;
 
 struct process {
 	const char *name;
+	string_list command; /* never empty */
 	int32_t pid;
-	int64_t count;
-	bool running;
+	int32_t parent; /* an earlier process, or none */
+	int64_t count, start_ns, end_ns;
+	bool running, command_cut;
 };
 
 struct module {
@@ -135,6 +137,7 @@ struct thread {
 	const char *name;
 	int32_t tid, nice;
 	int32_t process, group; /* or none */
+	int32_t creator;        /* a thread that started earlier, or none */
 	int64_t count, start_ns, end_ns;
 	int64_t state_ns[STATE_COUNT];
 	int64_t user_ns, system_ns, voluntary_switches, forced_switches, migrations;
@@ -159,6 +162,7 @@ struct activity {
 	enum wait_reason reason;
 	int32_t context, site, target; /* or none */
 	int32_t object;                /* none unless the reason is REASON_OBJECT */
+	enum wait_direction direction; /* none unless it is REASON_IO or REASON_REQUEST */
 };
 
 /* What one thread is doing in a snapshot. */
@@ -237,6 +241,7 @@ struct event {
 
 struct profile {
 	const char *path, *producer;
+	int version; /* of the format */
 	struct run run;
 	struct machine machine;
 	struct sampler sampler;

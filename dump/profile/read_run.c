@@ -109,28 +109,17 @@ static void read_warning(struct reader *reader, const json_t *entry)
 	VECTOR_PUSH(&reader->profile->warnings, read_notice(reader, entry));
 }
 
-static void read_process(struct reader *reader, const json_t *entry)
-{
-	VECTOR_PUSH(&reader->profile->processes,
-		    {
-			    .name = read_string(reader, entry, "name"),
-			    .pid = read_small(reader, field(entry, "pid")),
-			    .count = read_amount(reader, field(entry, "count")) ?: 1,
-			    .running = read_flag(entry, "running"),
-		    });
-}
-
 void read_run(struct reader *reader, const json_t *root)
 {
 	struct reader run = *reader;
 	struct reader machine = *reader;
 	struct reader sampler = *reader;
 
+	reader->profile->version = read_small(reader, field(root, "version"));
 	reader->profile->producer = read_string(reader, root, "producer");
 	read_launch(&run, read_section(&run, root, "run"));
 	read_machine(&machine, read_section(&machine, root, "machine"));
 	read_sampler(&sampler, read_section(&sampler, root, "sampler"));
 	read_entries(reader, root, "losses", read_loss);
 	read_entries(reader, root, "warnings", read_warning);
-	read_entries(reader, root, "processes", read_process);
 }

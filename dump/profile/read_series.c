@@ -30,6 +30,10 @@ static void read_activity(struct reader *reader, const struct row *row)
 		activity.reason = REASON_UNKNOWN;
 	if (activity.reason != REASON_OBJECT)
 		activity.object = PROFILE_NONE;
+	if (profile->version >= 2 &&
+	    (activity.reason == REASON_IO || activity.reason == REASON_REQUEST))
+		activity.direction = (enum wait_direction)read_integer(
+			reader, cell(row, 6, "direction"), 0, DIRECTION_COUNT - 1);
 	VECTOR_PUSH(&profile->activities, activity);
 }
 

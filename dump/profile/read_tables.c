@@ -178,6 +178,7 @@ static void read_thread(struct reader *reader, const json_t *entry)
 		.nice = read_small(reader, field(entry, "nice")),
 		.process = read_optional(reader, field(entry, "process"), profile->processes.count),
 		.group = read_optional(reader, field(entry, "group"), profile->groups.count),
+		.creator = read_optional(reader, field(entry, "creator"), MAX_THREADS),
 		.count = read_amount(reader, field(entry, "count")) ?: 1,
 		.start_ns = read_amount(reader, field(entry, "start_ns")),
 		.end_ns = read_amount(reader, field(entry, "end_ns")),

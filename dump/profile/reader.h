@@ -69,7 +69,9 @@ bool read_flag(const json_t *object, const char *key);
 
 /* The parts of a profile, in the order in which they must be read. */
 void read_run(struct reader *reader, const json_t *root);
+void read_processes(struct reader *reader, const json_t *root);
 void read_tables(struct reader *reader, const struct document *document);
+void complete_processes(struct reader *reader);
 void read_stages(struct reader *reader, const json_t *root);
 void read_series(struct reader *reader, const struct document *document);
 

@@ -5,7 +5,7 @@
 #include <stdbool.h>
 
 #define PROFILE_FORMAT "qprof"
-#define PROFILE_VERSION 1
+#define PROFILE_VERSION 2
 
 /* Profiles store these numbers and names, so every list here may only grow at its end. */
 
@@ -30,6 +30,14 @@
 	X(REASON_CHILD, "child")                                                                   \
 	X(REASON_STOPPED, "stopped")                                                               \
 	X(REASON_UNKNOWN, "unknown")
+
+/* What a thread that sleeps on descriptors waits for. */
+enum wait_direction {
+	DIRECTION_NONE,  /* neither, both, or unknown */
+	DIRECTION_INPUT, /* something to read */
+	DIRECTION_ROOM,  /* room to write */
+	DIRECTION_COUNT,
+};
 
 /* Who can end a wait. */
 enum wait_family {

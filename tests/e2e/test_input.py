@@ -60,8 +60,8 @@ class Refused(Case):
         self.assertRefused(summary, "a summary that qprof-dump wrote")
 
     def test_newer(self):
-        self.assertRefused(self.altered(version=2, snapshots={"new": "layout"}),
-                           "version 2 is newer")
+        self.assertRefused(self.altered(version=3, snapshots={"new": "layout"}),
+                           "version 3 is newer")
 
     def test_inconsistent(self):
         self.assertRefused(self.altered(functions=[]), "inconsistent profile.*locations")

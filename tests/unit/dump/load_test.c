@@ -46,7 +46,11 @@ static void each_fault_is_named(void)
 {
 	static const char *const faults[][3] = {
 		{"format", "\"other\"", "not a qprof profile"},
-		{"version", "2", "version 2 is newer"},
+		{"version", "3", "version 3 is newer"},
+		{"processes", "[{\"parent\": 0}]", "processes[0]: parent 0"},
+		{"processes", "[{\"command\": [1]}]", "the argument is not a string"},
+		{"threads.1.creator", "1", "threads[1]: creator is not an earlier thread"},
+		{"threads.1.creator", "2", "threads[1]: creator is not an earlier thread"},
 		{"run", "7", "run is not an object"},
 		{"run.wall_ns", "999999999", "the snapshots last"},
 		{"functions", "[]", "locations[0]: function 0 is out of range"},
