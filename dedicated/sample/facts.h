@@ -24,11 +24,13 @@ struct module {
 };
 
 enum node_kind {
-	NODE_FUNCTION, /* a shadow frame; the code is the function's entry */
-	NODE_NATIVE,   /* a native frame, called by its parent */
-	NODE_HOST,     /* the native frame in which the shadow frame before it runs */
-	NODE_LOOSE,    /* a native frame whose callers are unknown */
-	NODE_THREAD,   /* the code is the start function */
+	NODE_FUNCTION,  /* a shadow frame; the code is the function's entry */
+	NODE_NATIVE,    /* a native frame, called by its parent */
+	NODE_HOST,      /* the native frame in which the shadow frame before it runs */
+	NODE_LOOSE,     /* a native frame whose callers are unknown */
+	NODE_ELSEWHERE, /* the frames after it are another stack's than those before: a coroutine's
+			 */
+	NODE_THREAD,    /* the code is the start function */
 	NODE_OPENMP_THREAD,
 	NODE_OVERFLOW,
 };
@@ -60,6 +62,11 @@ struct whereabouts {
 	int32_t path;
 	int32_t tail;
 	int32_t held;
+};
+
+/* The first few of a thread's locks that only one can hold, as hashes; then zeros. */
+struct holdings {
+	uint32_t locks[4];
 };
 
 struct activity {
@@ -145,10 +152,17 @@ struct interval {
 
 #define SAMPLER_LOSSES(X)                                                                          \
 	X(LOST_STACKS, "stacks", "call stacks were cut short because the tree of stacks was full") \
-	X(LOST_MIDDLES, "cut_middles", "call stacks were too deep to keep whole, so [deeper calls] stands for their middle") \
-	X(LOST_ROWS, "unlisted_threads", "threads are missing because too many were alive at once") \
-	X(LOST_FILES, "files", "sleeps are shown under [other files] because there were too many files") \
-	X(LOST_AFFINITIES, "affinities", "changes of affinity were dropped because there were too many") \
+	X(LOST_MIDDLES, "cut_middles",                                                             \
+	  "call stacks were too deep to keep whole, so [deeper calls] stands for their middle")    \
+	X(LOST_STALE, "stale_stacks",                                                              \
+	  "samples have no native stack, because their thread ran for long without one being "     \
+	  "taken")                                                                                 \
+	X(LOST_ROWS, "unlisted_threads",                                                           \
+	  "threads are missing because too many were alive at once")                               \
+	X(LOST_FILES, "files",                                                                     \
+	  "sleeps are shown under [other files] because there were too many files")                \
+	X(LOST_AFFINITIES, "affinities",                                                           \
+	  "changes of affinity were dropped because there were too many")                          \
 	X(LOST_THREADS, "thread_rows", "threads share a row with earlier ones like them")          \
 	X(LOST_PROCESSES, "process_rows", "processes share a row with others of their name")       \
 	X(LOST_EXITS, "thread_exits", "threads ended too fast for their totals to be collected")   \
@@ -190,10 +204,10 @@ enum sampler_loss {
 	  "/proc did not show the program's threads, so any thread outside a known wait counts "   \
 	  "as busy, even while it sleeps or has no CPU.")                                          \
 	X(WARN_NO_PTRACE, "no_wait_stacks",                                                        \
-	  "qprof was not allowed to look into sleeping threads, so waits show only their call " \
-	  "site, and other sleeps may have no known reason. The program may have made itself " \
+	  "qprof was not allowed to look into sleeping threads, so waits show only their call "    \
+	  "site, and other sleeps may have no known reason. The program may have made itself "     \
 	  "non-dumpable, changed its user or named its own ptracer, or ptrace may be restricted. " \
-	  "Profile as root to see them.")                   \
+	  "Profile as root to see them.")                                                          \
 	X(WARN_MODULES_OVERLAP, "modules_overlap",                                                 \
 	  "A library was loaded where another had been unloaded. Calls counted in the earlier "    \
 	  "one may be named after the later.")

@@ -19,7 +19,7 @@ struct image {
 	pid_t pid;
 	int32_t process;
 	uint64_t start_ns;
-	bool is_overtaken; /* its first thread is already followed in the program that it executed */
+	bool has_handed_over; /* its first thread, to the program that it executed */
 
 	/* Untrusted, and moved by image_refresh(). NULL if the process has no libqprof. */
 	struct region_header *header;

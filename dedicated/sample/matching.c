@@ -1,6 +1,8 @@
 #include "dedicated/sample/matching.h"
 
-#define MAX_RECENT_STACKS (1U << 15)
+#define MAX_RECENT_STACKS (1U << 16)
+/* A thread that has run this long since its last capture may be anywhere. Ticks are up to 10 ms. */
+#define STALE_RUN_NS (50 * NS_PER_MS)
 
 /*
  * What a capture must share with a sample to stand for it. A tail from under any other shadow stack
@@ -10,6 +12,7 @@ struct stack_key {
 	uint64_t phase;
 	int32_t path;
 	int32_t held;
+	int64_t thread;
 };
 
 #define ANY (-2)
@@ -21,96 +24,167 @@ uint64_t phase_of(struct image *image, const struct transition *transition)
 
 static struct stack_key key_of(uint64_t phase, struct whereabouts where)
 {
-	return (struct stack_key){phase, where.path, where.held};
+	return (struct stack_key){phase, where.path, where.held, ANY};
 }
 
-static void remember_under(struct recording *recording, struct stack_key key,
-			   struct whereabouts where)
+static void remember_once(struct recording *recording, struct stack_key key, struct seen_stack seen)
 {
 	if (recording->recent_stacks.count >= MAX_RECENT_STACKS)
 		intern_clear(&recording->recent_stacks);
 
 	bool added;
-	struct whereabouts *known =
+	struct seen_stack *known =
 		intern_value(&recording->recent_stacks,
 			     intern_add(&recording->recent_stacks, &key, sizeof(key), &added));
 
-	if (added || where.tail >= 0 || known->tail < 0)
-		*known = where;
+	if (added || seen.where.tail >= 0 || known->where.tail < 0)
+		*known = seen;
 }
 
-void matching_remember(struct recording *recording, uint64_t phase, struct whereabouts where)
+static void remember_under(struct recording *recording, const struct task *task,
+			   struct stack_key key, struct seen_stack seen)
 {
-	remember_under(recording, (struct stack_key){phase, ANY, ANY}, where);
+	remember_once(recording, key, seen);
+	key.thread = task->thread;
+	if (seen.where.tail >= 0)
+		remember_once(recording, key, seen);
+}
+
+void matching_remember(struct recording *recording, const struct task *task, uint64_t phase,
+		       struct seen_stack seen)
+{
+	struct whereabouts where = seen.where;
+
+	remember_under(recording, task, (struct stack_key){phase, ANY, ANY, ANY}, seen);
 	if (where.tail < 0)
 		return;
 
 	struct stack_key key = key_of(phase, where);
 
-	remember_under(recording, key, where);
+	remember_under(recording, task, key, seen);
 	/* Within an instrumented function, any phase will do. */
 	if (where.path >= 0 && node_at(&recording->facts, where.path)->kind == NODE_FUNCTION) {
 		key.phase = 0;
-		remember_under(recording, key, where);
+		remember_under(recording, task, key, seen);
 	}
 }
 
-static const struct whereabouts *recall(const struct recording *recording, struct stack_key key)
+/* The thread's own stack, or else that of one which was doing the same. */
+static const struct seen_stack *recall(const struct recording *recording, const struct task *task,
+				       struct stack_key key)
 {
-	int32_t id = intern_find(&recording->recent_stacks, &key, sizeof(key));
+	struct stack_key own = {key.phase, key.path, key.held, task->thread};
+	int32_t id = intern_find(&recording->recent_stacks, &own, sizeof(own));
 
+	if (id < 0)
+		id = intern_find(&recording->recent_stacks, &key, sizeof(key));
 	return id < 0 ? NULL : intern_value(&recording->recent_stacks, id);
 }
 
 /* An outdated sample knows only its phase: the thread's stack had changed when it was read. */
 static struct stack_key key_of_sample(const struct sample *sample)
 {
-	return sample->is_outdated ? (struct stack_key){sample->phase, ANY, ANY}
+	return sample->is_outdated ? (struct stack_key){sample->phase, ANY, ANY, ANY}
 				   : key_of(sample->phase, sample->activity.where);
 }
 
 static bool stands_for(const struct stack_sample *stack, struct stack_key key)
 {
-	return stack->phase == key.phase && (key.held == ANY || (stack->where.path == key.path &&
-								 stack->where.held == key.held));
+	return stack->phase == key.phase &&
+	       (key.held == ANY ||
+		(stack->seen.where.path == key.path && stack->seen.where.held == key.held));
 }
 
 /* Of the task's captures that could stand for the key, the one this far along, from 0 to 1. */
-static const struct whereabouts *capture_along(const struct window *window, const struct task *task,
-					       struct stack_key key, double progress)
+static const struct seen_stack *capture_along(const struct window *window, const struct task *task,
+					      struct stack_key key, double progress)
 {
 	const struct stack_sample *stacks = window->stacks.items;
-	const struct whereabouts *found = NULL;
+	const struct seen_stack *found = NULL;
 	double later = 0;
 
 	for (int32_t i = task->last_stack; i >= 0; i = stacks[i].previous)
 		later += stands_for(&stacks[i], key) * (1 - progress);
 	for (int32_t i = task->last_stack; i >= 0 && later >= 0; i = stacks[i].previous) {
 		if (stands_for(&stacks[i], key)) {
-			found = &stacks[i].where;
+			found = &stacks[i].seen;
 			later--;
 		}
 	}
 	return found;
 }
 
-static void complete(const struct recording *recording, struct sample *sample, double progress)
+static bool is_stale(const struct task *task)
 {
-	struct whereabouts *where = &sample->activity.where;
+	return !task->has_fresh_capture && task->captured_run_ns &&
+	       task->counted.run_ns > task->captured_run_ns + STALE_RUN_NS;
+}
+
+static void complete(struct recording *recording, struct sample *sample, double progress)
+{
 	struct stack_key key = key_of_sample(sample);
-	const struct whereabouts *found =
+	const struct seen_stack *found =
 		capture_along(&recording->window, sample->task, key, progress);
 
 	if (!found)
-		found = recall(recording, key);
+		found = recall(recording, sample->task, key);
 	if (!found && !sample->is_outdated) {
 		key.phase = 0;
-		found = recall(recording, key);
+		found = recall(recording, sample->task, key);
 	}
-	if (found && sample->is_outdated)
-		*where = *found;
-	else if (found)
-		where->tail = found->tail;
+	if (!found)
+		return;
+	if (found->where.tail >= 0 && is_stale(sample->task)) {
+		recording->facts.losses[LOST_STALE]++;
+	} else if (sample->is_outdated) {
+		sample->activity.where = found->where;
+		sample->holdings = found->holdings;
+	} else {
+		sample->activity.where.tail = found->where.tail;
+	}
+}
+
+/* Adds a sample's locks to those that are taken, unless one of them already is. */
+static bool take_locks(struct intern *taken, const struct holdings *holdings)
+{
+	size_t count = 0;
+
+	for (; count < ARRAY_LENGTH(holdings->locks) && holdings->locks[count]; count++) {
+		if (intern_find(taken, &holdings->locks[count], sizeof(uint32_t)) >= 0)
+			return false;
+	}
+	for (size_t i = 0; i < count; i++)
+		intern_add(taken, &holdings->locks[i], sizeof(uint32_t), NULL);
+	return true;
+}
+
+/*
+ * Threads are read one after another, and an outdated sample's stack is from another time. So
+ * several can seem to hold one mutex. The surest keeps it, and the others get a stack without
+ * locks.
+ */
+static void leave_one_holder(struct recording *recording, struct sample *samples, uint32_t count)
+{
+	struct intern taken = {0};
+
+	for (int outdated = 0; outdated < 2; outdated++) {
+		for (struct sample *sample = samples; sample < samples + count; sample++) {
+			struct whereabouts *where = &sample->activity.where;
+
+			if (sample->is_outdated != outdated ||
+			    take_locks(&taken, &sample->holdings))
+				continue;
+			where->held = -1;
+			if (sample->activity.reason != REASON_NONE)
+				continue;
+
+			const struct seen_stack *free_of_locks =
+				recall(recording, sample->task, key_of(sample->phase, *where));
+
+			where->tail = free_of_locks ? free_of_locks->where.tail : -1;
+		}
+	}
+	intern_clear(&taken);
 }
 
 /* The time on a CPU of one thread's samples with one key. */
@@ -173,4 +247,12 @@ void matching_complete_window(struct recording *recording)
 	for_each_working(recording, &stretches, measure);
 	for_each_working(recording, &stretches, deal);
 	intern_clear(&stretches);
+	for (size_t i = 0; i < recording->window.snapshots.count; i++) {
+		const struct window_snapshot *snapshot = &recording->window.snapshots.items[i];
+
+		if (snapshot->sample_count > 1)
+			leave_one_holder(recording,
+					 &recording->window.samples.items[snapshot->first_sample],
+					 snapshot->sample_count);
+	}
 }

@@ -9,7 +9,8 @@
 uint64_t phase_of(struct image *image, const struct transition *transition);
 
 /* Notes a stack under which a thread was seen working, for samples that lack one. */
-void matching_remember(struct recording *recording, uint64_t phase, struct whereabouts where);
+void matching_remember(struct recording *recording, const struct task *task, uint64_t phase,
+		       struct seen_stack seen);
 
 /* Gives the window's working samples their native stacks, once their states are known. */
 void matching_complete_window(struct recording *recording);

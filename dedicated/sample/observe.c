@@ -67,6 +67,7 @@ static void observe_slot(struct snapshot *snapshot, struct image *image, const s
 	sighting->phase = phase_of(image, transition);
 	activity->where.path = path_node(image, slot, sighting->path);
 	activity->where.held = held_list(image, held, held_count);
+	sighting->holdings = holdings_of(image, held, held_count);
 	sighting->held_count = held_count;
 	for (uint32_t i = 0; i < held_count; i++)
 		VECTOR_PUSH(&snapshot->held_addresses, held[i].address);

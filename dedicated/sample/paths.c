@@ -1,9 +1,11 @@
 #include "dedicated/sample/paths.h"
 
+#include "dedicated/sample/folding.h"
+
 #include <stdlib.h>
 
-/* Past this depth a recursive call folds back onto its earlier frame; at twice this, any call. */
-#define FOLDING_DEPTH 128
+#define DEEPEST_LOCK 128
+#define DEEPEST_ORIGIN 128
 #define MAX_KNOWN_PATHS (1U << 16)
 #define MAX_HELD_LISTS (1U << 16)
 /* Only the ends of a very deep stack are remembered, or it would push out every other. */
@@ -22,36 +24,6 @@ code_t function_code(struct image *image, uint64_t function)
 	return code;
 }
 
-static int32_t earlier_frame(const struct facts *facts, int32_t id, code_t code, unsigned reach)
-{
-	for (; id >= 0 && reach > 0; id = node_at(facts, id)->parent, reach--) {
-		const struct node *node = node_at(facts, id);
-
-		if (node->kind != NODE_FUNCTION)
-			break;
-		if (node->code == code)
-			return id;
-	}
-	return -1;
-}
-
-static int32_t function_node(struct facts *facts, int32_t parent, code_t code)
-{
-	uint32_t depth = node_depth(facts, parent);
-	bool crowded = depth >= FOLDING_DEPTH || facts->nodes.count >= MAX_NODES / 2;
-	int32_t earlier = earlier_frame(facts, parent, code, crowded ? depth : 1);
-
-	/* A function that calls itself keeps two frames, which show the arc. */
-	if (earlier >= 0 &&
-	    (crowded || earlier_frame(facts, node_at(facts, parent)->parent, code, 1) >= 0))
-		return earlier;
-	if (depth >= 2 * FOLDING_DEPTH)
-		return node_at(facts, parent)->kind == NODE_OVERFLOW
-			       ? parent
-			       : facts_node(facts, parent, NODE_OVERFLOW, 0);
-	return facts_node(facts, parent, NODE_FUNCTION, code);
-}
-
 static int32_t known_node(const struct intern *table, const void *key, size_t key_bytes,
 			  int32_t otherwise)
 {
@@ -60,33 +32,76 @@ static int32_t known_node(const struct intern *table, const void *key, size_t ke
 	return id < 0 ? otherwise : *(const int32_t *)intern_value(table, id);
 }
 
+/* A shadow stack as it is turned into nodes. */
+struct path {
+	struct image *image;
+	int32_t origin;
+	struct folding folding;
+	int32_t nodes[MAX_FOLDED_FRAMES]; /* of its unchanged frames */
+};
+
+static void path_begin(struct path *path, struct image *image, int32_t origin)
+{
+	path->image = image;
+	path->origin = origin;
+	folding_begin(&path->folding, image->facts);
+}
+
 /* Origins refer only to earlier ones, which are already known. */
-static int32_t extend(struct image *image, int32_t parent, uint64_t function)
+static void path_push(struct path *path, uint64_t function)
 {
 	uint32_t origin = function;
 
 	if (function & FUNCTION_ORIGIN)
-		return known_node(&image->origins, &origin, sizeof(origin), -1);
-	if (function & FUNCTION_OVERFLOW)
-		return facts_node(image->facts, parent, NODE_OVERFLOW, 0);
-	return function_node(image->facts, parent, function_code(image, function));
+		path_begin(path, path->image,
+			   known_node(&path->image->origins, &origin, sizeof(origin), -1));
+	else
+		folding_push(&path->folding, function);
+}
+
+static int32_t path_end(struct path *path)
+{
+	struct folding *folding = &path->folding;
+	int32_t node = folding->unchanged ? path->nodes[folding->unchanged - 1] : path->origin;
+
+	for (; folding->unchanged < folding->count; folding->unchanged++) {
+		uint64_t function = folding->frames[folding->unchanged];
+
+		node = path->nodes[folding->unchanged] =
+			facts_node(path->image->facts, node,
+				   function & FUNCTION_OVERFLOW ? NODE_OVERFLOW : NODE_FUNCTION,
+				   function_code(path->image, function));
+	}
+	return node;
 }
 
 static int32_t build_origin(struct image *image, const struct origin_entry *origin)
 {
 	const uint64_t *returns = &origin->words[origin->functions];
-	int32_t node = -1;
+	struct path path;
 
+	path_begin(&path, image, -1);
 	for (unsigned i = 0; i < origin->functions; i++)
-		node = extend(image, node, origin->words[i]);
+		path_push(&path, origin->words[i]);
+
+	int32_t node = path_end(&path);
+	bool is_too_deep = node_depth(image->facts, node) >= DEEPEST_ORIGIN;
+
+	image->facts->losses[LOST_MIDDLES] += path.folding.is_cut || is_too_deep;
 	/* A thread that starts its own successor would otherwise grow the stack for ever. */
-	if (node_depth(image->facts, node) >= FOLDING_DEPTH)
-		node = facts_node(image->facts, -1, NODE_OVERFLOW, 0);
+	if (is_too_deep) {
+		while (node_depth(image->facts, node) > DEEPEST_ORIGIN / 8)
+			node = node_at(image->facts, node)->parent;
+		node = facts_node(image->facts, node, NODE_OVERFLOW, 0);
+	}
 	for (unsigned i = 0; i < origin->returns; i++) {
 		enum node_kind first = origin->rooted ? NODE_HOST : NODE_LOOSE;
 
-		node = facts_node(image->facts, node, i ? NODE_NATIVE : first,
-				  image_call_site(image, returns[i]));
+		image->facts->losses[LOST_MIDDLES] += returns[i] == FUNCTION_OVERFLOW;
+		node = returns[i] == FUNCTION_OVERFLOW
+			       ? facts_node(image->facts, node, NODE_OVERFLOW, 0)
+			       : facts_node(image->facts, node, i ? NODE_NATIVE : first,
+					    image_call_site(image, returns[i]));
 	}
 	if (!origin->is_thread)
 		return node;
@@ -187,21 +202,23 @@ static int32_t learn_path(struct image *image, const struct slot *slot, uint64_t
 
 	uint64_t *functions = xreallocarray(NULL, capacity, sizeof(*functions));
 	size_t count = copy_chain(frames, capacity, hash, functions);
-	uint64_t path = 0;
+	uint64_t prefix = 0;
 	int32_t node = -1;
+	struct path path;
 
 	if (image->paths.count >= MAX_KNOWN_PATHS)
 		intern_clear(&image->paths);
+	path_begin(&path, image, -1);
 	for (size_t i = 0; i < count; i++) {
 		if (functions[i] & FUNCTION_ORIGIN)
 			origin_node(image, functions[i]);
-		/* A third call of itself in a row folds to nothing, so it needs no look-up. */
-		if (i < 2 || functions[i] != functions[i - 1] || functions[i] != functions[i - 2])
-			node = extend(image, node, functions[i]);
-		path = path_step(path, functions[i]);
+		path_push(&path, functions[i]);
+		prefix = path_step(prefix, functions[i]);
 		if (i < REMEMBERED_DEPTH || i + 1 == count)
-			*(int32_t *)intern_entry(&image->paths, &path, sizeof(path)) = node;
+			node = *(int32_t *)intern_entry(&image->paths, &prefix, sizeof(prefix)) =
+				path_end(&path);
 	}
+	image->facts->losses[LOST_MIDDLES] += path.folding.is_cut;
 	free(functions);
 	return node;
 }
@@ -243,7 +260,7 @@ int32_t held_list(struct image *image, const struct held_object *held, uint32_t 
 	size_t kept = 0;
 
 	for (uint32_t i = 0; i < count && i < MAX_HELD; i++) {
-		uint32_t depth = held[i].depth < FOLDING_DEPTH ? held[i].depth : FOLDING_DEPTH;
+		uint32_t depth = held[i].depth < DEEPEST_LOCK ? held[i].depth : DEEPEST_LOCK;
 
 		locks[kept] = (struct held_lock){image_call_site(image, held[i].site),
 						 image_class(image, held[i].object_class), depth};
@@ -258,4 +275,20 @@ int32_t held_list(struct image *image, const struct held_object *held, uint32_t 
 
 	image->facts->losses[LOST_STACKS] += id < 0;
 	return id;
+}
+
+struct holdings holdings_of(struct image *image, const struct held_object *held, uint32_t count)
+{
+	struct holdings holdings = {0};
+	size_t kept = 0;
+
+	for (uint32_t i = 0; i < count && kept < ARRAY_LENGTH(holdings.locks); i++) {
+		int32_t id = image_class(image, held[i].object_class);
+		enum object_kind kind = id < 0 ? KIND_COUNT : class_at(image->facts, id)->kind;
+
+		if (kind == KIND_MUTEX || kind == KIND_SPINLOCK || kind == KIND_OMP_CRITICAL ||
+		    kind == KIND_OMP_LOCK)
+			holdings.locks[kept++] = hash_step(image->pid, held[i].address) >> 32 | 1;
+	}
+	return holdings;
 }

@@ -28,4 +28,6 @@ uint32_t read_held(const struct held_object *shown, struct held_object *held);
 /* The id of a list of held objects, or -1 for none. `held` is a private copy. */
 int32_t held_list(struct image *image, const struct held_object *held, uint32_t count);
 
+struct holdings holdings_of(struct image *image, const struct held_object *held, uint32_t count);
+
 #endif

@@ -24,8 +24,7 @@ void recording_init(struct recording *recording, const int32_t *cpus, size_t cpu
 	for (size_t i = 0; i < cpu_count; i++)
 		VECTOR_PUSH(&recording->facts.allowed_cpus, cpus[i]);
 	recording->facts.timed_cpus = cpu_count;
-	recording->recent_stacks = INTERN_WITH(struct whereabouts);
-	recording->place_tails = INTERN_WITH(int32_t);
+	recording->recent_stacks = INTERN_WITH(struct seen_stack);
 	quota_open(&recording->quota, "");
 	intervals_start(recording);
 }
@@ -143,9 +142,9 @@ static void succeed(struct recording *recording, struct image *replaced, struct 
 	facts->processes.items[image->process].running++;
 	/* The registration of a forked child can be overtaken by that of the program it executes.
 	 */
-	image->is_overtaken = replaced->header && image->header &&
-			      LOAD(image->header->start_ns) < LOAD(replaced->header->start_ns);
-	if (image->is_overtaken) {
+	image->has_handed_over = replaced->header && image->header &&
+				 LOAD(image->header->start_ns) < LOAD(replaced->header->start_ns);
+	if (image->has_handed_over) {
 		end_image(recording, image, replaced->start_ns);
 		return;
 	}

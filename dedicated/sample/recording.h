@@ -64,7 +64,6 @@ struct task {
 	uint64_t known_serial;
 	struct task_schedstat seen; /* in its last snapshot */
 	int32_t known_tail;
-	bool has_own_tail;
 	bool is_relocking;
 
 	uint32_t timed_ns[TIMED_COUNT];
@@ -72,7 +71,16 @@ struct task {
 
 	/* Its last sleep outside any wrapper. */
 	struct activity last_sleep;
-	bool has_vague_sleeps; /* its stack could not be read */
+	bool knows_its_sleep; /* its stack was read */
+	struct seen_file {
+		int fd;
+		int32_t target;
+		bool is_used;
+		bool has_changed;
+	} files[4];
+
+	bool has_fresh_capture;   /* in this window */
+	uint64_t captured_run_ns; /* its run time at the end of the last window that had one */
 
 	uint64_t pending_serial; /* of a sampled wait whose waker is not yet known, or 0 */
 	uint64_t pending_since_ns;
@@ -104,6 +112,7 @@ struct sighting {
 	uint32_t faults;
 	uint32_t first_held; /* in the snapshot's held_addresses */
 	uint32_t held_count;
+	struct holdings holdings;
 };
 
 struct snapshot {
@@ -118,6 +127,7 @@ struct snapshot {
 struct sample {
 	struct task *task;
 	struct activity activity;
+	struct holdings holdings;
 	uint64_t phase;
 	int32_t awaited;
 	int32_t previous; /* the task's last sample in the window, or -1 */
@@ -131,10 +141,15 @@ struct sample {
 	bool is_unasked; /* `schedstat` is old, and it may have been woken */
 };
 
+struct seen_stack {
+	struct whereabouts where;
+	struct holdings holdings;
+};
+
 /* A native stack that a timer captured. */
 struct stack_sample {
 	uint64_t phase;
-	struct whereabouts where;
+	struct seen_stack seen;
 	int32_t previous; /* the task's last in the window, or -1 */
 };
 
@@ -174,7 +189,6 @@ struct recording {
 	uint64_t snapshot_count;
 	uint64_t exits_collected; /* of threads */
 	uint64_t last_end_ns;     /* of any image */
-	uint64_t new_waits;       /* that were seen and asked about */
 	uint64_t orphaned_ns; /* when a process last left children; only the server's thread uses it
 			       */
 	bool is_stopped;
@@ -185,8 +199,7 @@ struct recording {
 	int32_t stage;
 	uint64_t stage_ns;
 
-	struct intern recent_stacks; /* struct stack_key -> struct whereabouts */
-	struct intern place_tails;   /* the place of a wait or sleep -> the tail last seen there */
+	struct intern recent_stacks; /* struct stack_key -> struct seen_stack */
 	VECTOR(int32_t) idle_rows;   /* rows of facts.threads that later threads may share */
 	struct tid_row {
 		pid_t tid;

@@ -190,6 +190,22 @@ static uint64_t next_moment(const struct sampler *sampler)
 	return samplers->next_ns;
 }
 
+/* Lets a thread whose wait spans the moment leave its stack, should the wait end just after. */
+static void announce_moment(const struct samplers *samplers)
+{
+	const struct recording *recording = samplers->recording;
+	uint64_t earliest_ns = UINT64_MAX;
+
+	for (size_t i = 0; i < samplers->threads.count; i++) {
+		if (samplers->threads.items[i].moment_ns < earliest_ns)
+			earliest_ns = samplers->threads.items[i].moment_ns;
+	}
+	for (size_t i = 0; recording->reads_stacks && i < recording->images.count; i++) {
+		if (recording->images.items[i]->header)
+			STORE(recording->images.items[i]->header->moment_ns, earliest_ns);
+	}
+}
+
 /* Returns false when it is time to end. */
 static bool sleep_until(struct samplers *samplers, uint64_t time_ns)
 {
@@ -261,8 +277,9 @@ static void *run_sampler(void *argument)
 	if (sampler->seat == SEAT_DEDICATED)
 		pin(sampler, sampler->cpu);
 	for (;;) {
-		uint64_t moment_ns = next_moment(sampler);
+		uint64_t moment_ns = sampler->moment_ns = next_moment(sampler);
 
+		announce_moment(sampler->samplers);
 		pthread_mutex_unlock(&recording->lock);
 		if (!sleep_until(sampler->samplers, moment_ns + LEAD_NS))
 			break;

@@ -10,6 +10,7 @@ struct sampler {
 	pthread_t thread;
 	int cpu; /* that it is pinned to, or -1 */
 	enum seat seat;
+	uint64_t moment_ns; /* its next */
 };
 
 /* Under the recording's lock, but for `threads`. */

@@ -15,7 +15,6 @@
 
 #define STIR_NS (30 * NS_PER_US)
 #define MIN_STIRS 8
-#define FRESH_TAIL_STRIDE 5
 /* argv may move a little at start-up, when the loader is run as a command. */
 #define ARGUMENTS_SLACK_BYTES 256
 
@@ -50,12 +49,9 @@ static void explain_wait(struct recording *recording, struct sighting *sighting,
 	enum object_kind kind = class_at(&recording->facts, sighting->activity.object_class)->kind;
 	bool is_new = task->known_serial != sighting->serial;
 
-	if (is_new)
-		task->is_relocking = task->has_own_tail = false;
-	if (!task->has_own_tail) {
-		task->has_own_tail = sighting->question != ASK_NOTHING &&
-				     (!is_new || ++recording->new_waits % FRESH_TAIL_STRIDE == 0);
-		task->known_tail = sleepers_tail_of_wait(recording, sighting, task->has_own_tail);
+	if (is_new) {
+		task->is_relocking = false;
+		task->known_tail = sleepers_tail_of_wait(recording, sighting);
 	}
 	sighting->activity.where.tail = task->known_tail;
 	if (asleep && (!sighting->is_outdated || sighting->question == ASK_NOTHING)) {
@@ -102,6 +98,9 @@ static void explain_work(struct recording *recording, struct sighting *sighting,
 	const struct slot *slot = task_slot(task);
 
 	if (!asleep && !sighting->is_outdated && only_stirs(sighting)) {
+		/* If it has run since it was last seen, this was another sleep. */
+		if (task->seen.slices != sighting->schedstat.slices)
+			sleepers_look_into(recording, sighting);
 		show_last_sleep(sighting, CLAIM_WEAK);
 		return;
 	}
@@ -110,12 +109,15 @@ static void explain_work(struct recording *recording, struct sighting *sighting,
 	    (slot && transition_latest(slot) != sighting->serial)) {
 		sighting->claim = CLAIM_FIRM;
 		if (!sighting->is_outdated && sighting->schedstat.run_ns != task->seen.run_ns)
-			matching_remember(recording, sighting->phase, sighting->activity.where);
+			matching_remember(
+				recording, task, sighting->phase,
+				(struct seen_stack){sighting->activity.where, sighting->holdings});
 		return;
 	}
 	if (!task->asleep_since_ns || task->known_serial != sighting->serial ||
 	    task->seen.slices != sighting->schedstat.slices || !sighting->schedstat.slices ||
-	    (task->has_vague_sleeps && task->last_sleep.where.tail >= 0))
+	    (!task->knows_its_sleep && recording->reads_stacks &&
+	     !recording->facts.warnings[WARN_NO_PTRACE]))
 		sleepers_look_into(recording, sighting);
 	show_last_sleep(sighting, CLAIM_ASLEEP);
 }
@@ -159,10 +161,6 @@ static bool explain(struct recording *recording, struct sighting *sighting, uint
 	if (sighting->serial && task->slot < 0)
 		return false;
 	notice_process(recording, task->image, sighting);
-	/* The stack of a crowd's member says nothing yet, and is read when it is next seen working.
-	 */
-	if (sighting->question != ASK_NOTHING)
-		native_collect_capture(recording, task);
 	if (sighting->activity.reason == REASON_OBJECT)
 		explain_wait(recording, sighting, asleep);
 	else
@@ -195,6 +193,12 @@ static void explain_all(struct recording *recording, struct snapshot *snapshot)
 			task_release(sightings[i].task);
 	}
 	snapshot->sightings.count = kept;
+	/* After the sleepers, who may wake. A crowd's member is read when it is next seen working.
+	 */
+	for (size_t i = 0; i < kept; i++) {
+		if (sightings[i].question != ASK_NOTHING)
+			native_collect_capture(recording, sightings[i].task);
+	}
 	for (size_t first = 0, end = 0; first < kept; first = end) {
 		while (end < kept && sightings[end].task->image == sightings[first].task->image)
 			end++;

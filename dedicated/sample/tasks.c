@@ -318,7 +318,7 @@ struct task *task_in_slot(struct recording *recording, struct image *image, uint
 		if (image->slot_tasks.items[index])
 			task_end(recording, task, now_ns());
 	}
-	if (!tid || (image->is_overtaken && tid == LOAD(image->header->pid)))
+	if (!tid || (image->has_handed_over && tid == LOAD(image->header->pid)))
 		return NULL;
 
 	struct thread_identity identity = slot->identity;
@@ -376,7 +376,7 @@ bool task_read_syscall(struct task *task, struct task_syscall *call)
 {
 	if (task->syscall_fd < 0)
 		task->syscall_fd = procfs_open_task(task->image->pid, task->tid, "syscall");
-	return procfs_read_syscall(task->syscall_fd, call);
+	return task->syscall_fd >= 0 && procfs_read_syscall(task->syscall_fd, call);
 }
 
 void tasks_for_each(struct recording *recording, struct image *image,
@@ -414,7 +414,8 @@ static void hand_over(struct recording *recording, struct task *task, struct ima
 	task->image = to;
 	task->slot = -1;
 	task->slot_page = 0;
-	task->known_serial = task->pending_serial = task->timed_until_ns = task->asleep_since_ns = 0;
+	task->known_serial = task->pending_serial = task->timed_until_ns = task->asleep_since_ns =
+		0;
 	task->inherited_comm[0] = row->name[0] = '\0';
 	row->is_main = task->tid == to->pid;
 	row->root = -1;
@@ -433,6 +434,7 @@ void tasks_hand_over(struct recording *recording, struct image *from, struct ima
 
 	struct task *first = from->header ? find_task(from, LOAD(from->header->pid)) : NULL;
 
+	from->has_handed_over = true;
 	if (!first)
 		return;
 	/* Whichever thread calls exec takes the first one's id, and brings its own figures. */

@@ -40,6 +40,7 @@ void window_add(struct recording *recording, const struct snapshot *snapshot)
 			    {
 				    .task = task,
 				    .activity = sighting->activity,
+				    .holdings = sighting->holdings,
 				    .phase = sighting->phase,
 				    .awaited = sighting->awaited,
 				    .previous = task->last_sample,
@@ -193,6 +194,9 @@ static void forget_window(struct recording *recording, struct task *task)
 	/* Run time from while recording was paused is owed to no sample. */
 	if (task->last_sample < 0 || recording->window.has_pause)
 		task->account = (struct cpu_account){0};
+	if (task->has_fresh_capture || !task->captured_run_ns || recording->window.has_pause)
+		task->captured_run_ns = task->counted.run_ns;
+	task->has_fresh_capture = false;
 	task->last_sample = task->last_stack = -1;
 }
 

@@ -11,6 +11,12 @@
 
 #define WORD_BYTES sizeof(uint64_t)
 #define MOST_GENERATED_FRAMES 1024
+/* Reading memory is dear, and pays only for a few large frames. */
+#define MOST_BRIDGED_FRAMES 256
+#define BRIDGE_BYTES 256
+/* Bounds the search for a frame in the copy of the root. */
+#define MOST_SEARCH_STEPS 16384
+#define RECENT_RULES 16
 
 struct walk {
 	const struct unwind_request *request;
@@ -20,6 +26,12 @@ struct walk {
 	size_t count;                         /* of frames so far */
 	size_t certain; /* how many of them stand if the root is not reached; SIZE_MAX for all */
 	uint64_t checked_fp; /* frame pointers of generated code are known good up to here */
+	bool has_left_copy;
+	size_t copied_count; /* the frames that were found before it did */
+	unsigned reads_left;
+	uint64_t bridge_address;
+	size_t bridge_bytes;
+	uint8_t bridge[BRIDGE_BYTES];
 };
 
 /* An address in a module. */
@@ -36,19 +48,44 @@ static struct code locate(const struct walk *walk, uint64_t pc)
 	return (struct code){table && table->file.elf ? table : NULL, pc - bias};
 }
 
-/* 0 if it is outside the copy. */
-static uint64_t read_word(const struct walk *walk, uint64_t address)
+static bool read_within(const uint8_t *copy, uint64_t start, size_t bytes, uint64_t address,
+			uint64_t *word)
+{
+	if (bytes < WORD_BYTES || address - start > bytes - WORD_BYTES)
+		return false;
+	memcpy(word, copy + (address - start), WORD_BYTES);
+	return true;
+}
+
+/* 0 if it cannot be read. */
+static uint64_t read_word(struct walk *walk, uint64_t address)
 {
 	const struct unwind_request *request = walk->request;
-	uint64_t offset = address - request->stack_address;
 	uint64_t word = 0;
 
-	if (request->stack_bytes >= WORD_BYTES && offset <= request->stack_bytes - WORD_BYTES)
-		memcpy(&word, request->stack + offset, WORD_BYTES);
+	if (read_within(request->stack, request->stack_address, request->stack_bytes, address,
+			&word) ||
+	    read_within(request->root, request->root_address, request->root_bytes, address,
+			&word) ||
+	    address < request->stack_address ||
+	    (request->root_bytes && address > request->root_address))
+		return word;
+	if (!walk->has_left_copy)
+		walk->copied_count = walk->count;
+	walk->has_left_copy = true;
+	if (read_within(walk->bridge, walk->bridge_address, walk->bridge_bytes, address, &word) ||
+	    !walk->reads_left || walk->count >= MOST_BRIDGED_FRAMES)
+		return word;
+	/* Saved registers lie just below the return address, which is wanted first. */
+	walk->reads_left--;
+	walk->bridge_address = address - BRIDGE_BYTES / 2;
+	walk->bridge_bytes = request->read_memory(request->process, walk->bridge_address,
+						  walk->bridge, BRIDGE_BYTES);
+	read_within(walk->bridge, walk->bridge_address, walk->bridge_bytes, address, &word);
 	return word;
 }
 
-static uint64_t follow(const struct walk *walk, struct recipe recipe)
+static uint64_t follow(struct walk *walk, struct recipe recipe)
 {
 	uint64_t base = walk->registers[recipe.base];
 
@@ -62,7 +99,7 @@ static uint64_t follow(const struct walk *walk, struct recipe recipe)
 }
 
 /* In an epilogue, a rule may still name the slot from which the register has been popped. */
-static uint64_t restore(const struct walk *walk, struct recipe recipe, enum unwind_register which)
+static uint64_t restore(struct walk *walk, struct recipe recipe, enum unwind_register which)
 {
 	if (recipe.load && recipe.base == UNWIND_CFA &&
 	    walk->registers[UNWIND_CFA] + recipe.offset < walk->request->stack_address)
@@ -158,6 +195,126 @@ static bool step_generated(struct walk *walk)
 	return step(walk, &by_fp);
 }
 
+/* A recursion comes back to the same few places. */
+struct recent_rule {
+	uint64_t pc;
+	struct code code;
+	struct unwind_rule rule;
+};
+
+/* Whether the return address that the walk has come to follows a call of the function at `callee`.
+ */
+static bool returns_from(const struct walk *walk, struct code callee)
+{
+	struct code caller = locate(walk, walk->pc);
+	struct address_range function;
+	uint64_t target = 0;
+
+	return caller.table == callee.table &&
+	       x86_follows_direct_call(&caller.table->file, caller.address, &target) &&
+	       elf_file_function(&callee.table->file, callee.address, &function) &&
+	       function.start == target;
+}
+
+/* Adds frames for as long as it can. Returns whether it reached the root. */
+static bool climb(struct walk *walk, struct native_frame *frames, size_t capacity)
+{
+	struct recent_rule recent[RECENT_RULES] = {0};
+	uint64_t known_sp = walk->request->known_sp;
+
+	for (bool more = walk->pc > 1; more && walk->count < capacity;) {
+		uint64_t pc = walk->pc - walk->pc_is_return;
+		uint64_t sp = walk->registers[UNWIND_SP];
+		struct recent_rule *place = &recent[(pc ^ pc >> 4) % RECENT_RULES];
+
+		frames[walk->count++] = (struct native_frame){pc, sp};
+		if (place->pc != pc || !pc) {
+			*place = (struct recent_rule){.pc = pc, .code = locate(walk, pc)};
+			if (place->code.table)
+				place->rule =
+					*unwind_table_rule(place->code.table, place->code.address);
+		}
+		if (place->rule.kind == RULE_ROOT || (sp == known_sp && walk->certain == SIZE_MAX))
+			return true;
+		if (!place->code.table) {
+			more = step_generated(walk) &&
+			       (!walk->has_left_copy || walk->request->root_bytes);
+			continue;
+		}
+		if (place->rule.kind == RULE_NONE)
+			break;
+		if (place->rule.cfa.base == UNWIND_FP && !walk->registers[UNWIND_FP])
+			recover_fp(walk, place->code, &place->rule);
+		more = step(walk, &place->rule);
+		/* The thread has run on since the copy, and no copy of the root will bear this out.
+		 */
+		if (more && walk->has_left_copy && !walk->request->root_bytes)
+			more = returns_from(walk, place->code);
+		if (more && sp < known_sp && walk->registers[UNWIND_SP] > known_sp &&
+		    place->rule.kind == RULE_CALL && walk->certain == SIZE_MAX &&
+		    walk->count < capacity) {
+			frames[walk->count++] =
+				(struct native_frame){walk->pc - 1, walk->registers[UNWIND_SP]};
+			return true;
+		}
+	}
+	return false;
+}
+
+static bool occurs_again(const struct native_frame *frames, size_t count, size_t index)
+{
+	for (size_t i = count; i-- > 0;) {
+		if (i != index && frames[i].pc == frames[index].pc)
+			return true;
+	}
+	return false;
+}
+
+/*
+ * Finds the chain of calls again in the copy of the root, and adds it after a cut. Dead return
+ * addresses lie about there too, so one counts only if it is a recursion's and leads to the root.
+ * Returns the new number of frames, or 0.
+ */
+static size_t resume_at_root(const struct unwind_request *request, struct native_frame *frames,
+			     size_t count, size_t capacity)
+{
+	size_t steps = 0;
+
+	frames[count++] = (struct native_frame){0, frames[0].sp};
+	for (size_t offset = WORD_BYTES;
+	     offset + WORD_BYTES <= request->root_bytes && steps < MOST_SEARCH_STEPS;
+	     offset += WORD_BYTES) {
+		uint64_t record[2]; /* a frame pointer, if one was saved, and a return address */
+		uint64_t bias;
+
+		memcpy(record, request->root + offset - WORD_BYTES, sizeof(record));
+		record[1] &= CODE_ADDRESS_MASK;
+		if (!record[1] || !request->find_table(request->process, record[1], &bias))
+			continue;
+
+		struct walk walk = {
+			.request = request,
+			.pc = record[1],
+			.pc_is_return = true,
+			.registers = {[UNWIND_FP] = record[0],
+				      [UNWIND_SP] = request->root_address + offset + WORD_BYTES},
+			.count = count,
+			.certain = SIZE_MAX,
+		};
+
+#ifdef __aarch64__
+		/* The record is at the bottom of each frame, so the caller's marks its sp. */
+		walk.registers[UNWIND_SP] = record[0];
+#endif
+		bool rooted = climb(&walk, frames, capacity);
+
+		if (rooted && walk.count > count + 1 && occurs_again(frames, walk.count, count))
+			return walk.count;
+		steps += walk.count - count + (rooted ? count / 16 : 0);
+	}
+	return 0;
+}
+
 size_t unwind_stack(const struct unwind_request *request, struct native_frame *frames,
 		    size_t capacity, bool *rooted)
 {
@@ -167,32 +324,26 @@ size_t unwind_stack(const struct unwind_request *request, struct native_frame *f
 		.pc_is_return = request->pc_is_return,
 		.registers = {[UNWIND_FP] = request->fp, [UNWIND_SP] = request->sp},
 		.certain = SIZE_MAX,
+		.reads_left = request->read_memory ? MOST_BRIDGED_FRAMES : 0,
 	};
 
 #ifdef __aarch64__
 	walk.registers[UNWIND_EXTRA] = request->lr;
 #endif
-	*rooted = false;
-	for (bool more = walk.pc != 0; more && walk.count < capacity;) {
-		uint64_t pc = walk.pc - walk.pc_is_return;
-		struct code code = locate(&walk, pc);
+	*rooted = climb(&walk, frames, capacity);
+	if (*rooted)
+		return walk.count;
 
-		frames[walk.count++] = (struct native_frame){pc, walk.registers[UNWIND_SP]};
-		if (!code.table) {
-			more = step_generated(&walk);
-			continue;
-		}
-		const struct unwind_rule *rule = unwind_table_rule(code.table, code.address);
+	size_t count = walk.count < walk.certain ? walk.count : walk.certain;
 
-		if (rule->kind == RULE_ROOT) {
-			*rooted = true;
-			return walk.count;
-		}
-		if (rule->kind == RULE_NONE)
-			break;
-		if (rule->cfa.base == UNWIND_FP && !walk.registers[UNWIND_FP])
-			recover_fp(&walk, code, rule);
-		more = step(&walk, rule);
-	}
-	return walk.count < walk.certain ? walk.count : walk.certain;
+	if (!walk.has_left_copy || !request->root_bytes || count == capacity)
+		return count;
+	/* What was read later than the copy stands only if it joined the top to the root. */
+	if (count > walk.copied_count)
+		count = walk.copied_count;
+
+	size_t resumed = resume_at_root(request, frames, count, capacity);
+
+	*rooted = resumed > 0;
+	return *rooted ? resumed : count;
 }

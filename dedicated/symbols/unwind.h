@@ -22,13 +22,21 @@ struct unwind_request {
 	const uint8_t *stack;   /* untrusted: the thread's memory from stack_address up */
 	uint64_t stack_address; /* sp, or lower by the red zone */
 	size_t stack_bytes;
+	/* Of a stack too deep to copy whole, the outermost part. */
+	const uint8_t *root;
+	uint64_t root_address;
+	size_t root_bytes;
+	/* Reads what lies between or beyond those, or is NULL. Returns the number of bytes. */
+	size_t (*read_memory)(void *process, uint64_t address, void *buffer, size_t bytes);
+	uint64_t known_sp; /* the frames above it are known, so passing it counts as the root; or 0
+			    */
 	/* The table for `pc` and its module's load bias, or NULL. */
 	struct unwind_table *(*find_table)(void *process, uint64_t pc, uint64_t *bias);
 	void *process;
 };
 
 struct native_frame {
-	uint64_t pc; /* inside the instruction: a return address less one */
+	uint64_t pc; /* inside the instruction: a return address less one. 0 for frames left out */
 	uint64_t sp; /* the stack pointer in this frame */
 };
 

@@ -159,7 +159,9 @@ static void push_nodes(struct writer *writer, struct stack *stack, int32_t last)
 		const struct node *node = node_at(writer->facts, ids[i]);
 		bool is_shadow = node->kind == NODE_FUNCTION || node->kind == NODE_OVERFLOW;
 
-		if (is_shadow)
+		if (node->kind == NODE_ELSEWHERE)
+			stack->frames.count = stack->own_start;
+		else if (is_shadow)
 			push_shadow(writer, stack, node);
 		else if (node->kind == NODE_THREAD || node->kind == NODE_OPENMP_THREAD)
 			push_thread(writer, stack, node);

@@ -27,6 +27,11 @@
 #define MAX_HELD 16
 #define MAX_STACK_FRAMES (1U << 20)
 #define MAX_CAPTURE_BYTES (256U << 10)
+#define CAPTURE_ROOT_BYTES (64U << 10)
+/* Enough of the stack above a shadow frame to step out of its function. */
+#define HOST_FRAME_BYTES 8192
+/* Frames this close are taken to be on one stack, where its bounds are unknown. */
+#define SAME_STACK_BYTES 6144
 #define TRANSITION_RING 64
 #define EXIT_RING 2048
 #define TRIGGER_RING 64
@@ -83,6 +88,9 @@ struct shadow_frame {
 	uint64_t sp;
 	uint64_t entry; /* the library's own: see frame_entry() */
 };
+
+/* The `entry` of the origin frame that a coroutine's frames follow. */
+#define BARRIER_ENTRY 1
 
 static inline uint64_t path_step(uint64_t path, uint64_t function)
 {
@@ -166,12 +174,38 @@ struct caller {
 	uint64_t fp;
 };
 
+/* The parts of a stack that were copied: its top and, straight after that, a deep one's root. */
+struct stack_copy {
+	uint64_t top_address;
+	uint64_t root_address;
+	uint32_t top_bytes;
+	uint32_t root_bytes;
+	uint32_t page;
+};
+
+/* What is worth copying of the stack from `low` to `high`, given the top shadow frame's `sp`. */
+static inline struct stack_copy stack_copy_plan(uint64_t low, uint64_t high, uint64_t shadow_sp)
+{
+	if (shadow_sp >= low && shadow_sp < high - HOST_FRAME_BYTES)
+		high = (shadow_sp + HOST_FRAME_BYTES) & ~7ULL;
+	if (high - low <= MAX_CAPTURE_BYTES)
+		return (struct stack_copy){.top_address = low, .top_bytes = high - low};
+	return (struct stack_copy){low, high - CAPTURE_ROOT_BYTES,
+				   MAX_CAPTURE_BYTES - CAPTURE_ROOT_BYTES, CAPTURE_ROOT_BYTES, 0};
+}
+
+/* The stack of a wait that ended between the sampler's moment and its look. */
+struct ended_wait {
+	uint64_t serial; /* of its transition; 0 while it is written */
+	struct caller caller;
+	struct shadow_frame top;
+	struct stack_copy stack;
+};
+
 /* A thread's stack as its timer's signal found it. */
 struct capture {
 	uint32_t full; /* the handler sets it; the sampler clears it when it has read the rest */
-	uint32_t page; /* of the copy */
-	uint32_t stack_bytes;
-	uint64_t stack_address;
+	struct stack_copy stack;
 	uint64_t time_ns;
 	uint64_t pc, sp, fp, lr;
 	struct shadow_frame top;
@@ -202,7 +236,9 @@ struct slot {
 	uint32_t stack_page;
 	uint32_t stack_frames; /* the shadow stack's capacity */
 	uint64_t handle;       /* its pthread_t */
+	uint64_t stack_bottom;
 	uint64_t stack_top;
+	bool has_switched_stacks;
 	uint64_t barriers[RECENT_BARRIERS]; /* those that it is known to be a member of */
 	struct thread_identity identity;
 	struct held_object
@@ -210,8 +246,16 @@ struct slot {
 	struct held_object held[MAX_HELD];
 	_Alignas(CACHE_LINE_BYTES) struct transition transitions[TRANSITION_RING];
 	_Alignas(CACHE_LINE_BYTES) struct capture capture;
+	struct ended_wait ended_wait;
 	struct counter_block counter_blocks[MAX_COUNTER_BLOCKS];
 };
+
+/* Whether these are the registers of this wait, and not those of one inside it. */
+static inline bool is_caller_of(const struct caller *caller, const struct transition *wait,
+				uint64_t stack_top)
+{
+	return caller->pc == wait->site && (uint32_t)(stack_top - caller->sp) == wait->stack_bytes;
+}
 
 /* Left by a thread as it ends, since the sampler may never have seen it. */
 struct thread_exit {
@@ -284,7 +328,10 @@ struct region_header {
 	uint64_t trigger_ns[TRIGGER_RING];
 	uint64_t layout_count; /* likewise */
 	struct layout_change layouts[LAYOUT_RING];
-	uint32_t catalog_pages[CATALOG_CHUNKS];
+	/* The sampler's next moment. It writes this, so nothing that is used often shares the line.
+	 */
+	_Alignas(CACHE_LINE_BYTES) uint64_t moment_ns;
+	_Alignas(CACHE_LINE_BYTES) uint32_t catalog_pages[CATALOG_CHUNKS];
 	uint32_t slot_pages[MAX_SLOTS];
 };
 

@@ -12,6 +12,7 @@
 #include "lib/runtime/modules.h"
 #include "lib/runtime/region.h"
 #include "lib/runtime/signal_stack.h"
+#include "lib/runtime/stack_copy.h"
 #include "lib/runtime/timers.h"
 
 #include <string.h>
@@ -19,7 +20,6 @@
 #include <ucontext.h>
 
 #define CAPTURE_SIGNAL GLIBC_SETXID_SIGNAL
-#define FIRST_BUFFER_BYTES (16U << 10)
 #define KERNEL_SA_RESTORER 0x04000000
 
 /* In CPU time. Not at once, or every thread would be caught starting. */
@@ -57,50 +57,6 @@ static void read_registers(struct capture *capture, const mcontext_t *machine)
 #endif
 }
 
-static void grow_buffer(struct thread *self, size_t wanted)
-{
-	uint32_t capacity = FIRST_BUFFER_BYTES;
-	uint32_t page;
-
-	while (capacity < wanted && capacity < MAX_CAPTURE_BYTES)
-		capacity *= 4;
-	if (capacity <= self->capture_capacity)
-		return;
-
-	uint8_t *buffer = region_allocate(capacity, &page);
-
-	if (buffer) {
-		self->capture_buffer = buffer;
-		self->capture_capacity = capacity;
-		self->slot->capture.page = page;
-	}
-}
-
-static void copy_stack(struct thread *self, struct capture *capture)
-{
-	/* Beyond its own bounds, reading the stack could fault: then only the pc is known. */
-	uint64_t sp = capture->sp;
-	uint64_t low = (sp - RED_ZONE_BYTES) & ~7ULL;
-	size_t bytes = 0;
-
-	if (thread_owns_stack(self, low) && thread_owns_stack(self, sp)) {
-		/* The shadow stack has everything above its top function's frame. */
-		uint64_t high = self->stack_high;
-		uint64_t known = local.top->sp;
-
-		if (known >= sp && known < high - 2 * REGION_PAGE_BYTES)
-			high = known + 2 * REGION_PAGE_BYTES;
-		bytes = high - low;
-	}
-	if (bytes > self->capture_capacity)
-		grow_buffer(self, bytes);
-	if (bytes > self->capture_capacity)
-		bytes = self->capture_capacity;
-	copy_words(self->capture_buffer, (void *)low, bytes);
-	capture->stack_address = low;
-	capture->stack_bytes = bytes;
-}
-
 static void take_capture(struct thread *self, const ucontext_t *context)
 {
 	struct capture *capture = &self->slot->capture;
@@ -109,7 +65,7 @@ static void take_capture(struct thread *self, const ucontext_t *context)
 	if (LOAD_ACQUIRE(capture->full))
 		return;
 	read_registers(capture, &context->uc_mcontext);
-	copy_stack(self, capture);
+	capture->stack = stack_copy(self, &self->capture_buffer, capture->sp);
 	capture->time_ns = now_ns();
 	capture->top = *local.top;
 	capture->transition = *self->current;

@@ -2,6 +2,8 @@
 
 #include "lib/runtime/region.h"
 
+#include <string.h>
+
 #define FIRST_TABLE_BITS 8
 /* A thread may go through thousands of stages and layouts, and count little in each. */
 #define LATER_TABLE_BITS 5
@@ -133,7 +135,7 @@ static struct open_table *newest_table(struct thread *self, uint32_t stage, uint
 			return table;
 	}
 	return add_table(self, stage, layout,
-			 self->tables.count ? LATER_TABLE_BITS : FIRST_TABLE_BITS);
+			 self->tables.block_count ? LATER_TABLE_BITS : FIRST_TABLE_BITS);
 }
 
 /* Whatever its first size, a table grows through the same ones, up to MAX_TABLE_ROWS. */
@@ -202,6 +204,15 @@ static void close_table(struct thread *thread)
 {
 	/* Sequential: see use_table(). */
 	__atomic_store_n(&thread->counters, &no_counters, __ATOMIC_SEQ_CST);
+}
+
+/* Its open tables stay as they are: a fork in a signal handler returns to a hook that has one. */
+void counters_forget(struct thread *thread)
+{
+	thread->counters = &no_counters;
+	memset(thread->tables.lists, 0, sizeof(thread->tables.lists));
+	memset(thread->tables.blocks, 0, sizeof(thread->tables.blocks));
+	thread->tables.block_count = 0;
 }
 
 void counters_publish_stage(void)

@@ -65,6 +65,9 @@ ALWAYS_INLINE struct counter_row *counters_find(const struct thread *self, uint6
 /* The row, added if new. Never NULL: counts that find no room go to a row that nobody reads. */
 struct counter_row *counters_insert(struct thread *self, uint64_t key, uint64_t tag);
 
+/* For a thread that gets a new slot. */
+void counters_forget(struct thread *thread);
+
 /* `key` is not 0. */
 ALWAYS_INLINE struct counter_row *counters_row(struct thread *self, uint64_t key, uint64_t tag)
 {

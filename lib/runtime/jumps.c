@@ -1,9 +1,9 @@
 /* Pops the shadow stack when longjmp skips the exit hooks, and ends a wait that it leaves. */
 #undef _FORTIFY_SOURCE /* it would rename the functions defined here */
 
+#include "lib/runtime/coroutines.h"
 #include "lib/runtime/real.h"
 #include "lib/runtime/signal_stack.h"
-#include "lib/runtime/stack.h"
 #include "lib/runtime/transition.h"
 
 #include <setjmp.h>
@@ -61,17 +61,24 @@ static void pop_skipped_frames(const struct __jmp_buf_tag *target)
 	stack_anchor(self);
 
 	uint64_t sp = target_sp(target);
+
+	if (local.top > self->base) {
+		KEEP_ERRNO;
+
+		coroutines_follow(self, &(struct position){.sp = sp, .caller_sp = sp});
+	}
+
+	struct shadow_frame *floor = stack_floor(self);
 	struct shadow_frame *top = local.top;
 
-	if (!thread_owns_stack(self, sp))
-		return;
-	while (top > self->base && (top->sp < sp || !thread_owns_stack(self, top->sp)))
+	while (top > floor && top->sp < sp)
 		top--;
 	/* A function that calls setjmp is never inlined, so it is the first with its frame. */
-	while (top > self->base && top[-1].sp == top->sp)
+	while (top > floor + 1 && top[-1].sp == top->sp && top[-1].function != FUNCTION_OVERFLOW)
 		top--;
 	stack_pop_to(top);
-	end_skipped_wait(self, sp);
+	if (thread_owns_stack(self, sp))
+		end_skipped_wait(self, sp);
 }
 
 EXPORT void longjmp(jmp_buf target, int value)

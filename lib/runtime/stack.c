@@ -77,7 +77,7 @@ void stack_drop_stale(struct thread *self, uint64_t sp)
 	 */
 	if (!thread_owns_stack(self, sp))
 		return;
-	while (top > self->base && top->sp < sp && thread_owns_stack(self, top->sp))
+	while (top > stack_floor(self) && top->sp < sp && thread_owns_stack(self, top->sp))
 		top--;
 	stack_pop_to(top);
 }

@@ -64,6 +64,14 @@ ALWAYS_INLINE uint32_t stack_depth(const struct thread *self)
 	return local.top - self->base;
 }
 
+/* The frame below those of the stack that the thread was last seen on: see coroutines.h. */
+ALWAYS_INLINE struct shadow_frame *stack_floor(const struct thread *self)
+{
+	struct shadow_frame *barrier = self->base + self->barrier_depth;
+
+	return barrier <= local.top && barrier->entry == BARRIER_ENTRY ? barrier : self->base;
+}
+
 bool stack_grow(struct thread *self);
 void stack_drop_stale(struct thread *self, uint64_t sp);
 void stack_recover(struct thread *self);

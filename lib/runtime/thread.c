@@ -60,10 +60,9 @@ static bool give_slot(struct thread *thread)
 	thread->base = (struct shadow_frame *)((char *)slot + slot_bytes);
 	thread->limit = thread->base + FIRST_STACK_FRAMES - 2;
 	thread->base->sp = UINT64_MAX;
-	thread->counters = &no_counters;
-	thread->tables = (struct thread_tables){0};
+	counters_forget(thread);
 	thread->instance_rows = 0;
-	thread->capture_capacity = 0;
+	thread->capture_buffer = thread->wait_buffer = (struct copy_buffer){0};
 	thread->transition_count = 0;
 	thread->current = &slot->transitions[TRANSITION_RING - 1];
 	memset(thread->timed_masks, 0, sizeof(thread->timed_masks));
@@ -226,7 +225,9 @@ static void publish_identity(struct thread *self)
 	memcpy(slot->identity.inherited_comm, self->inherited_comm, COMM_BYTES);
 	memset(slot->barriers, 0, sizeof(slot->barriers));
 	slot->handle = (uint64_t)pthread_self();
+	slot->stack_bottom = self->stack_low;
 	slot->stack_top = self->stack_high;
+	slot->has_switched_stacks = false;
 
 	STORE(slot->path, local.top->path);
 	transition_publish(self, &(struct transition){.time_ns = slot->identity.start_ns});

@@ -34,6 +34,13 @@ struct thread_clock {
 	bool is_unsteady;
 };
 
+/* Room in the region for a copy of the stack. */
+struct copy_buffer {
+	uint64_t *words;
+	uint32_t bytes;
+	uint32_t page;
+};
+
 struct open_table {
 	char *rows;
 	uint64_t last_offset; /* in bytes; a mask, as the number of rows is a power of two */
@@ -79,6 +86,7 @@ struct thread {
 	bool in_library; /* in a slow path that must not be entered twice */
 	uint32_t exit_rounds;
 	uint32_t held_dropped;   /* locks that it holds beyond MAX_HELD */
+	uint32_t barrier_depth;  /* see coroutines.h */
 	uint64_t frames_skipped; /* calls open beyond the shadow stack's room */
 	/* The frames before the last move: see stack_anchor(). */
 	struct shadow_frame *former_base;
@@ -99,8 +107,8 @@ struct thread {
 	uint64_t last_contended;
 
 	int timer; /* or 0; any thread may take it */
-	uint8_t *capture_buffer;
-	uint32_t capture_capacity;
+	struct copy_buffer capture_buffer;
+	struct copy_buffer wait_buffer;
 	void *signal_stack;
 
 	/* From the creating thread. */

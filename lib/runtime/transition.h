@@ -3,10 +3,18 @@
 #define QPROF_RUNTIME_TRANSITION_H
 
 #include "lib/runtime/clock.h"
+#include "lib/runtime/region.h"
+#include "lib/runtime/stack_copy.h"
 
 /* Makes `next` the thread's state, at its present call stack. Inlined, so `next` is no memory. */
 ALWAYS_INLINE void transition_publish(struct thread *self, const struct transition *next)
 {
+	/* The sampler will find that a wait was in force at its moment, but too late to read it. */
+	if (self->current->object_class && likely(region) &&
+	    unlikely(LOAD(region->moment_ns) - self->current->time_ns <
+		     next->time_ns - self->current->time_ns))
+		stack_copy_ending_wait(self);
+
 	const struct transition *last = self->current;
 	struct slot *slot = self->slot;
 	struct transition shown = *next;

@@ -107,7 +107,7 @@ class Recursion(Case):
     def test_100000_deep(self):
         for run in self.unharmed("deep_recursion"):
             self.assertWorked(run)
-            self.assertEqual(unharmed.losses(run), {})
+            self.assertLessEqual(set(unharmed.losses(run)), {"cut_middles"})
             self.assertLessEqual(run.summary.function("descend")["total_normalized_s"],
                                  run.summary["wall_s"])
             if run.is_linked:
