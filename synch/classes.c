@@ -5,15 +5,25 @@
 #include "lib/runtime/counters.h"
 #include "lib/runtime/modules.h"
 #include "lib/runtime/region.h"
+#include "synch/class_map.h"
+#include "synch/held.h"
+#include "synch/stamp.h"
 #include "synch/wait.h"
 
+#include <semaphore.h>
 #include <string.h>
 
-/* 4 MB when full. A set is one cache line of words: address check, kind and class. */
+/*
+ * For small objects, and those that the map has no room for. 4 MB when full. A set is one cache
+ * line of words: address check, kind and class.
+ */
 #define CACHE_WAYS 8
 #define CACHE_SET_BITS 16
 #define CLASS_BITS 17
 #define CLASS_MASK ((1ULL << CLASS_BITS) - 1)
+#define CACHE_LINE_BITS 5
+/* Above the class: the next bits of the address after those that choose the set. */
+#define AREA_MASK (0xffffULL << CLASS_BITS)
 
 /* Static objects first used from one stack get a class each up to here, then one per span. */
 #define STATICS_PER_STACK 32
@@ -100,8 +110,8 @@ static uint32_t intern_named(enum object_kind kind, const char *name, uint64_t s
 	return class_intern(&entry);
 }
 
-uint32_t class_create_named(struct thread *self, enum object_kind kind, const char *name,
-			    uint64_t site)
+static uint32_t class_create_named(struct thread *self, enum object_kind kind, const char *name,
+				   uint64_t site)
 {
 	uint32_t id = intern_named(kind, name, site);
 
@@ -134,8 +144,9 @@ uint32_t class_claim_name(struct thread *self, enum object_kind kind, const vola
 	return named;
 }
 
-uint32_t class_create(struct thread *self, enum object_kind kind, const volatile void *object,
-		      size_t bytes, const struct caller *caller)
+/* Of a new object: by its variable if it is static, else by the stack at `caller`. */
+static uint32_t class_create(struct thread *self, enum object_kind kind,
+			     const volatile void *object, size_t bytes, const struct caller *caller)
 {
 	uint32_t id = class_claim_name(self, kind, object);
 
@@ -153,7 +164,8 @@ uint32_t class_create(struct thread *self, enum object_kind kind, const volatile
 	return id;
 }
 
-void class_uncount(struct thread *self, uint32_t object_class)
+/* Takes back the instance that class_create() counted, when another thread has counted it too. */
+static void uncount(struct thread *self, uint32_t object_class)
 {
 	struct counter_row *row = counters_find(self, 1, ROW_TAG(ROW_CREATED, object_class));
 
@@ -166,15 +178,16 @@ static uint64_t *cache_set(uint64_t *sets, enum object_kind kind, const volatile
 			   uint64_t *check)
 {
 	/* Neighbours get neighbouring sets, so that a few objects touch few pages. */
-	uint64_t line = (uint64_t)object / 32;
+	uint64_t line = (uint64_t)object >> CACHE_LINE_BITS;
 	uint64_t index =
 		(line + (hash_step(0, line >> CACHE_SET_BITS) >> 40)) % (1 << CACHE_SET_BITS);
 
-	*check = (hash_step(kind + 1, (uint64_t)object) | 1ULL << CLASS_BITS) & ~CLASS_MASK;
+	*check = (hash_step(kind + 1, (uint64_t)object) & ~(AREA_MASK | CLASS_MASK)) | 1ULL << 63 |
+		 (line >> CACHE_SET_BITS << CLASS_BITS & AREA_MASK);
 	return &sets[index * CACHE_WAYS];
 }
 
-uint32_t class_recall(enum object_kind kind, const volatile void *object)
+static uint32_t cache_recall(enum object_kind kind, const volatile void *object)
 {
 	uint64_t *sets = LOAD(cache);
 	uint64_t check;
@@ -194,7 +207,7 @@ uint32_t class_recall(enum object_kind kind, const volatile void *object)
 	return 0;
 }
 
-void class_assign(enum object_kind kind, const volatile void *object, uint32_t object_class)
+static void cache_assign(enum object_kind kind, const volatile void *object, uint32_t object_class)
 {
 	size_t bytes = sizeof(uint64_t) * CACHE_WAYS << CACHE_SET_BITS;
 	uint64_t *sets = object_class ? memory_map_once(&cache, bytes) : LOAD(cache);
@@ -215,7 +228,7 @@ void class_assign(enum object_kind kind, const volatile void *object, uint32_t o
 	for (unsigned way = 0; word && way < CACHE_WAYS; way++) {
 		uint64_t free_word = 0;
 
-		/* Relaxed: see class_recall(). */
+		/* Relaxed: see cache_recall(). */
 		if (__atomic_compare_exchange_n(&set[way], &free_word, word, false,
 						__ATOMIC_RELAXED, __ATOMIC_RELAXED))
 			return;
@@ -226,25 +239,131 @@ void class_assign(enum object_kind kind, const volatile void *object, uint32_t o
 	}
 }
 
+/* The objects of a library must not get the names of those of the one that was there before. */
+static void forget_predecessor(uint64_t start, uint64_t end)
+{
+	uint64_t *sets = LOAD(cache);
+
+	class_map_forget(start & -(uint64_t)REGION_PAGE_BYTES, whole_pages(end));
+	for (uint64_t address = start; sets && address < end; address += 1 << CACHE_LINE_BITS) {
+		uint64_t check;
+		uint64_t *set = cache_set(sets, 0, (void *)address, &check);
+
+		for (unsigned way = 0; way < CACHE_WAYS; way++) {
+			if (LOAD(set[way]) && !((LOAD(set[way]) ^ check) & AREA_MASK))
+				STORE(set[way], 0);
+		}
+	}
+}
+
+static __attribute__((constructor)) void follow_modules(void)
+{
+	modules_on_successor = forget_predecessor;
+}
+
+static bool fills_a_cell(enum object_kind kind)
+{
+	_Static_assert(sizeof(sem_t) >> MAP_CELL_BITS && sizeof(pthread_barrier_t) >> MAP_CELL_BITS,
+		       "the smallest of these do");
+
+	return kind == KIND_MUTEX || kind == KIND_RWLOCK || kind == KIND_CONDITION ||
+	       kind == KIND_BARRIER || kind == KIND_SEMAPHORE;
+}
+
+uint32_t class_recall(enum object_kind kind, const volatile void *object)
+{
+	const uint32_t *entry = fills_a_cell(kind) ? class_map_entry(object, false) : NULL;
+
+	if (!entry)
+		return cache_recall(kind, object);
+
+	/* Relaxed: an id is only a number to this process. */
+	uint32_t id = LOAD(*entry) ^ class_map_check(kind, object);
+
+	return id < OVERFLOW_CLASS(KIND_COUNT) ? id : 0;
+}
+
+void class_assign(enum object_kind kind, const volatile void *object, uint32_t object_class)
+{
+	uint32_t *entry = fills_a_cell(kind) ? class_map_entry(object, object_class) : NULL;
+
+	if (!entry)
+		cache_assign(kind, object, object_class);
+	else if (object_class || LOAD(*entry))
+		STORE(*entry, object_class ? object_class ^ class_map_check(kind, object) : 0);
+}
+
 void class_initialize(enum object_kind kind, const volatile void *object, size_t bytes,
 		      const struct caller *caller)
 {
 	struct thread *self = thread_self();
 
+	held_forget(object);
 	if (self && !wait_is_internal(caller))
 		class_assign(kind, object, class_create(self, kind, object, bytes, caller));
+}
+
+static bool can_have_stamp(enum object_kind kind)
+{
+	return kind == KIND_MUTEX || kind == KIND_RWLOCK;
+}
+
+uint32_t class_if_known(enum object_kind kind, const volatile void *object)
+{
+	uint32_t id = can_have_stamp(kind) ? stamp_read(kind, object) : 0;
+
+	return id ? id : class_recall(kind, object);
+}
+
+void class_destroy(enum object_kind kind, const volatile void *object)
+{
+	if (can_have_stamp(kind) && stamp_read(kind, object))
+		stamp_change(kind, object, 0);
+	class_assign(kind, object, 0);
+}
+
+bool class_rename(struct thread *self, enum object_kind kind, const volatile void *object,
+		  const char *name, uint64_t site)
+{
+	bool is_stamped = can_have_stamp(kind) && stamp_is_at(kind, object);
+
+	if (!is_stamped && !class_recall(kind, object))
+		return false;
+
+	uint32_t id = *name ? class_create_named(self, kind, name, site) : 0;
+
+	if (is_stamped)
+		stamp_change(kind, object, id);
+	else
+		class_assign(kind, object, id);
+	return true;
+}
+
+static NOINLINE uint32_t first_use(struct thread *self, enum object_kind kind,
+				   const volatile void *object, size_t bytes,
+				   const struct caller *caller)
+{
+	uint32_t id = class_create(self, kind, object, bytes, caller);
+	uint32_t rival = class_if_known(kind, object);
+
+	if (rival) {
+		uncount(self, id);
+		return rival;
+	}
+
+	uint32_t stamped = can_have_stamp(kind) ? stamp_apply(kind, object, id) : 0;
+
+	if (!stamped)
+		class_assign(kind, object, id);
+	else if (stamped != id)
+		uncount(self, id);
+	return stamped ? stamped : id;
 }
 
 uint32_t class_of(struct thread *self, enum object_kind kind, const volatile void *object,
 		  size_t bytes, const struct caller *caller)
 {
-	uint32_t id = class_recall(kind, object);
+	uint32_t id = class_if_known(kind, object);
 
-	if (unlikely(!id)) {
-		id = class_create(self, kind, object, bytes, caller);
-		if (class_recall(kind, object))
-			class_uncount(self, id);
-		class_assign(kind, object, id);
-	}
-	return id;
+	return likely(id) ? id : first_use(self, kind, object, bytes, caller);
 }

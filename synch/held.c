@@ -14,12 +14,23 @@ static void anchor_end(const struct thread *self)
 	local.held_end = end;
 }
 
+/* A signal handler may jump out at any step, so no step shows an object twice. */
 static void remove_entry(struct held_object *entry)
 {
 	struct held_object *last = local.held_end - 1;
 
-	for (; entry < last; entry++)
-		entry[0] = entry[1];
+	STORE(entry->address, HELD_RELEASED);
+	for (; entry < last; entry++) {
+		struct held_object moved = entry[1];
+
+		STORE(entry[1].address, HELD_RELEASED);
+		SIGNAL_FENCE();
+		entry->site = moved.site;
+		entry->object_class = moved.object_class;
+		entry->depth = moved.depth;
+		/* Release: as in held_push(). */
+		STORE_RELEASE(entry->address, moved.address);
+	}
 	STORE(last->address, 0);
 	SIGNAL_FENCE();
 	local.held_end = last;
@@ -52,12 +63,8 @@ void held_acquire(struct thread *self, const volatile void *object, uint32_t obj
 	held_push(self, local.held_end, object, object_class, site);
 }
 
-NOINLINE bool held_remove(const volatile void *object)
+static bool remove_latest(const struct thread *self, const volatile void *object)
 {
-	struct thread *self = local.thread;
-
-	if (self == &detached)
-		return false;
 	anchor_end(self);
 	for (struct held_object *entry = local.held_end; entry-- > self->slot->held;) {
 		if (entry->address == (uint64_t)object) {
@@ -65,6 +72,23 @@ NOINLINE bool held_remove(const volatile void *object)
 			return true;
 		}
 	}
+	return false;
+}
+
+void held_forget(const volatile void *object)
+{
+	while (local.thread != &detached && remove_latest(local.thread, object))
+		;
+}
+
+NOINLINE bool held_remove(const volatile void *object)
+{
+	struct thread *self = local.thread;
+
+	if (self == &detached)
+		return false;
+	if (remove_latest(self, object))
+		return true;
 	if (!self->held_dropped)
 		return false;
 	self->held_dropped--;

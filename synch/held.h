@@ -7,12 +7,6 @@
 
 #pragma GCC visibility push(hidden)
 
-/* Marks the tag of a ROW_ACQUIRE, so that a mutex can keep the tag and tell it from leftovers. */
-#define CLASS_SIGNATURE 0x71707266ULL
-#define ACQUIRE_TAG(object_class) (CLASS_SIGNATURE << 32 | (object_class))
-
-_Static_assert(ROW_TAG_TYPE(ACQUIRE_TAG(0)) == ROW_ACQUIRE, "the signature includes the type");
-
 /* `entry` is local.held_end, and there must be room. */
 ALWAYS_INLINE void held_push(const struct thread *self, struct held_object *entry,
 			     const volatile void *object, uint32_t object_class, uint64_t site)
@@ -29,7 +23,7 @@ ALWAYS_INLINE void held_push(const struct thread *self, struct held_object *entr
 /* Counts a call that could have waited, on an object that nobody holds. */
 ALWAYS_INLINE void count_use(struct thread *self, uint32_t object_class, uint64_t site)
 {
-	counters_add(self, site, ACQUIRE_TAG(object_class), 1, 0);
+	counters_add(self, site, ROW_TAG(ROW_ACQUIRE, object_class), 1, 0);
 }
 
 /* Counts an acquisition and shows the object as held. */
@@ -39,6 +33,9 @@ void held_acquire(struct thread *self, const volatile void *object, uint32_t obj
 /* Returns whether this thread had taken the object. */
 bool held_remove(const volatile void *object);
 void held_release_for_another(const volatile void *object);
+
+/* The object starts a new life, as it does in a forked child or after a jump out of a call. */
+void held_forget(const volatile void *object);
 
 /* Drops the object, which is not NULL, if it is the last that was taken. Works on `detached`. */
 ALWAYS_INLINE bool held_pop(const volatile void *object)

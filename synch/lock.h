@@ -4,7 +4,10 @@
 
 #include "synch/classes.h"
 #include "synch/held.h"
+#include "synch/libc.h"
 #include "synch/wait.h"
+
+#pragma GCC visibility push(hidden)
 
 /* The arguments of a call's timed and clock forms. */
 struct deadline {
@@ -25,10 +28,14 @@ ALWAYS_INLINE bool deadline_is_valid(const struct deadline *deadline)
 		(deadline->clock == CLOCK_REALTIME || deadline->clock == CLOCK_MONOTONIC));
 }
 
-/* Both functions return what the pthread function would. */
+/* Makes the call that the program made, and returns what the pthread function would. */
+typedef int lock_function(void *lock, const struct deadline *deadline);
+
 struct lock_calls {
+	lock_function *block;
 	int (*try_lock)(void *lock);
-	int (*lock)(void *lock, const struct deadline *deadline);
+	bool (*seems_taken)(const void *lock); /* by glibc_locks.h */
+	uint32_t facts_for_trying;             /* see libc.h */
 };
 
 ALWAYS_INLINE bool lock_was_taken(int result)
@@ -36,25 +43,32 @@ ALWAYS_INLINE bool lock_was_taken(int result)
 	return result == 0 || result == EOWNERDEAD;
 }
 
+/* For a lock that a try has found taken. */
+int lock_wait(struct thread *self, void *lock, uint32_t object_class, lock_function *block,
+	      const struct deadline *deadline, const struct caller *caller);
+
+/* For one that must not be tried: every call is timed. */
+int lock_untried(struct thread *self, void *lock, uint32_t object_class, bool seemed_taken,
+		 lock_function *block, const struct deadline *deadline,
+		 const struct caller *caller);
+
 /* Inlined, so that the calls through `calls` are direct. */
 ALWAYS_INLINE int lock_take(struct thread *self, void *lock, uint32_t object_class,
 			    struct lock_calls calls, const struct deadline *deadline,
 			    const struct caller *caller)
 {
+	if (unlikely(!libc_has(calls.facts_for_trying)))
+		return lock_untried(self, lock, object_class,
+				    libc_has(LIBC_KNOWN_LAYOUT) && calls.seems_taken(lock),
+				    calls.block, deadline, caller);
+
 	int result =
-		deadline_is_valid(deadline) ? calls.try_lock(lock) : calls.lock(lock, deadline);
+		deadline_is_valid(deadline) ? calls.try_lock(lock) : calls.block(lock, deadline);
 
-	if (unlikely(result == EBUSY)) {
-		struct wait wait;
-
-		wait_begin(&wait, self, lock, object_class, caller, 0);
-		result = calls.lock(lock, deadline);
-		if (lock_was_taken(result))
-			held_acquire(self, lock, object_class, caller->pc);
-		wait_end(&wait, result == ETIMEDOUT);
-	} else if (lock_was_taken(result)) {
+	if (unlikely(result == EBUSY))
+		return lock_wait(self, lock, object_class, calls.block, deadline, caller);
+	if (lock_was_taken(result))
 		held_acquire(self, lock, object_class, caller->pc);
-	}
 	return result;
 }
 
@@ -69,4 +83,5 @@ static inline int lock_tried(int result, enum object_kind kind, const volatile v
 	return result;
 }
 
+#pragma GCC visibility pop
 #endif

@@ -18,7 +18,7 @@ static struct board *board_of(const volatile void *object)
 	return &boards[hash_step(0, (uint64_t)object) >> (64 - BOARD_BITS)];
 }
 
-void note_leave(const volatile void *object)
+void note_leave_at(const volatile void *object, uint64_t time_ns)
 {
 	struct board *board = board_of(object);
 
@@ -29,7 +29,13 @@ void note_leave(const volatile void *object)
 
 	STORE(board->tid, self ? self->tid : 0);
 	STORE(board->object, (uint64_t)object);
-	STORE(board->time_ns, now_ns());
+	STORE(board->time_ns, time_ns);
+}
+
+void note_leave(const volatile void *object)
+{
+	if (LOAD(board_of(object)->listeners))
+		note_leave_at(object, now_ns());
 }
 
 void note_listen(const volatile void *object)

@@ -13,6 +13,7 @@ struct note {
 
 /* Call it before the real signal, post or wake. It writes only if someone is listening. */
 void note_leave(const volatile void *object);
+void note_leave_at(const volatile void *object, uint64_t time_ns);
 
 void note_listen(const volatile void *object);
 

@@ -9,14 +9,8 @@
 /* Rows per slot for single objects. More go to objects that are contended twice running. */
 #define INSTANCE_ROWS 512
 
-/*
- * glibc runs these handlers on cancellation and longjmp. Unlike a cleanup attribute they need no
- * landing pad, which would tie the library to the program's own unwinder.
- */
-void cleanup_push(struct _pthread_cleanup_buffer *buffer, void (*routine)(void *),
-		  void *argument) __asm__("_pthread_cleanup_push");
-void cleanup_pop(struct _pthread_cleanup_buffer *buffer,
-		 int execute) __asm__("_pthread_cleanup_pop");
+/* No call on a free object takes this long. */
+#define LONGEST_FREE_CALL_NS (20 * NS_PER_US)
 
 struct internal_code internal_code;
 
@@ -101,6 +95,16 @@ void wait_end(struct wait *wait, bool timed_out)
 	wait_finish(wait, timed_out);
 	wait_count(wait->self, wait->object, wait->object_class, wait->site,
 		   wait->end_ns - wait->begin_ns);
+}
+
+void wait_end_untried(struct wait *wait, bool seemed_to, bool timed_out)
+{
+	wait_finish(wait, timed_out);
+
+	uint64_t wait_ns = wait->end_ns - wait->begin_ns;
+
+	if (seemed_to || timed_out || wait_ns > LONGEST_FREE_CALL_NS)
+		wait_count(wait->self, wait->object, wait->object_class, wait->site, wait_ns);
 }
 
 static void count_instance(struct thread *self, uint64_t object, uint32_t object_class,

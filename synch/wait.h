@@ -4,6 +4,15 @@
 
 #include "lib/runtime/counters.h"
 
+/*
+ * glibc runs these handlers on cancellation and longjmp. Unlike a cleanup attribute they need no
+ * landing pad, which would tie the library to the program's own unwinder.
+ */
+void cleanup_push(struct _pthread_cleanup_buffer *buffer, void (*routine)(void *),
+		  void *argument) __asm__("_pthread_cleanup_push");
+void cleanup_pop(struct _pthread_cleanup_buffer *buffer,
+		 int execute) __asm__("_pthread_cleanup_pop");
+
 #pragma GCC visibility push(hidden)
 
 enum wait_option {
@@ -33,6 +42,9 @@ void wait_begin(struct wait *wait, struct thread *self, const volatile void *obj
 /* The thread works again. wait_end() is this, then wait_count() of the whole wait. */
 void wait_finish(struct wait *wait, bool timed_out);
 void wait_end(struct wait *wait, bool timed_out);
+
+/* For a call that may not have waited at all: it counts if it `seemed_to`, or took long. */
+void wait_end_untried(struct wait *wait, bool seemed_to, bool timed_out);
 
 /* Adds one contended wait to the exact counters. `object` may be NULL. */
 void wait_count(struct thread *self, const volatile void *object, uint32_t object_class,

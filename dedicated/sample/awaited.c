@@ -2,6 +2,7 @@
 
 #include "dedicated/sample/tasks.h"
 #include "dedicated/sample/transitions.h"
+#include "lib/contract/glibc_locks.h"
 
 #include <stdlib.h>
 
@@ -139,7 +140,6 @@ static int32_t holders_elsewhere(const struct company *company, const struct sig
 /* A glibc mutex records its owner, who may have exited or be in another process. */
 static int32_t owner_of_mutex(const struct company *company, const struct sighting *waiter)
 {
-	const int process_shared = 0x80;
 	struct recording *recording = company->recording;
 	bool has_lasted = !waiter->is_outdated &&
 			  company->snapshot->time_ns >= waiter->transition.time_ns + NS_PER_MS;
@@ -150,9 +150,9 @@ static int32_t owner_of_mutex(const struct company *company, const struct sighti
 			       sizeof(mutex)) != sizeof(mutex))
 		return AWAITED_HANDOFF;
 
-	int32_t owner = thread_of_tid(recording, mutex.__data.__owner);
+	int32_t owner = thread_of_tid(recording, mutex_owner(&mutex));
 
-	if ((has_lasted || mutex.__data.__kind & process_shared) && owner >= 0 &&
+	if ((has_lasted || mutex_kind(&mutex) & MUTEX_SHARED) && owner >= 0 &&
 	    owner != waiter->task->thread)
 		return set_of_one(recording, owner);
 	return AWAITED_HANDOFF;

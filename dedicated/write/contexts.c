@@ -8,9 +8,6 @@
 static const struct source_function unknown_frames = {"[unknown]", .role = ROLE_SYSTEM};
 static const struct source_function deeper_frames = {"[deeper calls]", .role = ROLE_SYSTEM};
 static const struct source_function own_overhead = {"[qprof]", .role = ROLE_QPROF};
-/* These wrappers do libc's work themselves, and the atomic instruction is most of it. */
-static const struct source_function inline_lock = {"pthread_mutex_lock", .role = ROLE_SYSTEM};
-static const struct source_function inline_unlock = {"pthread_mutex_unlock", .role = ROLE_SYSTEM};
 
 struct frame {
 	struct context_row row;
@@ -214,44 +211,19 @@ static bool is_overhead_callee(const char *name)
 	return false;
 }
 
-/* What stands for a stack that ends in `wrapper` itself. */
-static const struct source_function *shown_for_wrapper(const char *wrapper)
-{
-	if (strcmp(wrapper, inline_lock.name) == 0)
-		return &inline_lock;
-	return strcmp(wrapper, inline_unlock.name) == 0 ? &inline_unlock : &own_overhead;
-}
-
-/* What stands for a call out of the library, or NULL if the callee speaks for itself. */
-static const struct source_function *shown_for_call(const char *caller, const char *callee)
-{
-	if (strcmp(caller, "wake_waiter") == 0 && strcmp(callee, "syscall") == 0)
-		return &inline_unlock;
-	return is_overhead_callee(callee) ? &own_overhead : NULL;
-}
-
 /* A wrapper that calls on is left out. Time in the library itself becomes one frame. */
 static size_t tidy_own_frames(struct writer *writer, struct stack *stack, size_t from, size_t *to)
 {
 	struct frame *frames = stack->frames.items;
 	size_t count = stack->frames.count;
 	size_t end = from;
-	bool has_calls = false;
 
 	while (end < count && frame_has_role(writer, &frames[end], ROLE_QPROF))
-		has_calls |=
-			end++ > from && !location_at(writer, frames[end - 1].row.index)->inlined;
-
-	const struct source_function *shown = &own_overhead;
-
-	if (end < count)
-		shown = shown_for_call(frame_name(writer, &frames[end - 1]),
-				       frame_name(writer, &frames[end]));
-	else if (!has_calls)
-		shown = shown_for_wrapper(frame_name(writer, &frames[from]));
-	if (!shown)
+		end++;
+	if (end < count && !is_overhead_callee(frame_name(writer, &frames[end])))
 		return end;
-	frames[(*to)++] = (struct frame){{-1, FRAME_CODE, invented_location(writer, shown), -1}, 0};
+	frames[(*to)++] =
+		(struct frame){{-1, FRAME_CODE, invented_location(writer, &own_overhead), -1}, 0};
 	return count;
 }
 

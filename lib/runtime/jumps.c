@@ -52,11 +52,21 @@ static void end_skipped_wait(struct thread *self, uint64_t sp)
 		transition_to_work(self, now_ns(), wait->site, TRANSITION_TIMED_OUT);
 }
 
+/* It may also jump out of a change to the held locks, and an empty entry would end the list. */
+static void trim_held(void)
+{
+	while (local.held_end > local.slot->held && !local.held_end[-1].address)
+		local.held_end--;
+}
+
 static void pop_skipped_frames(const struct __jmp_buf_tag *target)
 {
 	struct thread *self = local.thread;
 
-	if (self == &detached || (local.top == self->base && !self->current->object_class))
+	if (self == &detached)
+		return;
+	trim_held();
+	if (local.top == self->base && !self->current->object_class)
 		return;
 	stack_anchor(self);
 

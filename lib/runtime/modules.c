@@ -36,6 +36,8 @@ static uint64_t reused_end;
 static uint64_t successors_hash;
 static uint32_t layout;
 
+void (*modules_on_successor)(uint64_t start, uint64_t end);
+
 uint32_t modules_load_number(void)
 {
 	return LOAD(load_number);
@@ -327,6 +329,8 @@ static bool add(const struct link_map *node, bool is_permanent)
 		region && module->elf.start < reused_end && module->elf.end > reused_start;
 	if (module->is_successor)
 		note_reuse(module);
+	if (module->is_successor && modules_on_successor)
+		modules_on_successor(module->elf.start, module->elf.end);
 	if (region)
 		publish(module);
 	insert(module);

@@ -31,6 +31,9 @@ struct module {
  */
 uint32_t modules_update(uint64_t newcomer);
 
+/* If set, it is told the addresses of each module that may lie where another was. */
+extern void (*modules_on_successor)(uint64_t start, uint64_t end);
+
 /* Tells a new region of the modules that were loaded before it was there. */
 void modules_publish(void);
 

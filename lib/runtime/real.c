@@ -3,13 +3,14 @@
 #include <dlfcn.h>
 #include <gnu/libc-version.h>
 
-extern struct real_function end_of_reals[] __asm__("__stop_qprof_real")
-	__attribute__((visibility("hidden")));
-
 static void *look_up(void *scope, const struct real_function *function)
 {
-	return function->version ? dlvsym(scope, function->name, function->version)
-				 : dlsym(scope, function->name);
+	void *plain = dlsym(scope, function->name);
+	void *exact = function->version ? dlvsym(scope, function->name, function->version) : plain;
+
+	/* The loader binds to a definition that has no version, but dlvsym() passes over it. */
+	return plain && plain != exact && real_is_libc(exact) && !real_is_libc(plain) ? plain
+										      : exact;
 }
 
 COLD void *real_resolve(struct real_function *function)

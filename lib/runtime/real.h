@@ -32,6 +32,8 @@ void real_resolve_all(void);
 
 extern struct real_function first_real[] __asm__("__start_qprof_real")
 	__attribute__((visibility("hidden")));
+extern struct real_function end_of_reals[] __asm__("__stop_qprof_real")
+	__attribute__((visibility("hidden")));
 
 /* Whether `address` lies in this library, or in libc. */
 ALWAYS_INLINE bool real_is_ours(const void *address)

@@ -14,6 +14,7 @@
 #define LONGEST_GAP_NS (5 * NS_PER_US)
 
 DECLARE_REAL(sched_yield);
+DECLARE_REAL(thrd_yield);
 
 static __thread struct yields {
 	uint64_t site;
@@ -47,13 +48,19 @@ static void begin_poll(struct thread *self, const struct caller *caller, uint64_
 				 });
 }
 
-static int yield(const struct caller *caller)
+static int yield_as_c11(void)
+{
+	REAL(thrd_yield)();
+	return 0;
+}
+
+static int yield(int (*call)(void), const struct caller *caller)
 {
 	struct thread *self = thread_self();
 
 	if (!self || self->in_outer_wait || wait_is_internal(caller) ||
 	    (self->current->object_class && !is_polling(self)))
-		return REAL(sched_yield)();
+		return call();
 
 	uint64_t called_ns = now_ns();
 
@@ -71,7 +78,7 @@ static int yield(const struct caller *caller)
 	else if (yields.count > YIELDS_BEFORE_POLLING || yields.count++ == YIELDS_BEFORE_POLLING)
 		begin_poll(self, caller, called_ns);
 
-	int result = REAL(sched_yield)();
+	int result = call();
 
 	yields.returned_ns = now_ns();
 	if (is_polling(self)) {
@@ -84,10 +91,10 @@ static int yield(const struct caller *caller)
 
 EXPORT int sched_yield(void)
 {
-	return yield(CALLER);
+	return yield(REAL(sched_yield), CALLER);
 }
 
 EXPORT void thrd_yield(void)
 {
-	yield(CALLER);
+	yield(yield_as_c11, CALLER);
 }

@@ -9,7 +9,7 @@
 /* The smallest of them. */
 #define LOCK_BYTES 4
 
-typedef void lock_function(void *lock);
+typedef void omp_function(void *lock);
 typedef int test_function(void *lock);
 
 #define FUNCTION_AT(function, site) PROVIDED_ADDRESS(provider_of(function, site))
@@ -17,15 +17,15 @@ typedef int test_function(void *lock);
 static void initialize(const struct provided_function *init, void *lock, struct caller *caller)
 {
 	caller->pc = openmp_site(caller->pc);
-	((lock_function *)FUNCTION_AT(init, caller->pc))(lock);
+	((omp_function *)FUNCTION_AT(init, caller->pc))(lock);
 	if (openmp_self())
 		class_initialize(KIND_OMP_LOCK, lock, LOCK_BYTES, caller);
 }
 
 static void destroy(const struct provided_function *function, void *lock, uint64_t site)
 {
-	class_assign(KIND_OMP_LOCK, lock, 0);
-	((lock_function *)FUNCTION_AT(function, openmp_site(site)))(lock);
+	class_destroy(KIND_OMP_LOCK, lock);
+	((omp_function *)FUNCTION_AT(function, openmp_site(site)))(lock);
 }
 
 static void set(const struct provided_function *block, const struct provided_function *try_first,
@@ -36,7 +36,7 @@ static void set(const struct provided_function *block, const struct provided_fun
 	struct wait wait;
 
 	if (!self) {
-		((lock_function *)FUNCTION_AT(block, site))(lock);
+		((omp_function *)FUNCTION_AT(block, site))(lock);
 		return;
 	}
 
@@ -47,7 +47,7 @@ static void set(const struct provided_function *block, const struct provided_fun
 		return;
 	}
 	wait_begin(&wait, self, lock, object_class, caller, 0);
-	((lock_function *)FUNCTION_AT(block, site))(lock);
+	((omp_function *)FUNCTION_AT(block, site))(lock);
 	held_acquire(self, lock, object_class, site);
 	wait_end(&wait, false);
 }
@@ -65,7 +65,7 @@ static int test(const struct provided_function *function, void *lock, struct cal
 ALWAYS_INLINE void unset(const struct provided_function *function, void *lock, uint64_t site)
 {
 	held_release(lock);
-	((lock_function *)FUNCTION_AT(function, openmp_site(site)))(lock);
+	((omp_function *)FUNCTION_AT(function, openmp_site(site)))(lock);
 }
 
 /* The five functions omp_VERB_`noun` of one runtime. */

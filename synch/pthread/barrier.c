@@ -27,7 +27,7 @@ EXPORT int pthread_barrier_init(pthread_barrier_t *barrier, const pthread_barrie
 
 EXPORT int pthread_barrier_destroy(pthread_barrier_t *barrier)
 {
-	class_assign(KIND_BARRIER, barrier, 0);
+	class_destroy(KIND_BARRIER, barrier);
 	return REAL(pthread_barrier_destroy)(barrier);
 }
 

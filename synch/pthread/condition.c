@@ -55,33 +55,54 @@ static void count_both_waits(const struct wait *wait, pthread_mutex_t *mutex, ui
 		   wait->end_ns - wait->begin_ns - relock_ns);
 }
 
-int condition_wait(pthread_cond_t *condition, pthread_mutex_t *mutex,
+struct relock {
+	struct thread *self;
+	pthread_mutex_t *mutex;
+	uint32_t lock_class;
+	uint64_t site;
+	struct _pthread_cleanup_buffer cleanup;
+};
+
+/* libc takes the mutex again on cancellation, and on a jump unless that cuts the taking short. */
+static void abandon_relock(void *argument)
+{
+	const struct relock *relock = argument;
+
+	note_collect(relock->mutex, 0);
+	if (!libc_has(LIBC_KNOWN_LAYOUT) || mutex_owner(relock->mutex) == (pid_t)relock->self->tid)
+		held_acquire(relock->self, relock->mutex, relock->lock_class, relock->site);
+}
+
+int condition_wait(pthread_cond_t *condition, pthread_mutex_t *mutex, condition_function *call,
 		   const struct deadline *deadline, const struct caller *caller)
 {
 	struct thread *self = thread_self();
 
 	if (!self || !deadline_is_valid(deadline) || wait_is_internal(caller))
-		return block(condition, mutex, deadline);
+		return call(condition, mutex, deadline);
 
 	uint32_t object_class =
 		class_of(self, KIND_CONDITION, condition, sizeof(*condition), caller);
 	uint32_t lock_class = mutex_class(self, mutex, caller);
+	struct relock relock = {self, mutex, lock_class, caller->pc, {0}};
 	struct wait wait;
 
 	count_use(self, object_class, caller->pc);
 	held_release(mutex);
 	note_leave(mutex);
 	note_listen(mutex);
+	cleanup_push(&relock.cleanup, abandon_relock, &relock);
 	STORE(self->slot->relock, (uint64_t)mutex);
 	STORE(self->slot->relock_class, lock_class);
 	wait_begin(&wait, self, condition, object_class, caller,
 		   WAIT_FOR_SIGNAL | WAIT_CANCELLABLE);
 
-	int result = block(condition, mutex, deadline);
+	int result = call(condition, mutex, deadline);
 
 	if (lock_was_taken(result) || result == ETIMEDOUT)
 		held_acquire(self, mutex, lock_class, caller->pc);
 	wait_finish(&wait, result == ETIMEDOUT);
+	cleanup_pop(&relock.cleanup, 0);
 	count_both_waits(&wait, mutex, lock_class);
 	return result;
 }
@@ -94,25 +115,25 @@ int wrap_pthread_cond_init(pthread_cond_t *condition, const pthread_condattr_t *
 
 int wrap_pthread_cond_destroy(pthread_cond_t *condition)
 {
-	class_assign(KIND_CONDITION, condition, 0);
+	class_destroy(KIND_CONDITION, condition);
 	return REAL(pthread_cond_destroy)(condition);
 }
 
 int wrap_pthread_cond_wait(pthread_cond_t *condition, pthread_mutex_t *mutex)
 {
-	return condition_wait(condition, mutex, NO_DEADLINE, CALLER);
+	return condition_wait(condition, mutex, block, NO_DEADLINE, CALLER);
 }
 
 int wrap_pthread_cond_timedwait(pthread_cond_t *condition, pthread_mutex_t *mutex,
 				const struct timespec *time)
 {
-	return condition_wait(condition, mutex, DEADLINE(time), CALLER);
+	return condition_wait(condition, mutex, block, DEADLINE(time), CALLER);
 }
 
 EXPORT int pthread_cond_clockwait(pthread_cond_t *condition, pthread_mutex_t *mutex,
 				  clockid_t clock, const struct timespec *time)
 {
-	return condition_wait(condition, mutex, CLOCK_DEADLINE(clock, time), CALLER);
+	return condition_wait(condition, mutex, block, CLOCK_DEADLINE(clock, time), CALLER);
 }
 
 int wrap_pthread_cond_signal(pthread_cond_t *condition)

@@ -6,7 +6,11 @@
 
 #pragma GCC visibility push(hidden)
 
-int condition_wait(pthread_cond_t *condition, pthread_mutex_t *mutex,
+/* Makes the call that the program made, and returns what the pthread function would. */
+typedef int condition_function(pthread_cond_t *condition, pthread_mutex_t *mutex,
+			       const struct deadline *deadline);
+
+int condition_wait(pthread_cond_t *condition, pthread_mutex_t *mutex, condition_function *call,
 		   const struct deadline *deadline, const struct caller *caller);
 
 #pragma GCC visibility pop

@@ -6,20 +6,19 @@
 
 #pragma GCC visibility push(hidden)
 
-/* Where a mutex that keeps its class in itself has CLASS_SIGNATURE: see mutex.c. */
-#define MUTEX_SIGNATURE_OFFSET (offsetof(pthread_mutex_t, __data.__list.__prev) + sizeof(uint32_t))
+ALWAYS_INLINE uint32_t mutex_class(struct thread *self, pthread_mutex_t *mutex,
+				   const struct caller *caller)
+{
+	return class_of(self, KIND_MUTEX, mutex, sizeof(*mutex), caller);
+}
 
-/* The mutex's class, made on first use. */
-uint32_t mutex_class(struct thread *self, pthread_mutex_t *mutex, const struct caller *caller);
-void mutex_set_class(pthread_mutex_t *mutex, uint32_t object_class);
+/* The wrappers' bodies. `block` and `unlock` make the call that the program made. */
+int mutex_lock(pthread_mutex_t *mutex, lock_function *block, const struct deadline *deadline,
+	       const struct caller *caller);
+int mutex_unlock(pthread_mutex_t *mutex, int (*unlock)(pthread_mutex_t *mutex));
 
-/* The wrappers' bodies. */
-int mutex_init(pthread_mutex_t *mutex, const pthread_mutexattr_t *attributes,
-	       const struct caller *caller);
-int mutex_lock(pthread_mutex_t *mutex, const struct deadline *deadline,
-	       const struct caller *caller);
-int mutex_trylock(pthread_mutex_t *mutex, const struct caller *caller);
-int mutex_unlock(pthread_mutex_t *mutex);
+/* Records that a try has taken the mutex. */
+void mutex_tried(pthread_mutex_t *mutex, const struct caller *caller);
 
 #pragma GCC visibility pop
 #endif

@@ -6,9 +6,6 @@
 
 #include <unwind.h>
 
-/* glibc's flag in the control word. */
-#define ONCE_DONE 2
-
 struct once_call {
 	struct wait wait;
 	void (*initialize)(void);
@@ -60,14 +57,9 @@ static void run_initializer(void)
 	leave_initializer(call);
 }
 
-int once_run(pthread_once_t *control, void (*initialize)(void), const struct caller *caller)
+static NOINLINE int run_or_wait(struct thread *self, pthread_once_t *control,
+				void (*initialize)(void), const struct caller *caller)
 {
-	struct thread *self = likely(LOAD(*control) & ONCE_DONE) ? NULL : thread_self();
-
-	/* The library's own unwinder comes through here too. */
-	if (!self || self->in_library)
-		return REAL(pthread_once)(control, initialize);
-
 	uint32_t object_class = class_of(self, KIND_ONCE, control, sizeof(*control), caller);
 	struct once_call call = {.initialize = initialize};
 
@@ -81,6 +73,19 @@ int once_run(pthread_once_t *control, void (*initialize)(void), const struct cal
 		wait_end(&call.wait, false);
 	}
 	return result;
+}
+
+int once_run(pthread_once_t *control, void (*initialize)(void), const struct caller *caller)
+{
+	struct thread *self = likely(once_is_done(control)) ? NULL : thread_self();
+
+	/*
+	 * The library's own unwinder comes through here too. Another tool must see the program's
+	 * own function, and may keep other flags in the word.
+	 */
+	if (!self || self->in_library || !libc_has(LIBC_DIRECT_ONCE | LIBC_KNOWN_LAYOUT))
+		return REAL(pthread_once)(control, initialize);
+	return run_or_wait(self, control, initialize, caller);
 }
 
 EXPORT int pthread_once(pthread_once_t *control, void (*initialize)(void))

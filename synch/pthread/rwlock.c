@@ -1,4 +1,3 @@
-#include "lib/runtime/catalog.h"
 #include "lib/runtime/real.h"
 #include "synch/classes.h"
 #include "synch/lock.h"
@@ -43,44 +42,33 @@ static int block_writing(void *lock, const struct deadline *deadline)
 	return REAL(pthread_rwlock_wrlock)(lock);
 }
 
-static const struct lock_calls reading = {try_reading, block_reading};
-static const struct lock_calls writing = {try_writing, block_writing};
-
-/*
- * A lock made by assignment, as std::shared_mutex is, would inherit the class of the last one at
- * its address. Making one clears this word, which glibc does not use.
- */
-#define SEEN_MARK(lock) (lock)->__data.__pad2
-#define SEEN 0x71707266
-
-static void forget_predecessor(pthread_rwlock_t *lock)
+static bool keeps_readers_out(const void *lock)
 {
-	if (likely(LOAD(SEEN_MARK(lock)) == SEEN))
-		return;
-
-	uint32_t id = class_recall(KIND_RWLOCK, lock);
-
-	/* A name may have been given to the new lock, before this first use. */
-	if (id && (id >= CATALOG_ENTRIES || !catalog_entry(id)->object_class.name[0]))
-		class_assign(KIND_RWLOCK, lock, 0);
-	STORE(SEEN_MARK(lock), SEEN);
+	return rwlock_has_writer(lock);
 }
+
+static bool keeps_writers_out(const void *lock)
+{
+	return rwlock_has_writer(lock) || rwlock_has_readers(lock);
+}
+
+static const struct lock_calls reading = {block_reading, try_reading, keeps_readers_out,
+					  LIBC_DIRECT_RWLOCKS};
+static const struct lock_calls writing = {block_writing, try_writing, keeps_writers_out,
+					  LIBC_DIRECT_RWLOCKS};
 
 static int tried(int result, pthread_rwlock_t *lock, const struct caller *caller)
 {
-	if (result == 0 && thread_self())
-		forget_predecessor(lock);
 	return lock_tried(result, KIND_RWLOCK, lock, sizeof(*lock), caller);
 }
 
-static int take(pthread_rwlock_t *lock, struct lock_calls calls, const struct deadline *deadline,
-		const struct caller *caller)
+ALWAYS_INLINE int take(pthread_rwlock_t *lock, struct lock_calls calls,
+		       const struct deadline *deadline, const struct caller *caller)
 {
 	struct thread *self = thread_self();
 
 	if (!self)
-		return calls.lock(lock, deadline);
-	forget_predecessor(lock);
+		return calls.block(lock, deadline);
 	return lock_take(self, lock, class_of(self, KIND_RWLOCK, lock, sizeof(*lock), caller),
 			 calls, deadline, caller);
 }
@@ -89,16 +77,14 @@ EXPORT int pthread_rwlock_init(pthread_rwlock_t *lock, const pthread_rwlockattr_
 {
 	int result = REAL(pthread_rwlock_init)(lock, attributes);
 
-	if (result == 0 && thread_self()) {
+	if (result == 0)
 		class_initialize(KIND_RWLOCK, lock, sizeof(*lock), CALLER);
-		STORE(SEEN_MARK(lock), SEEN);
-	}
 	return result;
 }
 
 EXPORT int pthread_rwlock_destroy(pthread_rwlock_t *lock)
 {
-	class_assign(KIND_RWLOCK, lock, 0);
+	class_destroy(KIND_RWLOCK, lock);
 	return REAL(pthread_rwlock_destroy)(lock);
 }
 

@@ -41,14 +41,15 @@ static int take(sem_t *semaphore, const struct deadline *deadline, const struct 
 
 	uint32_t object_class =
 		class_of(self, KIND_SEMAPHORE, semaphore, sizeof(*semaphore), caller);
+	bool may_try = libc_has(LIBC_DIRECT_SEMAPHORES);
 
-	if (!take_if_free(semaphore, deadline)) {
+	if (!may_try || !take_if_free(semaphore, deadline)) {
 		struct wait wait;
 
 		wait_begin(&wait, self, semaphore, object_class, caller,
 			   WAIT_FOR_SIGNAL | WAIT_CANCELLABLE);
 		result = block(semaphore, deadline);
-		wait_end(&wait, result != 0 && errno == ETIMEDOUT);
+		wait_end_untried(&wait, may_try, result != 0 && errno == ETIMEDOUT);
 	}
 	if (result == 0)
 		count_use(self, object_class, caller->pc);
@@ -63,7 +64,7 @@ EXPORT int sem_init(sem_t *semaphore, int shared, unsigned value)
 
 EXPORT int sem_destroy(sem_t *semaphore)
 {
-	class_assign(KIND_SEMAPHORE, semaphore, 0);
+	class_destroy(KIND_SEMAPHORE, semaphore);
 	return REAL(sem_destroy)(semaphore);
 }
 

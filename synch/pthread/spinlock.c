@@ -18,6 +18,11 @@ static int spin(void *lock, const struct deadline *none)
 	return REAL(pthread_spin_lock)(lock);
 }
 
+static bool seems_taken(const void *lock)
+{
+	return spinlock_is_taken(lock);
+}
+
 EXPORT int pthread_spin_init(pthread_spinlock_t *lock, int shared)
 {
 	class_initialize(KIND_SPINLOCK, lock, sizeof(*lock), CALLER);
@@ -26,7 +31,7 @@ EXPORT int pthread_spin_init(pthread_spinlock_t *lock, int shared)
 
 EXPORT int pthread_spin_destroy(pthread_spinlock_t *lock)
 {
-	class_assign(KIND_SPINLOCK, lock, 0);
+	class_destroy(KIND_SPINLOCK, lock);
 	return REAL(pthread_spin_destroy)(lock);
 }
 
@@ -39,7 +44,8 @@ EXPORT int pthread_spin_lock(pthread_spinlock_t *lock)
 		return REAL(pthread_spin_lock)(lock);
 	return lock_take(self, (void *)lock,
 			 class_of(self, KIND_SPINLOCK, lock, sizeof(*lock), caller),
-			 (struct lock_calls){try_first, spin}, NO_DEADLINE, caller);
+			 (struct lock_calls){spin, try_first, seems_taken, LIBC_DIRECT_SPINLOCKS},
+			 NO_DEADLINE, caller);
 }
 
 EXPORT int pthread_spin_trylock(pthread_spinlock_t *lock)

@@ -1,8 +1,6 @@
 /* Names, and the locks and waits that a program declares. */
-#include "synch/pthread/mutex.h"
+#include "synch/lock.h"
 #include "synch/user/user.h"
-
-#include <linux/futex.h>
 
 /* The kinds whose objects have an address that the program knows. */
 static const enum object_kind nameable_kinds[] = {
@@ -13,38 +11,12 @@ static const enum object_kind nameable_kinds[] = {
 /* `self` is set while the thread is in it. */
 static __thread struct wait declared_wait;
 
-/* The object may be smaller than a mutex, or no memory at all, so the kernel does the reading. */
-static bool is_mutex_in_use(const volatile void *object)
-{
-	uint64_t signature = (uint64_t)object + MUTEX_SIGNATURE_OFFSET;
-
-	return (uint64_t)object % _Alignof(pthread_mutex_t) == 0 &&
-	       raw_syscall(SYS_futex, signature, FUTEX_CMP_REQUEUE_PRIVATE, 0, 0, signature,
-			   CLASS_SIGNATURE) == 0;
-}
-
-/* An empty name gives 0, which makes the next use find a class as the first did. */
-static uint32_t named_class(struct thread *self, enum object_kind kind, const char *name,
-			    uint64_t site)
-{
-	return *name ? class_create_named(self, kind, name, site) : 0;
-}
-
 void user_name(struct thread *self, const volatile void *object, const char *name, uint64_t site)
 {
-	bool in_use = is_mutex_in_use(object);
+	bool in_use = false;
 
-	if (in_use)
-		mutex_set_class((pthread_mutex_t *)object,
-				named_class(self, KIND_MUTEX, name, site));
-	for (size_t i = 0; i < sizeof(nameable_kinds) / sizeof(nameable_kinds[0]); i++) {
-		enum object_kind kind = nameable_kinds[i];
-
-		if (class_recall(kind, object)) {
-			class_assign(kind, object, named_class(self, kind, name, site));
-			in_use = true;
-		}
-	}
+	for (size_t i = 0; i < sizeof(nameable_kinds) / sizeof(nameable_kinds[0]); i++)
+		in_use |= class_rename(self, nameable_kinds[i], object, name, site);
 	class_reserve_name(object, in_use ? "" : name, site);
 }
 

@@ -52,7 +52,7 @@ class Stacks(harness.Case):
 
     def test_waking_a_waiter_is_the_programs_time(self):
         self.assert_time_under(folded(self.recorded("basics/wakes.c")),
-                               r"hand_over;pthread_mutex_unlock$", 0.05)
+                               r"hand_over;\w*pthread_mutex_unlock", 0.05)
 
     def test_short_sleeps_have_their_stack(self):
         waiting = folded(self.recorded("basics/stacks.c", "blink"), "wait")
