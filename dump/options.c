@@ -148,6 +148,7 @@ static const struct option_row rows[] = {
 	FLAG("graph", graph, "callers and callees, with locks and threads"),
 	FLAG("modules", modules, "time by executable and library"),
 	FLAG("objects", objects, "each lock, condition and barrier in full"),
+	FLAG("processes", processes, "each process's arguments, start, end and busy time"),
 	FLAG("threads", threads, "time in each state, by group and by thread"),
 	FLAG("priorities", priorities, "time in each state, by nice value"),
 	FLAG("stages", stages, "the stages side by side, and the triggers"),

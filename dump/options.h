@@ -17,7 +17,7 @@ struct options {
 	const char *annotate, *source_dir;
 	int top; /* rows of a table; 0 for each table's default */
 	/* Sections of the text report. */
-	bool all, functions, graph, objects, threads, regions, io, parallelism, trust;
+	bool all, functions, graph, objects, threads, processes, regions, io, parallelism, trust;
 	bool top_down, bottom_up, containment, modules, priorities, stages, cpus, events;
 	const char *detail; /* the name of an option for more detail that was given, or NULL */
 	bool diff, scaling, per_stage;

@@ -74,7 +74,8 @@ struct activity {
 	struct whereabouts where;
 	int32_t object_class;
 	int32_t target;
-	uint16_t state;
+	uint8_t state;
+	uint8_t direction;
 	uint16_t reason;
 };
 
@@ -97,6 +98,7 @@ struct counter_value {
 struct thread_facts {
 	char name[THREAD_NAME_BYTES]; /* empty unless the program gave it one */
 	int32_t tid;
+	int32_t creator_tid; /* or 0 */
 	int32_t process;
 	int32_t root; /* its NODE_THREAD, or -1 */
 	int32_t nice;
@@ -122,8 +124,12 @@ struct thread_facts {
 struct process_facts {
 	char name[THREAD_NAME_BYTES];
 	int32_t pid;
+	int32_t parent;  /* an earlier row, or -1 */
+	int32_t command; /* or -1 */
 	uint64_t count;
 	uint64_t running;
+	uint64_t start_ns;
+	uint64_t end_ns; /* of the latest program to end */
 };
 
 struct affinity_change {
@@ -230,6 +236,7 @@ enum seat {
 	X(classes)  /* struct object_class */                                                      \
 	X(held)     /* arrays of struct held_lock */                                               \
 	X(targets)  /* strings */                                                                  \
+	X(commands) /* arguments, each ended by a zero unless it is cut */ \
 	X(stages)   /* strings */                                                                  \
 	X(events)   /* strings */                                                                  \
 	X(cpu_sets) /* arrays of int32_t */                                                        \

@@ -17,7 +17,9 @@ struct mapped_module {
 struct image {
 	struct facts *facts;
 	pid_t pid;
+	pid_t parent_pid; /* or 0 */
 	int32_t process;
+	bool is_title_read;
 	uint64_t start_ns;
 	bool has_handed_over; /* its first thread, to the program that it executed */
 

@@ -10,6 +10,7 @@
 /* Fields of a stat file, numbered as in proc(5). */
 enum {
 	STAT_FIRST_NUMBER = 4,
+	STAT_PARENT = 4,
 	STAT_MINOR_FAULTS = 10,
 	STAT_MAJOR_FAULTS = 12,
 	STAT_USER = 14,
@@ -69,6 +70,7 @@ bool procfs_parse_stat(const char *text, struct task_stat *stat)
 		return false;
 	*stat = (struct task_stat){
 		.state = name_end[2],
+		.parent_pid = (pid_t)field[STAT_PARENT],
 		.cpu = (int)field[STAT_CPU],
 		.nice = (int)field[STAT_NICE],
 		.threads = (int)field[STAT_THREADS],

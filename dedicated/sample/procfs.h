@@ -9,6 +9,7 @@
 struct task_stat {
 	char comm[COMM_BYTES];
 	char state; /* R, S, D and so on; 0 if unknown */
+	pid_t parent_pid;
 	int cpu;
 	int nice;
 	int threads;

@@ -3,16 +3,10 @@
 #include "dedicated/sample/harvest.h"
 #include "dedicated/sample/intervals.h"
 #include "dedicated/sample/maps.h"
+#include "dedicated/sample/process_rows.h"
 #include "dedicated/sample/tasks.h"
 #include "dedicated/sample/window.h"
 
-#include <stdio.h>
-#include <string.h>
-#include <unistd.h>
-
-/* Past this many rows, processes of one name share a row. */
-#define OWN_PROCESS_ROWS 1024
-#define MAX_PROCESS_ROWS 4096
 #define MAX_TRIGGERS 4096
 /* How long a new program has to register, before it is taken to be without libqprof. */
 #define REGISTRATION_NS (100 * NS_PER_MS)
@@ -36,41 +30,6 @@ struct image *recording_find_image(const struct recording *recording, pid_t pid)
 			return recording->images.items[i];
 	}
 	return NULL;
-}
-
-static void read_process_name(const struct image *image, char *name)
-{
-	int fd = procfs_open_task(image->pid, image->pid, "stat");
-	struct task_stat stat = {.comm = "?"};
-
-	/* The process may be gone already; its region remembers. */
-	if (image->header && LOAD(image->header->comm[0]))
-		memcpy(stat.comm, image->header->comm, COMM_BYTES - 1);
-	else
-		procfs_read_stat(fd, &stat);
-	snprintf(name, THREAD_NAME_BYTES, "%s", stat.comm);
-	close(fd);
-}
-
-static int32_t claim_process_row(struct facts *facts, const struct image *image)
-{
-	struct process_facts row = {.pid = image->pid, .count = 1, .running = 1};
-	size_t count = facts->processes.count;
-
-	read_process_name(image, row.name);
-	for (size_t i = OWN_PROCESS_ROWS; i < count; i++) {
-		struct process_facts *shared = &facts->processes.items[i];
-
-		if (strcmp(shared->name, row.name) != 0 && i + 1 < MAX_PROCESS_ROWS)
-			continue;
-		shared->pid = image->pid;
-		shared->count++;
-		shared->running++;
-		facts->losses[LOST_PROCESSES]++;
-		return (int32_t)i;
-	}
-	VECTOR_PUSH(&facts->processes, row);
-	return (int32_t)count;
 }
 
 static void collect_triggers(struct facts *facts, struct image *image)
@@ -115,22 +74,11 @@ static void end_image(struct recording *recording, struct image *image, uint64_t
 		collect_triggers(facts, image);
 	else
 		facts->warnings[WARN_NOT_LOADED] = true;
-	facts->processes.items[image->process].running--;
+	process_row_release(facts, image, end_ns);
 	while (recording->images.items[index] != image)
 		index++;
 	recording->images.items[index] = recording->images.items[--recording->images.count];
 	image_close(image);
-}
-
-/* A process keeps its row through exec, under the name of its latest program. */
-static void rename_process(struct facts *facts, const struct image *image)
-{
-	struct process_facts *row = &facts->processes.items[image->process];
-	char name[THREAD_NAME_BYTES];
-
-	read_process_name(image, name);
-	if (row->count == 1 && strcmp(name, "?") != 0)
-		memcpy(row->name, name, sizeof(name));
 }
 
 static void succeed(struct recording *recording, struct image *replaced, struct image *image)
@@ -138,8 +86,7 @@ static void succeed(struct recording *recording, struct image *replaced, struct 
 	struct facts *facts = &recording->facts;
 	bool warned = facts->warnings[WARN_NOT_LOADED];
 
-	image->process = replaced->process;
-	facts->processes.items[image->process].running++;
+	process_row_keep(facts, image, replaced);
 	/* The registration of a forked child can be overtaken by that of the program it executes.
 	 */
 	image->has_handed_over = replaced->header && image->header &&
@@ -148,7 +95,7 @@ static void succeed(struct recording *recording, struct image *replaced, struct 
 		end_image(recording, image, replaced->start_ns);
 		return;
 	}
-	rename_process(facts, image);
+	process_row_rename(facts, image);
 	image_refresh(replaced);
 	tasks_hand_over(recording, replaced, image);
 	end_image(recording, replaced, image->start_ns);
@@ -177,7 +124,7 @@ bool recording_add_image(struct recording *recording, pid_t pid, int region_fd)
 	if (replaced)
 		succeed(recording, replaced, image);
 	else
-		image->process = claim_process_row(facts, image);
+		process_row_claim(facts, image);
 	if (region_fd < 0)
 		tasks_find_strays(recording, image);
 	return true;
@@ -218,6 +165,7 @@ void recording_catch_up(struct recording *recording)
 		image_refresh(image);
 		tasks_collect_exits(recording, image);
 		collect_triggers(&recording->facts, image);
+		process_row_follow_title(&recording->facts, image);
 
 		uint64_t stage_ns = LOAD(image->header->stage_ns);
 

@@ -62,7 +62,9 @@ static struct task *begin_task(struct recording *recording, struct image *image,
 	if (row < 0)
 		return NULL;
 
-	bool is_first = row == 0 && recording->launched_ns;
+	/* A short child may have come and gone before the first snapshot, and have the first row. */
+	bool is_first = recording->launched_ns && image->start_ns == recording->facts.start_ns &&
+			recording->facts.threads.items[row].is_main;
 	struct task *task = xcalloc(1, sizeof(*task));
 
 	*task = (struct task){
@@ -331,6 +333,8 @@ struct task *task_in_slot(struct recording *recording, struct image *image, uint
 	if (task) {
 		unlist(image, task);
 		task_facts(recording, task)->root = origin_node(image, identity.origin);
+		if (identity.creator_tid)
+			task_facts(recording, task)->creator_tid = (int32_t)identity.creator_tid;
 		memcpy(task->inherited_comm, identity.inherited_comm, COMM_BYTES);
 	} else {
 		task = begin_task(recording, image, &identity);

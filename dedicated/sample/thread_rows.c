@@ -78,6 +78,7 @@ int32_t row_claim(struct recording *recording, struct image *image,
 	struct facts *facts = &recording->facts;
 	struct thread_facts row = {
 		.tid = (int32_t)identity->tid,
+		.creator_tid = (int32_t)identity->creator_tid,
 		.process = image->process,
 		.root = origin_node(image, identity->origin),
 		.is_main = !identity->origin &&

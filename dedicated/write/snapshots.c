@@ -24,6 +24,7 @@ static int32_t *write_activities(struct writer *writer)
 						   : writer->class_objects[activity->object_class],
 			site_at(writer, activity->site),
 			activity->target,
+			activity->state == STATE_BLOCKED ? activity->direction : DIRECTION_NONE,
 		};
 		bool added;
 

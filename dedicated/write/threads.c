@@ -2,6 +2,7 @@
 
 #include "dedicated/write/code.h"
 #include "dedicated/write/contexts.h"
+#include "dedicated/write/processes.h"
 
 #include <stdlib.h>
 
@@ -90,21 +91,6 @@ static void write_groups(struct writer *writer, const int32_t *seen_functions)
 	write_array_end(writer);
 }
 
-static void write_processes(struct writer *writer)
-{
-	write_array_begin(writer, "processes");
-	for (size_t i = 0; i < writer->facts->processes.count; i++) {
-		const struct process_facts *process = &writer->facts->processes.items[i];
-
-		write_element(writer, i,
-			      json_pack("{s:i,s:o,s:I,s:b}", "pid", process->pid, "name",
-					json_text(process->name), "count",
-					(json_int_t)process->count, "running",
-					process->running > 0));
-	}
-	write_array_end(writer);
-}
-
 /* Sets each thread's group; returns the function that each group's threads start in, or -1. */
 static int32_t *find_groups(struct writer *writer, int32_t *groups, int32_t *functions)
 {
@@ -136,6 +122,7 @@ void write_threads(struct writer *writer)
 	int32_t *groups = xcalloc(facts->threads.count, sizeof(*groups));
 	int32_t *functions = xcalloc(facts->threads.count, sizeof(*functions));
 	int32_t *seen_functions = find_groups(writer, groups, functions);
+	int32_t *creators = find_creators(facts);
 	struct intern taken = INTERN_WITH(uint32_t);
 	json_t *threads = json_array();
 
@@ -144,6 +131,7 @@ void write_threads(struct writer *writer)
 		int32_t function = functions[i] >= 0 ? functions[i] : seen_functions[groups[i]];
 		json_t *row = thread_json(facts, thread);
 
+		json_object_set_new(row, "creator", json_integer(creators[i]));
 		json_object_set_new(row, "group", json_integer(groups[i]));
 		json_object_set_new(row, "name",
 				    thread_name(writer, thread,
@@ -161,6 +149,7 @@ void write_threads(struct writer *writer)
 	write_groups(writer, seen_functions);
 	write_processes(writer);
 	intern_clear(&taken);
+	free(creators);
 	free(groups);
 	free(functions);
 	free(seen_functions);

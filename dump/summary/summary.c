@@ -95,8 +95,9 @@ static json_t *summary_warnings(const struct analysis *analysis)
 	json_t *array = json_array();
 
 	FOR_EACH (warning, &analysis->warnings)
-		json_array_append_new(array, json_pack("{ss ss sI}", "code", warning->code, "message",
-						       warning->message, "count", (json_int_t)warning->count));
+		json_array_append_new(array, json_pack("{ss ss sI}", "code", warning->code,
+						       "message", warning->message, "count",
+						       (json_int_t)warning->count));
 	return array;
 }
 
@@ -139,7 +140,8 @@ static json_t *summary_trust(const struct analysis *analysis)
 	put(trust, "stacks", json_integer(sampler->stacks));
 	put(trust, "rooted_stacks", json_integer(sampler->rooted_stacks));
 	put_seconds(trust, "other_cpu_s", analysis->ledger.load.other_ns);
-	put(trust, "exact_counts", json_boolean(analysis->view->exact && profile_counts_are_whole(analysis->profile)));
+	put(trust, "exact_counts",
+	    json_boolean(analysis->view->exact && profile_counts_are_whole(analysis->profile)));
 	put(trust, "dropped_nothing", json_boolean(profile_dropped_nothing(analysis->profile)));
 	return trust;
 }
@@ -250,6 +252,7 @@ json_t *summary_build(const struct analysis *analysis, const struct options *opt
 	put(summary, "objects", summary_objects(analysis));
 	put(summary, "regions", summary_regions(analysis));
 	put(summary, "io", summary_kernel_waits(analysis));
+	put(summary, "processes", summary_processes(&inquiry));
 	put(summary, "groups", summary_groups(analysis));
 	put(summary, "threads", summary_threads(analysis));
 	put_details(summary, &inquiry);
@@ -266,9 +269,9 @@ void summary_print(FILE *out, const json_t *summary)
 /* Not in summary_build(): --fail-if must see every row. */
 static void keep_top_rows(json_t *summary, size_t top)
 {
-	static const char *const tables[] = {"findings",   "functions", "objects", "regions",
-					     "io",         "groups",    "threads", "modules",
-					     "priorities", "call_graph"};
+	static const char *const tables[] = {"findings",   "functions",  "objects",  "regions",
+					     "io",         "groups",     "threads",  "modules",
+					     "priorities", "call_graph", "processes"};
 
 	for (size_t i = 0; i < ARRAY_LENGTH(tables); i++) {
 		json_t *rows = json_object_get(summary, tables[i]);

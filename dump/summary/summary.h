@@ -40,6 +40,7 @@ json_t *summary_functions(const struct analysis *analysis);
 json_t *summary_call_graph(const struct analysis *analysis);
 json_t *summary_objects(const struct analysis *analysis);
 json_t *summary_threads(const struct analysis *analysis);
+json_t *summary_processes(const struct inquiry *inquiry);
 json_t *summary_groups(const struct analysis *analysis);
 json_t *summary_regions(const struct analysis *analysis);
 json_t *summary_kernel_waits(const struct analysis *analysis);

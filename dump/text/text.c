@@ -24,6 +24,7 @@ static const struct section sections[] = {
 	{offsetof(struct options, regions), .print = print_regions},
 	{offsetof(struct options, io), .print = print_kernel_waits},
 	{offsetof(struct options, events), .inquire = print_events},
+	{offsetof(struct options, processes), .inquire = print_processes},
 	{offsetof(struct options, threads), .print = print_threads},
 	{offsetof(struct options, priorities), .inquire = print_priorities},
 	{offsetof(struct options, cpus), .inquire = print_cpus},

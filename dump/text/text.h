@@ -23,6 +23,7 @@ typedef void inquiry_printer(const struct page *page, const struct inquiry *inqu
 
 inquiry_printer print_top_down, print_bottom_up, print_containment, print_annotations;
 inquiry_printer print_modules, print_priorities, print_stages, print_cpus, print_events;
+inquiry_printer print_processes;
 
 /* "shares of 1.25 s of wall time" or "shares of 12,345 page_faults (estimated)". */
 struct phrase say_weighing(const struct inquiry *inquiry, double whole);

@@ -38,6 +38,7 @@
 #define RECENT_BARRIERS 4
 #define THREAD_NAME_BYTES 64
 #define COMM_BYTES 16
+#define COMMAND_BYTES 2048
 
 /* Relaxed, for fields with one writer whose readers need no other field to agree with them. */
 #define LOAD(field) __atomic_load_n(&(field), __ATOMIC_RELAXED)
@@ -217,6 +218,7 @@ struct capture {
 struct thread_identity {
 	uint32_t tid; /* 0 in a slot with no thread; set last */
 	uint32_t origin;
+	uint32_t creator_tid; /* of the thread that created or forked it, or 0 */
 	uint64_t start_ns;
 	uint64_t wait_ns;
 	uint64_t unlock_ns;
@@ -314,6 +316,7 @@ struct region_header {
 	uint64_t end_ns;    /* set by a normal exit */
 	uint64_t arguments; /* the address of argv, which changes with exec */
 	int32_t pid;        /* in the process's own namespace */
+	int32_t parent_pid; /* likewise */
 	char comm[COMM_BYTES];
 	uint32_t left_children; /* at its exit; they may be about to register */
 	uint32_t bypassed;
@@ -328,6 +331,8 @@ struct region_header {
 	uint64_t trigger_ns[TRIGGER_RING];
 	uint64_t layout_count; /* likewise */
 	struct layout_change layouts[LAYOUT_RING];
+	uint32_t command_bytes;
+	char command[COMMAND_BYTES]; /* as in /proc/PID/cmdline */
 	/* The sampler's next moment. It writes this, so nothing that is used often shares the line.
 	 */
 	_Alignas(CACHE_LINE_BYTES) uint64_t moment_ns;

@@ -10,7 +10,7 @@
 #include <sys/un.h>
 
 /* Changes with any change to this file or to region.h. */
-#define SESSION_PROTOCOL 3
+#define SESSION_PROTOCOL 4
 
 /*
  * Holds NAME:SECRET:SAMPLER:OWNER, which descendants inherit. Other users can list NAME but not

@@ -10,6 +10,7 @@
 #include "lib/runtime/session.h"
 
 #include <dlfcn.h>
+#include <fcntl.h>
 #include <stdlib.h>
 #include <sys/auxv.h>
 #include <sys/prctl.h>
@@ -25,6 +26,10 @@ DECLARE_REAL(daemon);
 DECLARE_REAL(pthread_getaffinity_np);
 
 static uint32_t bypassed;
+/* The sampler may hear of a short process only when it has gone. */
+static char command[COMMAND_BYTES];
+static uint32_t command_bytes;
+static pid_t last_described;
 static __thread bool is_daemonizing;
 
 static bool is_switched_off(const char *variable)
@@ -34,8 +39,26 @@ static bool is_switched_off(const char *variable)
 	return value && strcmp(value, "0") == 0;
 }
 
+static void read_command(void)
+{
+	long fd = raw_syscall(SYS_openat, AT_FDCWD, "/proc/self/cmdline", O_RDONLY | O_CLOEXEC);
+
+	if (fd < 0)
+		return;
+
+	long bytes = raw_syscall(SYS_read, fd, command, sizeof(command));
+
+	raw_syscall(SYS_close, fd);
+	command_bytes = bytes > 0 ? bytes : 0;
+}
+
 void process_describe(void)
 {
+	region->parent_pid = last_described ?: (pid_t)raw_syscall(SYS_getppid);
+	/* A forked child inherits this, and its parent may end before it could ask. */
+	last_described = region->pid;
+	memcpy(region->command, command, command_bytes);
+	region->command_bytes = command_bytes;
 	region->arguments = (uint64_t)main_stack_end;
 	region->bypassed = bypassed;
 	raw_syscall(SYS_prctl, PR_GET_NAME, region->comm);
@@ -114,6 +137,7 @@ COLD void process_start(void)
 	threads_init();
 	on_exit(finish_at_exit, NULL);
 	at_quick_exit(finish_at_quick_exit);
+	read_command();
 	if (!session_join())
 		return;
 	loading_start();

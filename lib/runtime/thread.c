@@ -158,6 +158,7 @@ void thread_release(struct thread *thread)
 {
 	STORE(thread->tid, 0);
 	thread->origin = 0;
+	thread->creator_tid = 0;
 	thread->stack_bytes = 0;
 	STORE(last_released, thread->index);
 	/* Release: see thread_reserve(). */
@@ -221,7 +222,8 @@ static void publish_identity(struct thread *self)
 {
 	struct slot *slot = self->slot;
 
-	slot->identity = (struct thread_identity){.origin = self->origin, .start_ns = now_ns()};
+	slot->identity = (struct thread_identity){
+		.origin = self->origin, .creator_tid = self->creator_tid, .start_ns = now_ns()};
 	memcpy(slot->identity.inherited_comm, self->inherited_comm, COMM_BYTES);
 	memset(slot->barriers, 0, sizeof(slot->barriers));
 	slot->handle = (uint64_t)pthread_self();
@@ -399,6 +401,7 @@ bool threads_inherit(struct thread *self)
 	if (self == &detached)
 		return true;
 	self->index = thread_count++;
+	self->creator_tid = self->tid;
 	self->tid = raw_syscall(SYS_gettid);
 	self->origin = 0;
 	self->timer = 0;

@@ -116,6 +116,7 @@ struct thread {
 	void *argument;
 	size_t stack_bytes;
 	uint32_t origin;
+	uint32_t creator_tid;
 	char inherited_comm[COMM_BYTES];
 
 	uint32_t next_cached_stack;

@@ -84,6 +84,7 @@ int threads_create(pthread_t *handle, const pthread_attr_t *attributes, void *(*
 		return REAL(pthread_create)(handle, attributes, start, argument);
 	child->start = start;
 	child->argument = argument;
+	child->creator_tid = self ? self->tid : 0;
 	if (self)
 		child->origin = origin_of_thread(self, team_creator ? team_creator : caller,
 						 (uint64_t)start, team_creator != NULL);

@@ -46,6 +46,10 @@ class Released(harness.Case):
                                                      path).stdout)
         window = harness.summarize("--before-trigger", "1", "--extent", "50ms", path)
         self.assertIn("clerk", window.names("functions"))
+        process = summary.row("processes", command=["./sample"], threads=4)
+        self.assertEqual(process["end_s"], max(row["end_s"] for row in summary["threads"]
+                                               if row["pid"] == process["pid"]))
+        self.assertTrue(summary.row("processes", command=["sample"], threads=1)["command_cut"])
         ledger = summary["ledger"]
         self.assertAlmostEqual(ledger["busy_s"] + sum(ledger["lost_s"].values()),
                                ledger["capacity_s"], places=5)
