@@ -66,7 +66,7 @@ static void harvest_table(const struct harvest *harvest, const struct counter_ta
 {
 	int32_t stage = image_stage(harvest->image, table->stage);
 
-	harvest->image->layout = table->layout;
+	harvest->image->view = (struct address_view){.layout = table->layout};
 	for (uint32_t i = 0; i < table->rows; i++) {
 		/* Acquire: claim() sets the key and tag before the row's first count. */
 		uint64_t count = LOAD_ACQUIRE(rows[i].count);
@@ -131,11 +131,11 @@ static void harvest_open_wait(const struct harvest *harvest, const struct slot *
 
 static void harvest_slot(struct harvest *harvest, const struct slot *slot, uint64_t time_ns)
 {
-	uint32_t layout = harvest->image->layout;
+	struct address_view view = harvest->image->view;
 
 	for (uint32_t i = 0; i < MAX_COUNTER_BLOCKS; i++)
 		harvest_block(harvest, &slot->counter_blocks[i]);
-	harvest->image->layout = layout;
+	harvest->image->view = view;
 	harvest_open_wait(harvest, slot, time_ns);
 }
 

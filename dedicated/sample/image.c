@@ -1,7 +1,9 @@
 #include "dedicated/sample/image.h"
 
 #include "dedicated/sample/maps.h"
+#include "dedicated/sample/procfs.h"
 
+#include <elf.h>
 #include <fcntl.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -11,6 +13,7 @@
 #include <unistd.h>
 
 #define MAPS_INTERVAL_NS (200 * NS_PER_MS)
+#define REPLACEMENT_CHECK_NS (5 * NS_PER_MS)
 #define MAX_MAPPED_MODULES 16384
 #define MAX_CLASSES (1U << 16)
 #define MAX_LABELS 1024
@@ -171,7 +174,8 @@ static void add_published_module(struct image *image, uint32_t id,
 		snprintf(&build_id[2 * i], 3, "%02x", entry->build_id[i]);
 
 	struct mapped_module mapped = {entry->start, entry->end, entry->bias,
-				       facts_module(image->facts, entry->path, build_id), false};
+				       facts_module(image->facts, entry->path, build_id),
+				       .is_removable = entry->is_removable};
 
 	if (!entry->is_successor) {
 		add_module(image, mapped);
@@ -251,12 +255,13 @@ static uint32_t layout_at(const struct region_header *header, uint64_t time_ns)
 
 void image_look_at(struct image *image, uint64_t time_ns)
 {
-	image->layout = image->header ? layout_at(image->header, time_ns) : 0;
-	if (image->layout == image->paths_layout)
+	image->view =
+		(struct address_view){image->header ? layout_at(image->header, time_ns) : 0, true};
+	if (image->view.layout == image->paths_layout)
 		return;
 	scan_catalog(image);
 	intern_clear(&image->paths);
-	image->paths_layout = image->layout;
+	image->paths_layout = image->view.layout;
 }
 
 static bool holds(const struct mapped_module *module, uint64_t address)
@@ -264,9 +269,9 @@ static bool holds(const struct mapped_module *module, uint64_t address)
 	return address >= module->start && address < module->end;
 }
 
-static const struct mapped_module *known_module(const struct image *image, uint64_t address)
+static struct mapped_module *known_module(const struct image *image, uint64_t address)
 {
-	const struct mapped_module *first = NULL;
+	struct mapped_module *first = NULL;
 
 	for (size_t i = image->modules.count; !first && i-- > 0;) {
 		if (holds(&image->modules.items[i], address))
@@ -274,13 +279,13 @@ static const struct mapped_module *known_module(const struct image *image, uint6
 	}
 	if (first && !first->is_contested)
 		return first;
-	for (uint32_t layout = image->layout; layout;) {
+	for (uint32_t layout = image->view.layout; layout;) {
 		int32_t id = intern_find(&image->successors, &layout, sizeof(layout));
 
 		if (id < 0)
 			return NULL;
 
-		const struct successor *successor = intern_value(&image->successors, id);
+		struct successor *successor = intern_value(&image->successors, id);
 
 		if (holds(&successor->mapped, address))
 			return &successor->mapped;
@@ -307,25 +312,50 @@ static void search_maps(struct image *image, uint64_t pc)
 
 	/* What is there now need not be what was. */
 	if (!has_had_successor(image, pc) && maps_find_file(image->pid, pc, &found))
-		add_module(image,
-			   (struct mapped_module){
-				   found.start, found.end, found.bias,
-				   facts_module(image->facts, found.path, found.build_id), false});
+		add_module(image, (struct mapped_module){
+					  found.start, found.end, found.bias,
+					  facts_module(image->facts, found.path, found.build_id),
+					  .is_contested = false});
+}
+
+/* Generated code may have the place of an unloaded library, with no loading to tell of it. */
+static bool is_replaced(const struct image *image, struct mapped_module *module, uint64_t pc)
+{
+	char bytes[SELFMAG];
+
+	if (!module->is_removable || !image->view.is_recent)
+		return false;
+	if (now_ns() > module->checked_ns + REPLACEMENT_CHECK_NS) {
+		module->checked_ns = now_ns();
+		module->is_replaced =
+			procfs_read_memory(image->pid, pc, bytes, 1) == 1 &&
+			(procfs_read_memory(image->pid, module->start, bytes, SELFMAG) != SELFMAG ||
+			 memcmp(bytes, ELFMAG, SELFMAG) != 0) &&
+			procfs_read_memory(image->pid, pc, bytes, 1) == 1;
+	}
+	return module->is_replaced;
+}
+
+static const struct mapped_module *module_with_code(const struct image *image, uint64_t pc)
+{
+	struct mapped_module *module = known_module(image, pc);
+
+	return module && !is_replaced(image, module, pc) ? module : NULL;
 }
 
 const struct mapped_module *image_find_module(struct image *image, uint64_t pc)
 {
-	const struct mapped_module *module = known_module(image, pc);
+	const struct mapped_module *module = module_with_code(image, pc);
 
 	if (module)
 		return module;
 	if (image->header)
 		scan_catalog(image);
-	module = known_module(image, pc);
+	module = module_with_code(image, pc);
 	if (module || now_ns() < image->maps_read_ns + MAPS_INTERVAL_NS)
 		return module;
 	search_maps(image, pc);
-	module = known_module(image, pc);
+	module = module_with_code(image, pc);
 	/* Generated code is never found, so only failures are rationed. */
 	if (!module)
 		image->maps_read_ns = now_ns();
@@ -376,9 +406,9 @@ int32_t image_class(struct image *image, uint32_t id)
 		return -1;
 	scan_catalog(image);
 
-	uint32_t layout = image->layout;
+	struct address_view view = image->view;
 
-	image->layout = entry.layout;
+	image->view = (struct address_view){.layout = entry.layout};
 
 	struct object_class found = {shared->kind,
 				     shared->object_bytes,
@@ -389,7 +419,7 @@ int32_t image_class(struct image *image, uint32_t id)
 
 	for (size_t i = 0; i < CLASS_STACK_DEPTH; i++)
 		found.stack[i] = image_call_site(image, shared->stack[i]);
-	image->layout = layout;
+	image->view = view;
 	memcpy(found.name, shared->name, strlen(shared->name));
 
 	struct intern *classes = &image->facts->classes;

@@ -12,6 +12,15 @@ struct mapped_module {
 	uint64_t bias;
 	int32_t module;
 	bool is_contested; /* a successor has been in its place */
+	bool is_removable;
+	bool is_replaced; /* by memory that is no module, as of checked_ns */
+	uint64_t checked_ns;
+};
+
+/* What addresses mean. */
+struct address_view {
+	uint32_t layout;
+	bool is_recent; /* so what is mapped now bears on it */
 };
 
 struct image {
@@ -32,7 +41,7 @@ struct image {
 
 	VECTOR(struct mapped_module) modules; /* the first in each place */
 	struct intern successors;             /* a layout -> struct successor */
-	uint32_t layout;                      /* in which addresses are looked up */
+	struct address_view view;
 	uint32_t paths_layout;
 	struct intern merged_labels; /* the catalog ids of those that became "[others]" */
 	uint32_t catalog_scanned;

@@ -138,13 +138,13 @@ int32_t origin_node(struct image *image, uint32_t id)
 			entry = older;
 		}
 
-		uint32_t layout = image->layout;
+		struct address_view view = image->view;
 
-		image->layout = entry.layout;
+		image->view = (struct address_view){.layout = entry.layout};
 
 		int32_t node = build_origin(image, &entry.origin);
 
-		image->layout = layout;
+		image->view = view;
 		*(int32_t *)intern_entry(&image->origins, &oldest, sizeof(oldest)) = node;
 	}
 	return known_node(&image->origins, &id, sizeof(id), -1);

@@ -5,14 +5,33 @@
 #include <malloc.h>
 #include <stdlib.h>
 
-/* A look-up that succeeds does not allocate, and libc has all of these. */
+#define ALLOCATORS(X)                                                                              \
+	X(malloc)                                                                                  \
+	X(calloc) X(realloc) X(aligned_alloc) X(memalign) X(valloc) X(pvalloc) X(posix_memalign)
+
+#define FIELD(name) void *name;
+static struct {
+	ALLOCATORS(FIELD)
+} next;
+
+/*
+ * All at start-up, since a look-up takes the loader's lock and clears dlerror(). One that succeeds
+ * does not allocate, and libc has all of these.
+ */
+static __attribute__((constructor, cold, noinline)) void find_allocators(void)
+{
+#define FIND(name)                                                                                 \
+	if (!LOAD(next.name))                                                                      \
+		STORE(next.name, dlsym(RTLD_NEXT, #name));
+	ALLOCATORS(FIND)
+}
+
+/* Other libraries' constructors may run first. */
 #define NEXT(name)                                                                                 \
 	({                                                                                         \
-		static __typeof__(name) *next;                                                     \
-                                                                                                   \
-		if (unlikely(!LOAD(next)))                                                         \
-			STORE(next, (__typeof__(name) *)dlsym(RTLD_NEXT, #name));                  \
-		LOAD(next);                                                                        \
+		if (unlikely(!LOAD(next.name)))                                                    \
+			find_allocators();                                                         \
+		(__typeof__(name) *)LOAD(next.name);                                               \
 	})
 
 ALWAYS_INLINE void *noted(void *memory, size_t bytes, const struct caller *caller)

@@ -3,6 +3,7 @@
  * and tcmalloc's do not. A program that starts with no C++ library may load one in a plug-in, out
  * of reach of RTLD_NEXT; then malloc() and free() serve, as they do in that library.
  */
+#include "lib/alloc/next.h"
 #include "lib/alloc/thinning.h"
 
 #include <dlfcn.h>
@@ -76,12 +77,7 @@ ALWAYS_INLINE void ensure_operators(void)
 /* Only a C++ library can call the new-handler and throw. Without one, C++ would terminate. */
 static COLD void *fail_to_allocate(const char *name, size_t bytes, size_t second)
 {
-	void *library = dlopen("libstdc++.so.6", RTLD_LAZY | RTLD_NOLOAD);
-
-	if (!library)
-		library = dlopen("libc++.so.1", RTLD_LAZY | RTLD_NOLOAD);
-
-	new_function *standard = library ? dlsym(library, name) : NULL;
+	new_function *standard = qprof_find_definition(name);
 
 	if (!standard)
 		abort();

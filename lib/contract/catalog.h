@@ -39,8 +39,9 @@ struct module_entry {
 	uint64_t bias;
 	uint8_t build_id_bytes;
 	uint8_t build_id[32];
+	uint8_t is_removable;
 	uint8_t is_successor;
-	char path[446];
+	char path[445];
 };
 
 /* Objects that count as one. The name is preferred to the variable, and that to the stack. */

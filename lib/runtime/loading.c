@@ -9,13 +9,14 @@
 #include "lib/runtime/modules.h"
 #include "lib/runtime/provider.h"
 
+static bool is_noticed;
+
 static uint32_t update(uint64_t newcomer)
 {
 	uint32_t load_number = modules_update(newcomer);
 
 	if (load_number)
 		provider_note_modules(load_number);
-	imports_divert(load_number, newcomer);
 	return load_number;
 }
 
@@ -24,7 +25,12 @@ void loading_start(void)
 	KEEP_ERRNO;
 
 	if (!modules_load_number())
-		update(0);
+		imports_divert(update(0), 0);
+}
+
+bool loading_is_noticed(void)
+{
+	return LOAD(is_noticed);
 }
 
 /* See lib/qprof.map for the version. */
@@ -35,12 +41,19 @@ void note_initialization(void)
 {
 	KEEP_ERRNO;
 
+	STORE(is_noticed, true);
 	loading_start();
 
 	const struct module *caller = modules_find(CALL_SITE);
 
 	/* Those that the program starts with are initialized without the lock. */
-	if ((!caller || caller->load_number > 1) && update(CALL_SITE))
+	if (caller && caller->load_number == 1)
+		return;
+
+	uint32_t load_number = update(CALL_SITE);
+
+	imports_divert(load_number, CALL_SITE);
+	if (load_number)
 		provider_note_global_scope();
 }
 

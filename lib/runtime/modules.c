@@ -208,6 +208,7 @@ void modules_publish_layout(void)
 static NOINLINE void publish(struct module *module)
 {
 	struct module_entry entry = {module->elf.start, module->elf.end, module->elf.bias,
+				     .is_removable = !module->is_permanent,
 				     .is_successor = module->is_successor};
 	size_t id_bytes;
 	const uint8_t *build_id = dynamic_build_id(&module->elf, &id_bytes);

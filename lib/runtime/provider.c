@@ -1,5 +1,6 @@
 #include "lib/runtime/provider.h"
 
+#include "lib/alloc/next.h"
 #include "lib/runtime/loading.h"
 #include "lib/runtime/modules.h"
 
@@ -125,7 +126,7 @@ static COLD uint64_t search(const struct provided_function *function, uint64_t c
 	loading_start();
 
 	const struct module *user = modules_find(code);
-	void *address = user ? search_modules(function, user) : NULL;
+	void *address = user || loading_is_noticed() ? search_modules(function, user) : NULL;
 
 	/* The loader is asked only where the call could otherwise not be made. */
 	if (!address) {
@@ -163,6 +164,24 @@ uint64_t provider_find(const struct provided_function *function, uint64_t code)
 	STORE(victim->answer, answer);
 	STORE(victim->check, key ^ answer);
 	return answer;
+}
+
+void *qprof_find_definition(const char *name)
+{
+	const struct module *module;
+
+	if (!loading_is_noticed())
+		loading_catch_up();
+	for (uint32_t index = 0; (module = modules_at(index)); index++) {
+		void *address =
+			!dynamic_contains(&module->elf, CALL_SITE) && module_is_loaded(module)
+				? dynamic_function(&module->elf, name)
+				: NULL;
+
+		if (address)
+			return address;
+	}
+	return NULL;
 }
 
 /* The global scope comes first for every module, now and later. */
