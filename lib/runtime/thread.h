@@ -24,16 +24,6 @@ struct cached_stack {
 	uint32_t offsets[CACHED_STACK_DEPTH]; /* from the caller's sp */
 };
 
-/* See clock.h. */
-struct thread_clock {
-	uint64_t offset_ns;
-	uint64_t last_ns;
-	uint64_t until_ns;
-	uint64_t first_ns; /* where calibration began */
-	uint64_t first_ticks;
-	bool is_unsteady;
-};
-
 /* Room in the region for a copy of the stack. */
 struct copy_buffer {
 	uint64_t *words;
@@ -94,7 +84,6 @@ struct thread {
 	uint64_t stack_low; /* bounds that surely lie within its own stack */
 	uint64_t stack_high;
 
-	struct thread_clock clock;
 	const struct transition *current; /* the latest in the slot's ring */
 	uint64_t transition_count;
 	uint32_t timed_masks[TIMED_COUNT]; /* all ones where transition_is() holds of `current` */

@@ -2,9 +2,9 @@
 #ifndef QPROF_RUNTIME_TRANSITION_H
 #define QPROF_RUNTIME_TRANSITION_H
 
-#include "lib/runtime/clock.h"
 #include "lib/runtime/region.h"
 #include "lib/runtime/stack_copy.h"
+#include "lib/runtime/thread.h"
 
 /* Makes `next` the thread's state, at its present call stack. Inlined, so `next` is no memory. */
 ALWAYS_INLINE void transition_publish(struct thread *self, const struct transition *next)

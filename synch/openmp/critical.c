@@ -102,7 +102,7 @@ ALWAYS_INLINE bool enter_begin(struct entrance *entrance, const struct section *
 	entrance->wait.group = WAITS_FOR_LOCKS;
 	team_wait_show(thread, &entrance->wait, caller,
 		       (struct transition){
-			       .time_ns = thread_now_ns(self),
+			       .time_ns = now_ns(),
 			       .address = (uint64_t)section->lock,
 			       .site = site,
 			       .team = self->current->team,

@@ -6,7 +6,7 @@
 void task_interrupt_wait(struct openmp_thread *thread, uint64_t body)
 {
 	struct team_wait *wait = thread->wait;
-	uint64_t begin_ns = thread_now_ns(thread->self);
+	uint64_t begin_ns = now_ns();
 
 	STORE(wait->waited_ns, wait->waited_ns + (begin_ns - wait->since_ns));
 	wait->shown = *thread->self->current;
@@ -22,7 +22,7 @@ void task_interrupt_wait(struct openmp_thread *thread, uint64_t body)
 
 void task_resume_wait(struct openmp_thread *thread, struct team_wait *wait)
 {
-	uint64_t end_ns = thread_now_ns(thread->self);
+	uint64_t end_ns = now_ns();
 
 	STORE(wait->since_ns, end_ns);
 	wait->shown.time_ns = end_ns;

@@ -56,7 +56,7 @@ struct team *team_open(struct openmp_thread *thread, uint64_t body, const struct
 	level->body = body;
 	level->closing_class = team_wait_class(thread, KIND_OMP_BARRIER, closing_site(body), body);
 	level->caller = *caller;
-	level->begin_ns = thread_now_ns(thread->self);
+	level->begin_ns = now_ns();
 	level->team = (struct team){
 		.body = body,
 		.id = level->id,
@@ -140,7 +140,7 @@ void team_begin_work(struct openmp_thread *thread, uint64_t begin_ns)
 void team_join(struct openmp_thread *thread, const struct team *team, uint32_t size, uint64_t sp)
 {
 	struct thread *self = thread->self;
-	uint64_t begin_ns = thread_now_ns(thread->self);
+	uint64_t begin_ns = now_ns();
 
 	struct level *level =
 		team_is_own(thread, team) ? innermost(thread) : become_worker(thread, team);
@@ -201,7 +201,7 @@ void team_arrive(struct openmp_thread *thread)
 		return;
 
 	struct level *level = innermost(thread);
-	uint64_t arrival_ns = thread_now_ns(thread->self);
+	uint64_t arrival_ns = now_ns();
 
 	level->has_arrived = true;
 	level->closing.group = WAITS_AT_BARRIERS;
@@ -244,7 +244,7 @@ void team_close(struct openmp_thread *thread)
 	/* The members have read it, and the next region would wait to get it back. */
 	prefetch_for_writing(&level->team);
 
-	uint64_t end_ns = thread_now_ns(thread->self);
+	uint64_t end_ns = now_ns();
 	uint64_t wall_ns = end_ns - level->begin_ns;
 
 	if (level->has_arrived)

@@ -26,7 +26,7 @@ void team_wait_end(struct openmp_thread *thread, struct team_wait *wait)
 	if (!openmp_is_profiled(thread))
 		return;
 
-	uint64_t end_ns = thread_now_ns(thread->self);
+	uint64_t end_ns = now_ns();
 
 	transition_to_work(thread->self, end_ns, wait->site, 0);
 	team_wait_count(thread, wait, end_ns);

@@ -58,7 +58,7 @@ ALWAYS_INLINE void team_wait_begin(struct openmp_thread *thread, struct team_wai
 		      : kind == KIND_OMP_TASKWAIT ? WAITS_FOR_TASKS
 						  : WAITS_FOR_LOCKS;
 
-	uint64_t begin_ns = thread_now_ns(self);
+	uint64_t begin_ns = now_ns();
 
 	team_wait_show(thread, wait, caller,
 		       (struct transition){
