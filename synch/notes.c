@@ -1,5 +1,7 @@
 #include "synch/notes.h"
 
+#include "lib/runtime/sandbox.h"
+
 #define BOARD_BITS 9
 
 /*
@@ -35,7 +37,7 @@ void note_leave_at(const volatile void *object, uint64_t time_ns)
 void note_leave(const volatile void *object)
 {
 	if (LOAD(board_of(object)->listeners))
-		note_leave_at(object, now_ns());
+		note_leave_at(object, sandbox_now_ns());
 }
 
 void note_listen(const volatile void *object)

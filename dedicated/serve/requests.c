@@ -175,8 +175,9 @@ bool requests_listen(struct requests *requests, pid_t owner, char *session)
 	if (getentropy(random, sizeof(random)) != 0)
 		return false;
 	snprintf(requests->secret, sizeof(requests->secret), "%016" PRIx64, random[1]);
-	snprintf(session, SESSION_TEXT_BYTES, SESSION_NAME_PREFIX "%016" PRIx64 ":%s:%d:%d",
-		 random[0], requests->secret, getpid(), owner);
+	snprintf(session, SESSION_TEXT_BYTES,
+		 SESSION_NAME_PREFIX "%016" PRIx64 ":%s:%d:%d:" SESSION_EMPTY_NOTE, random[0],
+		 requests->secret, getpid(), owner);
 
 	socklen_t length = session_address(&address, session);
 	int fd = socket(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);

@@ -24,7 +24,7 @@ static __attribute__((constructor)) void read_divisor(void)
 			"qprof: QPROF_ALLOC_DIVISOR is not a number from 1 to "
 			"1000000, so the default is used\n";
 
-		raw_syscall(SYS_write, 2, complaint, sizeof(complaint) - 1);
+		raw_syscall6(SYS_write, 2, (long)complaint, sizeof(complaint) - 1, 0, 0, 0);
 		number = DEFAULT_DIVISOR;
 	}
 	STORE(divisor, number);

@@ -291,8 +291,8 @@ struct thread_exit {
 	  "processes have no native stacks while they run, because they start without the C "      \
 	  "library, as Go's do, and a signal could crash them")                                    \
 	X(LOSS_SANDBOX, "sandbox",                                                                 \
-	  "threads lack native stacks, or calls and waits too, because the program forbade "       \
-	  "system calls or the clock (seccomp, PR_SET_TSC)")                                       \
+	  "times, the program's sandbox (seccomp, PR_SET_TSC) kept qprof from a system call or "   \
+	  "the clock, so stacks, counts, threads or processes may be missing")                     \
 	X(LOSS_CHILDREN, "children",                                                               \
 	  "forked processes could not reach the sampler, and are missing")                         \
 	X(LOSS_MODULES, "libraries", "libraries could not be followed as they were loaded")        \

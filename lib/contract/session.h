@@ -13,13 +13,15 @@
 #define SESSION_PROTOCOL 4
 
 /*
- * Holds NAME:SECRET:SAMPLER:OWNER, which descendants inherit. Other users can list NAME but not
- * SECRET. The last two are pids: OWNER's is that of a linked program, and 0 under qprof record.
+ * Holds NAME:SECRET:SAMPLER:OWNER:NOTE, which descendants inherit. Other users can list NAME but
+ * not SECRET. The next two are pids: OWNER's is that of a linked program, and 0 under qprof record.
+ * NOTE is room in which the library tells the next program what exec keeps and the kernel hides.
  */
 #define SESSION_VARIABLE "QPROF_SESSION"
 #define SESSION_NAME_PREFIX "qprof-"
 #define SESSION_NAME_CHARS 22
 #define SESSION_SECRET_CHARS 16
+#define SESSION_EMPTY_NOTE "0000000"
 #define SESSION_TEXT_BYTES 64
 
 /* The sampler answers a waiting client this often; the client gives up after the longer time. */

@@ -2,6 +2,7 @@
 
 #include "lib/runtime/arena.h"
 
+#include <poll.h>
 #include <string.h>
 #include <sys/auxv.h>
 #include <sys/mman.h>
@@ -80,6 +81,10 @@ void complain(const char *what, const char *detail)
 		{(char *)detail, strlen(detail)},
 		{"\n", 1},
 	};
+	struct pollfd stream = {STDERR_FILENO, POLLOUT, 0};
 
-	raw_syscall(SYS_writev, STDERR_FILENO, parts, 4);
+	/* A full pipe would stop the program, and a broken one kill it. */
+	raw_syscall(SYS_ppoll, &stream, 1, &(struct timespec){0});
+	if (stream.revents == POLLOUT)
+		raw_syscall(SYS_writev, STDERR_FILENO, parts, 4);
 }

@@ -84,8 +84,11 @@ static inline long raw_syscall6(long number, long a, long b, long c, long d, lon
 #endif
 }
 
+/* The same, but -EPERM with no call made if the program's sandbox would object: see sandbox.c. */
+long permitted_syscall(long number, long a, long b, long c, long d, long e, long f);
+
 #define RAW_SYSCALL_PADDED(number, a, b, c, d, e, f, ...)                                          \
-	raw_syscall6(number, (long)(a), (long)(b), (long)(c), (long)(d), (long)(e), (long)(f))
+	permitted_syscall(number, (long)(a), (long)(b), (long)(c), (long)(d), (long)(e), (long)(f))
 #define raw_syscall(...) RAW_SYSCALL_PADDED(__VA_ARGS__, 0, 0, 0, 0, 0, 0, 0)
 
 /* Returns the mask that it replaced. Unlike libc's call, it blocks glibc's own signals too. */

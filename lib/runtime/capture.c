@@ -147,6 +147,21 @@ bool capture_swap_action(int signal, const struct kernel_sigaction *wanted,
 	return true;
 }
 
+void capture_note_awaited(const uint64_t *signals)
+{
+	uint64_t mask = 0;
+
+	if (!signals || !(*signals & SIGNAL_BIT(CAPTURE_SIGNAL)) || !LOAD(enabled) ||
+	    !region_is_own())
+		return;
+	raw_syscall(SYS_rt_sigprocmask, SIG_BLOCK, NULL, &mask, sizeof(mask));
+	if (!(mask & SIGNAL_BIT(CAPTURE_SIGNAL)))
+		return;
+	capture_reclaim_signal();
+	give_up_signal();
+	kernel_sigaction(CAPTURE_SIGNAL, &displaced, NULL);
+}
+
 static void take_signal(void)
 {
 	handlers_intercept();

@@ -19,6 +19,9 @@ void capture_reclaim_signal(void);
 bool capture_swap_action(int signal, const struct kernel_sigaction *wanted,
 			 struct kernel_sigaction *old);
 
+/* Before a bare system call waits for these, as a tick would end it if the thread blocks those. */
+void capture_note_awaited(const uint64_t *signals);
+
 void capture_begin(struct thread *self);
 void capture_begin_after_fork(struct thread *self);
 void capture_end(struct thread *self);

@@ -1,6 +1,7 @@
 #include "lib/runtime/counters.h"
 
 #include "lib/runtime/region.h"
+#include "lib/runtime/sandbox.h"
 
 #include <string.h>
 
@@ -218,7 +219,7 @@ void counters_forget(struct thread *thread)
 void counters_publish_stage(void)
 {
 	STORE(region->stage, LOAD(current_stage));
-	STORE(region->stage_ns, LOAD(current_stage) || region->stage_ns ? now_ns() : 0);
+	STORE(region->stage_ns, LOAD(current_stage) || region->stage_ns ? sandbox_now_ns() : 0);
 }
 
 void counters_set_layout(uint32_t layout)

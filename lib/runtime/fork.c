@@ -38,7 +38,7 @@ void fork_prepare(void)
 	size_t bytes = sizeof(*inheritance) + depth * sizeof(inheritance->frames[0]);
 
 	forking.thread = NULL;
-	inheritance = region ? memory_map(bytes) : NULL;
+	inheritance = region && !threads_have_withdrawn() ? memory_map(bytes) : NULL;
 	if (!inheritance)
 		return;
 	/* Connecting now keeps the sampler there for a child whose parent exits at once. */

@@ -7,6 +7,7 @@
 #include "lib/runtime/modules.h"
 #include "lib/runtime/real.h"
 #include "lib/runtime/region.h"
+#include "lib/runtime/sandbox.h"
 #include "lib/runtime/session.h"
 
 #include <dlfcn.h>
@@ -82,7 +83,7 @@ static void finish(int wait_status)
 		if (local.thread != &detached)
 			thread_publish_exit(local.thread);
 		STORE(region->left_children, has_running_children());
-		STORE(region->end_ns, now_ns());
+		STORE(region->end_ns, sandbox_now_ns());
 	}
 	session_finish(wait_status);
 }
@@ -202,5 +203,5 @@ EXPORT int daemon(int keep_directory, int keep_streams)
 void process_note_fork(void)
 {
 	if (is_daemonizing && region)
-		STORE(region->end_ns, now_ns());
+		STORE(region->end_ns, sandbox_now_ns());
 }

@@ -59,9 +59,12 @@ int region_create(const char *name)
 
 bool region_is_own(void)
 {
+	if (!region)
+		return false;
+
 	long pid = raw_syscall(SYS_getpid);
 
-	return region && (pid == region->pid || pid < 0);
+	return pid == region->pid || pid < 0;
 }
 
 /* The descriptor is closed, but mremap of no bytes maps the same file again, at any length. */

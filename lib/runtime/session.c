@@ -11,11 +11,15 @@
 #define PREFIX_CHARS (sizeof(SESSION_VARIABLE "=") - 1)
 #define SECRET_AT (SESSION_NAME_CHARS + 1)
 #define PID_AT (SECRET_AT + SESSION_SECRET_CHARS + 1)
+#define NOTE_CHARS (sizeof(SESSION_EMPTY_NOTE) - 1)
+/* Any other note is the pid of a process that has named its own ptracer. */
+#define SANDBOX_NOTE "sandbox"
 
 static char assignment[PREFIX_CHARS + SESSION_TEXT_BYTES] = SESSION_VARIABLE "=";
 static char *const session = assignment + PREFIX_CHARS;
 static long sampler_pid;
 static long owner_pid;
+static long pid_with_ptracer;
 
 /* setenv() would call malloc. */
 static void export_session(void)
@@ -41,13 +45,49 @@ static void export_session(void)
 	environ = extended;
 }
 
-static void adopt_session(const char *text)
+/* In place, since another thread may be reading the environment. */
+static void leave_note(const char *note)
+{
+	char *text = getenv(SESSION_VARIABLE);
+	char *colon = text ? strrchr(text, ':') : NULL;
+
+	if (colon && strncmp(text, session, PID_AT) == 0 && strlen(colon + 1) == NOTE_CHARS &&
+	    strcmp(colon + 1, SANDBOX_NOTE) != 0)
+		memcpy(colon + 1, note, NOTE_CHARS);
+}
+
+void session_note_sandbox(void)
+{
+	leave_note(SANDBOX_NOTE);
+}
+
+void session_note_ptracer(void)
+{
+	char digits[] = SESSION_EMPTY_NOTE;
+	long pid = raw_syscall(SYS_getpid);
+
+	if (pid < 0)
+		return;
+	STORE(pid_with_ptracer, pid);
+	for (size_t i = NOTE_CHARS; i-- > 0; pid /= 10)
+		digits[i] = (char)('0' + pid % 10);
+	leave_note(digits);
+}
+
+/* Returns false if this program was executed in a sandbox that joining would break. */
+static bool adopt_session(const char *text)
 {
 	char *rest;
 
 	text_copy(session, SESSION_TEXT_BYTES, text);
 	sampler_pid = strtol(session + PID_AT, &rest, 10);
-	owner_pid = *rest ? strtol(rest + 1, NULL, 10) : 0;
+	owner_pid = *rest ? strtol(rest + 1, &rest, 10) : 0;
+	if (*rest && !pid_with_ptracer)
+		pid_with_ptracer = strtol(rest + 1, NULL, 10);
+	if (strcmp(rest, ":" SANDBOX_NOTE) != 0)
+		return true;
+	owner_pid = 0;
+	return false;
 }
 
 bool session_open(void)
@@ -55,10 +95,8 @@ bool session_open(void)
 	const char *inherited = getenv(SESSION_VARIABLE);
 	struct greeting greeting;
 
-	if (inherited && strlen(inherited) > PID_AT) {
-		adopt_session(inherited);
-		return true;
-	}
+	if (inherited && strlen(inherited) > PID_AT)
+		return adopt_session(inherited);
 	if (!sampler_spawn(&greeting))
 		return false;
 	adopt_session(greeting.session);
@@ -138,7 +176,8 @@ bool session_register(int connection)
 	raw_syscall(SYS_close, connection);
 	if (!registered)
 		region_abandon();
-	else /* Yama would otherwise keep the sampler from reading the stacks of waiting threads. */
+	/* Yama would otherwise keep the sampler from reading the stacks of waiting threads. */
+	if (registered && region->pid != LOAD(pid_with_ptracer))
 		raw_syscall(SYS_prctl, PR_SET_PTRACER, sampler_pid);
 	return registered;
 }
@@ -178,7 +217,7 @@ static void await_answer(int connection)
 
 void session_finish(int wait_status)
 {
-	if (raw_syscall(SYS_getpid) != owner_pid)
+	if (!owner_pid || raw_syscall(SYS_getpid) != owner_pid)
 		return;
 	owner_pid = 0;
 

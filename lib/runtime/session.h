@@ -26,5 +26,9 @@ void session_finish(int wait_status);
 /* Runs `qprof sampler` as a process that the program cannot see. */
 bool sampler_spawn(struct greeting *greeting);
 
+/* For the programs that this process executes: they are not to join, or not to name a ptracer. */
+void session_note_sandbox(void);
+void session_note_ptracer(void);
+
 #pragma GCC visibility pop
 #endif

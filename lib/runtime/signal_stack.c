@@ -60,8 +60,8 @@ static int answer_in_handler(const struct signal_stack *ours, const stack_t *wan
 static int swap_in_kernel(struct signal_stack *ours, const stack_t *wanted, stack_t *old)
 {
 	/* A vfork child has a setting of its own, but shares this memory. */
-	bool is_borrowed =
-		local.thread != &detached && local.thread->tid != raw_syscall(SYS_gettid);
+	long tid = raw_syscall(SYS_gettid);
+	bool is_borrowed = local.thread != &detached && tid > 0 && local.thread->tid != tid;
 	uint64_t mask = swap_signal_mask(EVERY_SIGNAL);
 
 	if (is_installed(ours))

@@ -1,4 +1,4 @@
-/* The calls through syscall() that touch something which the library has taken. */
+/* The calls through syscall() and prctl() that touch something which the library has taken. */
 #ifndef QPROF_RUNTIME_SYSTEM_CALLS_H
 #define QPROF_RUNTIME_SYSTEM_CALLS_H
 

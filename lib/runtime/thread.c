@@ -310,7 +310,8 @@ void thread_publish_exit(struct thread *self)
 		return;
 	/* The kernel's figures lag by up to a tick, until this clock is read. */
 	raw_syscall(SYS_clock_gettime, CLOCK_THREAD_CPUTIME_ID, &(struct timespec){0});
-	raw_syscall(SYS_getrusage, RUSAGE_THREAD, &usage);
+	if (raw_syscall(SYS_getrusage, RUSAGE_THREAD, &usage) != 0)
+		return;
 
 	/* Relaxed: it only hands out places. */
 	uint64_t serial = __atomic_add_fetch(&exit_count, 1, __ATOMIC_RELAXED);
@@ -358,14 +359,16 @@ void thread_note_return(struct thread *self)
 		thread_publish_exit(self);
 }
 
-void threads_withdraw(void)
+void thread_withdraw(void)
 {
-	if (!region_is_own())
-		return;
-	STORE(has_withdrawn, true);
-	region_count_loss(LOSS_SANDBOX);
+	unattachable = true;
 	if (local.thread != &detached)
 		leave(local.thread);
+}
+
+void threads_withdraw(void)
+{
+	STORE(has_withdrawn, true);
 }
 
 bool threads_have_withdrawn(void)

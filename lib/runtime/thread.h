@@ -174,7 +174,10 @@ uint32_t threads_count(void);
 /* For a thread whose start routine has returned. */
 void thread_note_return(struct thread *self);
 
-/* Stops profiling the calling thread, and those that start from now on. */
+/* Stops profiling the calling thread. */
+void thread_withdraw(void);
+
+/* Leaves unprofiled the threads and forked children that start from now on. */
 void threads_withdraw(void);
 bool threads_have_withdrawn(void);
 

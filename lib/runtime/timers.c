@@ -72,6 +72,11 @@ bool timers_give_up(enum runtime_loss reason)
 	return had_any;
 }
 
+void timers_blame(enum runtime_loss reason)
+{
+	STORE(refusal, reason);
+}
+
 bool timers_make_room(int error)
 {
 	return error == EAGAIN && timers_give_up(LOSS_TIMERS);

@@ -16,6 +16,9 @@ void timer_end(struct thread *thread);
 /* Deletes every timer and makes no more. Returns whether there was any. */
 bool timers_give_up(enum runtime_loss reason);
 
+/* Names the reason why later threads will get none. */
+void timers_blame(enum runtime_loss reason);
+
 /* Whether a call that ended so is worth repeating, now that the timers are out of its way. */
 bool timers_make_room(int error);
 

@@ -3,6 +3,7 @@
 #include "lib/runtime/catalog.h"
 #include "lib/runtime/counters.h"
 #include "lib/runtime/region.h"
+#include "lib/runtime/sandbox.h"
 #include "synch/user/user.h"
 
 /* Sequential throughout: whichever thread changes one of these last also applies them last. */
@@ -52,7 +53,7 @@ void user_trigger(void)
 
 	/* Release: the sampler reads only the entries below the count. */
 	do {
-		STORE(region->trigger_ns[count % TRIGGER_RING], now_ns());
+		STORE(region->trigger_ns[count % TRIGGER_RING], sandbox_now_ns());
 	} while (!__atomic_compare_exchange_n(&region->trigger_count, &count, count + 1, false,
 					      __ATOMIC_RELEASE, __ATOMIC_RELAXED));
 }

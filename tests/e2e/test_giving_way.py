@@ -3,6 +3,7 @@
 import os
 import resource
 import signal
+import subprocess
 import unittest
 
 import unharmed
@@ -66,10 +67,11 @@ class Handlers(Case):
     def test_beside_sanitizers(self):
         for sanitizer in "address", "thread":
             build = {"flags": [f"-fsanitize={sanitizer}"]}
-            if self.execute(self.command("plain", "disarmed", **build), status=None).status:
+            env = {"ASAN_OPTIONS": "", "TSAN_OPTIONS": "report_signal_unsafe=0"}
+            plain = self.command("plain", "bare_sigaltstack", **build)
+            if self.execute(plain, status=None, env=env).status:
                 self.skipTest(f"the {sanitizer} sanitizer does not run here")
-            self.assertIn("on 1 1 1", self.sampled("bare_sigaltstack", build=build,
-                                                   env={"ASAN_OPTIONS": ""}))
+            self.assertIn("on 1 1 1", self.sampled("bare_sigaltstack", build=build, env=env))
 
 
 class Resources(Case):
@@ -90,6 +92,19 @@ class Resources(Case):
     def test_a_handler_for_the_timers_signal_gets_no_tick(self):
         for run in self.unharmed("handles_libcs_signal"):
             self.assertEqual((run.stdout, losses(run)), ("1\n", {"own_signal": 1}))
+
+    def test_a_bare_wait_for_every_signal_gets_no_tick(self):
+        for run in self.unharmed("awaits_every_signal"):
+            self.assertEqual((run.stdout, losses(run)), ("-1\n", {"own_signal": 1}))
+
+    def test_a_message_to_a_broken_pipe_does_not_kill(self):
+        reader, writer = os.pipe()
+        os.close(reader)
+        with open(writer, "w") as broken:
+            status = subprocess.call(self.command("linked", "resets_signals"), stderr=broken,
+                                     stdout=subprocess.DEVNULL,
+                                     env={"QPROF_SESSION": f"qprof-{0:016}:{0:016}:2:3"})
+        self.assertEqual(status, 0)
 
     @lists_timers
     def test_timers_are_given_back_when_the_limit_falls(self):
@@ -118,3 +133,36 @@ class Resources(Case):
         plain, profiled = self.results("stack_room", env={"LD_BIND_NOW": "1"})
         self.assertGreater(plain, 4096)
         self.assertGreaterEqual(min(profiled), plain)
+
+
+class Sandbox(Case):
+    source = "sandbox.c"
+
+    def test_a_filter_that_allows_only_the_programs_own_calls(self):
+        for run in self.unharmed("allows_only_its_own_calls"):
+            self.assertEqual(tally(run), 1)
+            self.assertIn("sandbox", losses(run))
+
+    def test_stacks_are_kept_if_a_handler_may_return(self):
+        for run in self.unharmed("allows_handlers_too"):
+            self.assertWorked(run)
+
+    def test_a_filter_of_other_calls_costs_nothing(self):
+        for run in self.unharmed("forbids_other_calls"):
+            self.assertEqual((tally(run), losses(run)), (6, {}))
+
+    def test_a_filter_outlasts_exec(self):
+        for run in self.unharmed("forbids_sockets"):
+            self.assertEqual(tally(run), 2)
+            self.assertIn("sandbox", losses(run))
+
+    def test_strict_mode_and_no_clock(self):
+        for scenario in "strict", "forbids_the_clock":
+            if self.execute(self.command("plain", scenario), status=None).status:
+                self.skipTest("a container's filter rules out the strict mode")
+            for run in self.unharmed(scenario):
+                self.assertEqual(run.stdout, "0\n")
+
+    def test_the_programs_ptracer_outlasts_exec(self):
+        for run in self.unharmed("names_its_ptracer"):
+            self.assertEqual(tally(run), 1)

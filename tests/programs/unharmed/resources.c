@@ -88,6 +88,15 @@ static long handles_libcs_signal(void)
 	return deliveries;
 }
 
+static long awaits_every_signal(void)
+{
+	unsigned long all = -1;
+
+	syscall(SYS_rt_sigprocmask, SIG_BLOCK, &all, NULL, sizeof(all));
+	culprit(DELAY_S);
+	return syscall(SYS_rt_sigtimedwait, &all, NULL, &(struct timespec){0}, sizeof(all));
+}
+
 static pthread_barrier_t gate;
 
 static void *wait_at_gate(void *unused)
@@ -248,4 +257,4 @@ static long stack_room(void)
 
 RUN_SCENARIOS(SCENARIO(resets_signals), SCENARIO(launches), SCENARIO(handles_libcs_signal),
 	      SCENARIO(lowers_signal_limit), SCENARIO(makes_every_timer), SCENARIO(mappings),
-	      SCENARIO(takes_every_key), SCENARIO(stack_room))
+	      SCENARIO(takes_every_key), SCENARIO(stack_room), SCENARIO(awaits_every_signal))
