@@ -167,6 +167,7 @@ struct interval {
 	  "threads are missing because too many were alive at once")                               \
 	X(LOST_FILES, "files",                                                                     \
 	  "sleeps are shown under [other files] because there were too many files")                \
+	X(LOST_PEERS, "peers", "processes had too many descriptors to tell all who waited for them") \
 	X(LOST_AFFINITIES, "affinities",                                                           \
 	  "changes of affinity were dropped because there were too many")                          \
 	X(LOST_THREADS, "thread_rows", "threads share a row with earlier ones like them")          \

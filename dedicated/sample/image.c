@@ -73,6 +73,7 @@ void image_close(struct image *image)
 	if (image->header)
 		munmap(image->header, image->mapped_bytes);
 	free(image->modules.items);
+	free(image->inventory.ends.items);
 	free(image->slot_tasks.items);
 	free(image->stray_tasks.items);
 	intern_clear(&image->successors);

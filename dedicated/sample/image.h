@@ -2,6 +2,7 @@
 #ifndef QPROF_SAMPLE_IMAGE_H
 #define QPROF_SAMPLE_IMAGE_H
 
+#include "dedicated/sample/channels.h"
 #include "dedicated/sample/facts.h"
 
 #include <sys/types.h>
@@ -52,6 +53,7 @@ struct image {
 
 	VECTOR(struct task *) slot_tasks;  /* by slot; NULL where there is none */
 	VECTOR(struct task *) stray_tasks; /* threads that have no slot */
+	struct inventory inventory;
 	int kernel_threads;
 	uint64_t exits_collected;
 	uint64_t triggers_collected;

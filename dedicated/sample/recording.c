@@ -19,6 +19,7 @@ void recording_init(struct recording *recording, const int32_t *cpus, size_t cpu
 		VECTOR_PUSH(&recording->facts.allowed_cpus, cpus[i]);
 	recording->facts.timed_cpus = cpu_count;
 	recording->recent_stacks = INTERN_WITH(struct seen_stack);
+	peers_init(&recording->peers);
 	quota_open(&recording->quota, "");
 	intervals_start(recording);
 }

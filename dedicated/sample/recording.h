@@ -3,6 +3,7 @@
 #define QPROF_SAMPLE_RECORDING_H
 
 #include "dedicated/sample/image.h"
+#include "dedicated/sample/peers.h"
 #include "dedicated/sample/procfs.h"
 
 #include <pthread.h>
@@ -71,6 +72,7 @@ struct task {
 
 	/* Its last sleep outside any wrapper. */
 	struct activity last_sleep;
+	struct peer_wait peer_wait;
 	bool knows_its_sleep; /* its stack was read */
 	struct seen_file {
 		int fd;
@@ -184,6 +186,7 @@ struct recording {
 	struct facts facts;
 	VECTOR(struct image *) images;
 	struct window window;
+	struct peers peers;
 	uint64_t launched_ns; /* when the first program was let go, if the sampler came before it */
 	uint64_t sampled_until_ns;
 	uint64_t snapshot_count;

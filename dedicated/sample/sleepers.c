@@ -77,6 +77,7 @@ static void look_into_call(struct recording *recording, const struct sighting *s
 		sleep->where.tail = native_lone_frame(recording, image_code(task->image, call->pc));
 	sleep->reason =
 		sleep_reason(&recording->facts, task_process_id(task), call, &sleep->target);
+	peer_wait_note(&task->peer_wait, call);
 	if (sleep->target >= 0 && !is_its_file(sighting, (int)call->arguments[0], sleep->target))
 		sleep->target = -1;
 }
@@ -91,7 +92,7 @@ void sleepers_look_into(struct recording *recording, const struct sighting *sigh
 
 	*sleep = sighting->activity;
 	sleep->reason = state == 'D' ? REASON_IO : REASON_UNKNOWN;
-	task->knows_its_sleep = false;
+	task->knows_its_sleep = task->peer_wait.is_known = false;
 	/* Read afresh, so that the sleep has to last no longer than the look. */
 	procfs_read_schedstat(task->schedstat_fd, &now.schedstat);
 	errno = 0;

@@ -204,6 +204,7 @@ static void explain_all(struct recording *recording, struct snapshot *snapshot)
 			end++;
 		awaited_find(recording, snapshot, &sightings[first], end - first);
 	}
+	peers_find(recording, snapshot);
 }
 
 static void follow_pause(struct recording *recording, const struct snapshot *snapshot)

@@ -110,6 +110,7 @@ void task_release(struct task *task)
 	close(task->syscall_fd);
 	if (task->has_booked_files)
 		descriptors_return(TASK_FILES);
+	free(task->peer_wait.watchlist.ends.items);
 	free(task);
 }
 

@@ -55,3 +55,11 @@ class Released(harness.Case):
                                ledger["capacity_s"], places=5)
         for table, keys in KEYS.items():
             self.assertLessEqual(set(keys.split()), summary[table][0].keys())
+
+    def test_version_2(self):
+        summary = harness.summarize(PROFILES / "version-2.json")
+        parent, child = sorted(summary["processes"], key=lambda row: row["start_s"])
+        self.assertEqual((parent["command"], parent["threads"], child["parent_pid"]),
+                         (["./sample", "--fast", "two words"], 2, parent["pid"]))
+        self.assertLess(child["end_s"], parent["end_s"])
+        self.assertEqual({"child", "io"} - {row["reason"] for row in summary["io"]}, set())
