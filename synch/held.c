@@ -28,9 +28,12 @@ static void remove_entry(struct held_object *entry)
 		entry->site = moved.site;
 		entry->object_class = moved.object_class;
 		entry->depth = moved.depth;
+		entry->timer = moved.timer;
 		/* Release: as in held_push(). */
 		STORE_RELEASE(entry->address, moved.address);
 	}
+	last->timer.weight = 0;
+	SIGNAL_FENCE();
 	STORE(last->address, 0);
 	SIGNAL_FENCE();
 	local.held_end = last;
@@ -53,7 +56,9 @@ static COLD void make_room(struct thread *self)
 void held_acquire(struct thread *self, const volatile void *object, uint32_t object_class,
 		  uint64_t site)
 {
-	count_use(self, object_class, site);
+	struct counter_row *row = counters_row(self, site, ROW_TAG(ROW_ACQUIRE, object_class));
+	bool is_due = hold_is_due(row);
+
 	/* No address would end the list, and the thread may have been detached by a fork. */
 	if (unlikely(!object) || unlikely(local.thread != self))
 		return;
@@ -61,34 +66,42 @@ void held_acquire(struct thread *self, const volatile void *object, uint32_t obj
 	if (unlikely(local.held_end == self->held_limit))
 		make_room(self);
 	held_push(self, local.held_end, object, object_class, site);
+	if (is_due)
+		hold_start(object, row);
 }
 
-static bool remove_latest(const struct thread *self, const volatile void *object)
+struct held_object *held_find(const volatile void *object)
 {
+	const struct thread *self = local.thread;
+
+	if (self == &detached)
+		return NULL;
 	anchor_end(self);
 	for (struct held_object *entry = local.held_end; entry-- > self->slot->held;) {
-		if (entry->address == (uint64_t)object) {
-			remove_entry(entry);
-			return true;
-		}
+		if (entry->address == (uint64_t)object)
+			return entry;
 	}
-	return false;
+	return NULL;
 }
 
 void held_forget(const volatile void *object)
 {
-	while (local.thread != &detached && remove_latest(local.thread, object))
-		;
+	for (struct held_object *entry; (entry = held_find(object));)
+		remove_entry(entry);
 }
 
 NOINLINE bool held_remove(const volatile void *object)
 {
 	struct thread *self = local.thread;
+	struct held_object *entry = held_find(object);
 
-	if (self == &detached)
-		return false;
-	if (remove_latest(self, object))
+	if (entry) {
+		struct hold hold = hold_stop(entry);
+
+		remove_entry(entry);
+		hold_count(&hold);
 		return true;
+	}
 	if (!self->held_dropped)
 		return false;
 	self->held_dropped--;
@@ -105,12 +118,20 @@ COLD void held_release_for_another(const volatile void *object)
 		for (uint32_t i = 0; slot && i < MAX_HELD && LOAD(slot->held[i].address); i++) {
 			uint64_t address = (uint64_t)object;
 
+			if (LOAD(slot->held[i].address) != address)
+				continue;
+
+			struct held_object entry = slot->held[i];
+
 			/* Relaxed: losing a race with the owner only mislabels its samples. */
-			if (LOAD(slot->held[i].address) == address &&
-			    __atomic_compare_exchange_n(&slot->held[i].address, &address,
+			if (__atomic_compare_exchange_n(&slot->held[i].address, &address,
 							HELD_RELEASED, false, __ATOMIC_RELAXED,
-							__ATOMIC_RELAXED))
+							__ATOMIC_RELAXED)) {
+				struct hold hold = hold_stop(&entry);
+
+				hold_count(&hold);
 				return;
+			}
 		}
 	}
 }

@@ -4,6 +4,7 @@
 
 #include "lib/runtime/counters.h"
 #include "lib/runtime/stack.h"
+#include "synch/holds.h"
 
 #pragma GCC visibility push(hidden)
 
@@ -30,6 +31,9 @@ ALWAYS_INLINE void count_use(struct thread *self, uint32_t object_class, uint64_
 void held_acquire(struct thread *self, const volatile void *object, uint32_t object_class,
 		  uint64_t site);
 
+/* The latest entry of the object, or NULL. Works on `detached`. */
+struct held_object *held_find(const volatile void *object);
+
 /* Returns whether this thread had taken the object. */
 bool held_remove(const volatile void *object);
 void held_release_for_another(const volatile void *object);
@@ -37,12 +41,12 @@ void held_release_for_another(const volatile void *object);
 /* The object starts a new life, as it does in a forked child or after a jump out of a call. */
 void held_forget(const volatile void *object);
 
-/* Drops the object, which is not NULL, if it is the last that was taken. Works on `detached`. */
+/* Drops the object, which is not NULL, if it was taken last and is untimed. Works on `detached`. */
 ALWAYS_INLINE bool held_pop(const volatile void *object)
 {
 	struct held_object *last = local.held_end - 1;
 
-	if (unlikely(last->address != (uint64_t)object))
+	if (unlikely(last->address != (uint64_t)object) || unlikely(last->timer.weight))
 		return false;
 	STORE(last->address, 0);
 	SIGNAL_FENCE();

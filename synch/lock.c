@@ -12,6 +12,8 @@ NOINLINE int lock_wait(struct thread *self, void *lock, uint32_t object_class, l
 	if (lock_was_taken(result))
 		held_acquire(self, lock, object_class, caller->pc);
 	wait_end(&wait, result == ETIMEDOUT);
+	if (lock_was_taken(result))
+		hold_restart(lock);
 	return result;
 }
 
@@ -28,5 +30,7 @@ NOINLINE int lock_untried(struct thread *self, void *lock, uint32_t object_class
 	if (lock_was_taken(result))
 		held_acquire(self, lock, object_class, caller->pc);
 	wait_end_untried(&wait, seemed_taken, result == ETIMEDOUT);
+	if (lock_was_taken(result))
+		hold_restart(lock);
 	return result;
 }

@@ -86,7 +86,7 @@ static bool has_room(const struct intern *counters, const struct counter_key *ke
 {
 	uint32_t limit = MAX_COUNTERS;
 
-	if (key->type == ROW_INSTANCE)
+	if (key->type == ROW_INSTANCE || key->type == ROW_HELD_INSTANCE)
 		limit = MAX_COUNTERS / 4;
 	else if (key->type == ROW_ARC)
 		limit = key->caller ? MAX_COUNTERS / 8 * 5 : MAX_COUNTERS / 16 * 15;
@@ -98,6 +98,11 @@ void facts_count(struct facts *facts, struct intern *counters, const struct coun
 {
 	struct counter_key kept = *key;
 
+	/* Each of thousands of processes has its own locks, and only the most held one matters. */
+	if (kept.type == ROW_HELD_INSTANCE && counters->count > MAX_COUNTERS / 16 &&
+	    labs(value.total) < (int64_t)NS_PER_MS &&
+	    intern_find(counters, &kept, sizeof(kept)) < 0)
+		return;
 	if (kept.type == ROW_ARC && kept.caller && !has_room(counters, &kept)) {
 		facts->losses[LOST_CALLERS]++;
 		kept.caller = 0;

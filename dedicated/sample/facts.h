@@ -82,7 +82,7 @@ struct activity {
 /* The meanings follow enum row_type, with codes and the sampler's ids in place of the process's. */
 struct counter_key {
 	uint64_t key;
-	uint64_t caller; /* of an arc; of an event, its tail + 1 */
+	uint64_t caller; /* of an arc; of an event, its tail + 1; of a held instance, its pid */
 	int32_t stage;
 	uint16_t type;
 	uint16_t bucket;

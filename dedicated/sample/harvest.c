@@ -20,11 +20,16 @@ static bool translate_object_row(struct image *image, const struct counter_row *
 	key->id = image_class(image, row->tag % (1U << ROW_CLASS_BITS));
 	if (key->type == ROW_ACQUIRE || key->type == ROW_WAIT)
 		key->key = image_call_site(image, row->key);
-	if (key->type == ROW_WAIT)
+	if (key->type == ROW_WAIT || key->type == ROW_HELD)
 		key->bucket = (uint8_t)(row->tag >> ROW_CLASS_BITS);
 	if (key->type == ROW_INSTANCE) {
 		key->key = image_data(image, row->key);
 		key->key = key->key ? key->key : CODE_ADDRESS(row->key);
+	}
+	if (key->type == ROW_HELD_INSTANCE) {
+		key->key = row->key;
+		/* Forked processes have different locks at one address, unless they share it. */
+		key->caller = row->tag >> ROW_CLASS_BITS & 1 ? 0 : image->pid;
 	}
 	return key->id >= 0 && key->bucket < WAIT_BUCKETS;
 }
@@ -73,7 +78,7 @@ static void harvest_table(const struct harvest *harvest, const struct counter_ta
 		struct counter_row row = {LOAD(rows[i].key), LOAD(rows[i].tag), count,
 					  LOAD(rows[i].total)};
 
-		if (ROW_TAG_TYPE(row.tag) == ROW_ARC)
+		if (ROW_TAG_TYPE(row.tag) == ROW_ARC || ROW_TAG_TYPE(row.tag) == ROW_ACQUIRE)
 			row.total = 0;
 		if (row.key && (row.count || row.total))
 			add_row(harvest, stage, &row);

@@ -15,6 +15,13 @@ struct wait_row {
 	int64_t buckets[WAIT_BUCKETS];
 };
 
+struct hold_sums {
+	int64_t timed_count;
+	int64_t exclusive_ns;
+	int64_t shared_ns;
+	int64_t hottest_ns;
+};
+
 struct instance_row {
 	int32_t object;
 	int32_t object_class;
@@ -28,6 +35,7 @@ struct stage_tables {
 	struct intern sites;   /* acquisitions, contended, wait_ns */
 	struct intern events;  /* count, amount */
 	struct intern waits;   /* struct wait_row */
+	struct intern holds;   /* struct hold_sums */
 	struct intern regions; /* a counter_value per region_part */
 	VECTOR(struct instance_row) instances;
 };
@@ -65,6 +73,17 @@ static void add_object_counter(struct writer *writer, struct stage_tables *table
 		wait->longest_ns = value.total;
 }
 
+static void add_hold(struct hold_sums *sums, const struct counter_key *key,
+		     struct counter_value value)
+{
+	if (key->type == ROW_HELD) {
+		sums->timed_count += value.count;
+		*(key->bucket ? &sums->shared_ns : &sums->exclusive_ns) += value.total;
+	} else if (value.total > sums->hottest_ns) {
+		sums->hottest_ns = value.total;
+	}
+}
+
 static void add_counter(struct writer *writer, struct stage_tables *tables,
 			const struct counter_key *key, struct counter_value value)
 {
@@ -87,6 +106,10 @@ static void add_counter(struct writer *writer, struct stage_tables *tables,
 			context_of(writer, (struct whereabouts){(int32_t)key->key - 1,
 								(int32_t)key->caller - 1, -1}));
 		break;
+	case ROW_HELD:
+	case ROW_HELD_INSTANCE:
+		add_hold(pair_entry(&tables->holds, writer->class_objects[key->id], 0), key, value);
+		return;
 	default:
 		add_object_counter(writer, tables, key, value);
 		return;
@@ -141,6 +164,18 @@ static json_t *regions_json(struct intern *regions)
 	return rows;
 }
 
+static json_t *holds_json(struct intern *holds)
+{
+	for (int32_t i = 0; i < (int32_t)holds->count; i++) {
+		struct hold_sums *sums = intern_value(holds, i);
+
+		/* The two are read at different moments while the program runs. */
+		if (sums->hottest_ns > sums->exclusive_ns)
+			sums->hottest_ns = sums->exclusive_ns;
+	}
+	return table_json(holds, 1);
+}
+
 static int compare_instances(const void *left, const void *right)
 {
 	const struct instance_row *one = left;
@@ -178,12 +213,12 @@ static json_t *instances_json(struct writer *writer, struct instance_row *rows, 
 
 static json_t *stage_json(struct writer *writer, const char *name, struct stage_tables *tables)
 {
-	return json_pack("{s:o,s:o,s:o,s:o,s:o,s:o,s:o}", "name", json_text(name), "arcs",
+	return json_pack("{s:o,s:o,s:o,s:o,s:o,s:o,s:o,s:o}", "name", json_text(name), "arcs",
 			 table_json(&tables->arcs, 2), "sites", table_json(&tables->sites, 2),
 			 "waits", table_json(&tables->waits, 1), "instances",
 			 instances_json(writer, tables->instances.items, tables->instances.count),
 			 "regions", regions_json(&tables->regions), "events",
-			 table_json(&tables->events, 2));
+			 table_json(&tables->events, 2), "holds", holds_json(&tables->holds));
 }
 
 void write_stages(struct writer *writer)
@@ -197,6 +232,7 @@ void write_stages(struct writer *writer)
 			.sites = INTERN_WITH(int64_t[3]),
 			.events = INTERN_WITH(struct counter_value),
 			.waits = INTERN_WITH(struct wait_row),
+			.holds = INTERN_WITH(struct hold_sums),
 			.regions = INTERN_WITH(struct counter_value[REGION_PART_COUNT]),
 		};
 	for (int32_t i = 0; i < (int32_t)facts->counters.count; i++) {

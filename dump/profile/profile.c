@@ -10,6 +10,7 @@ static void free_stage(struct stage *stage)
 	free(stage->arcs.items);
 	free(stage->sites.items);
 	free(stage->waits.items);
+	free(stage->holds.items);
 	free(stage->instances.items);
 	free(stage->regions.items);
 	free(stage->events.items);

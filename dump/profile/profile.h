@@ -224,11 +224,21 @@ struct event_count {
 	int64_t count, amount;
 };
 
+/* Estimates for the whole stage, from `timed_count` holds. */
+struct hold_row {
+	int32_t object;
+	int64_t timed_count;
+	int64_t exclusive_ns;
+	int64_t shared_ns;  /* summed over readers, who may overlap */
+	int64_t hottest_ns; /* the exclusive time of the instance that was held most */
+};
+
 struct stage {
 	const char *name;
 	VECTOR(struct arc) arcs;
 	VECTOR(struct site) sites;
 	VECTOR(struct waits) waits;
+	VECTOR(struct hold_row) holds; /* none in version 1 */
 	VECTOR(struct instance) instances;
 	VECTOR(struct region) regions;
 	VECTOR(struct event_count) events;

@@ -51,6 +51,19 @@ static void read_waits(struct reader *reader, const struct row *row)
 	VECTOR_PUSH(&last_stage(reader)->waits, waits);
 }
 
+static void read_hold(struct reader *reader, const struct row *row)
+{
+	struct hold_row hold = {
+		.object = read_object_value(reader, cell(row, 0, "object")),
+		.timed_count = read_amount(reader, cell(row, 1, "timed_count")),
+		.exclusive_ns = read_amount(reader, cell(row, 2, "exclusive_ns")),
+		.shared_ns = read_amount(reader, cell(row, 3, "shared_ns")),
+		.hottest_ns = read_amount(reader, cell(row, 4, "hottest_ns")),
+	};
+
+	VECTOR_PUSH(&last_stage(reader)->holds, hold);
+}
+
 static void read_instance(struct reader *reader, const json_t *entry)
 {
 	VECTOR_PUSH(&last_stage(reader)->instances,
@@ -94,6 +107,7 @@ static void read_stage(struct reader *reader, const json_t *entry)
 	read_nested_rows(reader, entry, "arcs", 3, read_arc);
 	read_nested_rows(reader, entry, "sites", 5, read_site);
 	read_nested_rows(reader, entry, "waits", 3, read_waits);
+	read_nested_rows(reader, entry, "holds", 5, read_hold);
 	read_entries(reader, entry, "instances", read_instance);
 	read_nested_rows(reader, entry, "regions", 9, read_region);
 	read_nested_rows(reader, entry, "events", 4, read_event_count);

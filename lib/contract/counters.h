@@ -12,7 +12,7 @@
 enum row_type {
 	/*                 key              tag's id         total */
 	ROW_ARC,      /* callee           the caller       the library's own: see hooks.c */
-	ROW_ACQUIRE,  /* call site        class            - */
+	ROW_ACQUIRE,  /* call site        class            the library's own: see holds.h */
 	ROW_WAIT,     /* call site        class, bucket    ns waited */
 	ROW_LONGEST,  /* 1                class            ns of the longest wait */
 	ROW_UNLOCK,   /* 1                class            ns in unlocks that woke a waiter */
@@ -20,6 +20,9 @@ enum row_type {
 	ROW_CREATED,  /* 1                class            - */
 	ROW_REGION,   /* body             enum region_part ns */
 	ROW_EVENT,    /* origin + 1       event            amount */
+	/* Estimates, which count the holds that were timed. */
+	ROW_HELD,          /* 1           class, by readers         ns held */
+	ROW_HELD_INSTANCE, /* object      class, in shared memory   ns held exclusively */
 	ROW_TYPE_COUNT,
 };
 
@@ -38,8 +41,9 @@ enum region_part {
  * repeat their type further down, where the tables' hash sees it.
  */
 #define ROW_TAG(type, id) ((uint64_t)(type) << 56 | (uint64_t)(type) << 32 | (uint64_t)(id))
-#define ROW_WAIT_TAG(object_class, bucket)                                                         \
-	ROW_TAG(ROW_WAIT, (uint64_t)(bucket) << ROW_CLASS_BITS | (object_class))
+#define ROW_PART_TAG(type, object_class, part)                                                     \
+	ROW_TAG(type, (uint64_t)(part) << ROW_CLASS_BITS | (object_class))
+#define ROW_WAIT_TAG(object_class, bucket) ROW_PART_TAG(ROW_WAIT, object_class, bucket)
 #define ROW_CLASS_BITS 17
 #define ROW_TAG_TYPE(tag) ((tag) >> 56 & 15)
 

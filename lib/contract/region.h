@@ -105,12 +105,21 @@ static inline uint64_t path_step(uint64_t path, uint64_t function)
 /* In place of the address of a held object that another thread has released. */
 #define HELD_RELEASED UINT64_MAX
 
+/* The library's own: see synch/holds.h. */
+struct hold_timer {
+	uint32_t
+		weight; /* the holds that this one stands for; 0 if it is not timed, or has ended */
+	uint32_t is_shared;
+	uint64_t since_ns;
+};
+
 /* A list of them ends at MAX_HELD, or before the first whose address is 0. */
 struct held_object {
 	uint64_t address; /* set last */
 	uint64_t site;
 	uint32_t object_class;
 	uint32_t depth; /* of the shadow stack when it was taken */
+	struct hold_timer timer;
 };
 
 enum transition_flag {

@@ -10,6 +10,8 @@
 #define LATER_TABLE_BITS 5
 #define GROWTH_BITS 2
 #define MAX_SHARED_BLOCK_BYTES (256U << 20)
+/* Set in the layout of the open tables of counters_aside(). */
+#define ASIDE (1U << 31)
 
 static struct counter_row no_row;
 const struct open_table no_counters = {.rows = (char *)&no_row};
@@ -107,7 +109,7 @@ static struct open_table *add_table(struct thread *self, uint32_t stage, uint32_
 	if (!shared)
 		return NULL;
 	shared->stage = stage;
-	shared->layout = layout;
+	shared->layout = layout & ~ASIDE;
 	/* Release: harvest_block() in the sampler reads the rest once it sees the size. */
 	STORE_RELEASE(shared->rows, rows);
 
@@ -150,7 +152,7 @@ static struct open_table *grow_table(struct thread *self, const struct open_tabl
 
 static void use_table(struct thread *self, const struct open_table *table)
 {
-	if (LOAD(self->counters) == table)
+	if (LOAD(self->counters) == table || table->layout & ASIDE)
 		return;
 	/* Sequential, with close_table(): either it resets this or we see what has changed. */
 	__atomic_store_n(&self->counters, table, __ATOMIC_SEQ_CST);
@@ -173,10 +175,9 @@ static bool claim(struct counter_row *row, uint64_t key, uint64_t tag)
 	return true;
 }
 
-static COLD struct counter_row *add_row(struct thread *self, uint64_t key, uint64_t tag)
+static COLD struct counter_row *add_row(struct thread *self, struct open_table *table, uint64_t key,
+					uint64_t tag)
 {
-	struct open_table *table = newest_table(self, LOAD(current_stage), LOAD(current_layout));
-
 	while (table) {
 		struct counter_row *row = counters_probe(table, key, tag);
 
@@ -198,7 +199,21 @@ struct counter_row *counters_insert(struct thread *self, uint64_t key, uint64_t 
 {
 	struct counter_row *row = counters_find(self, key, tag);
 
-	return row ? row : add_row(self, key, tag);
+	if (row)
+		return row;
+	return add_row(self, newest_table(self, LOAD(current_stage), LOAD(current_layout)), key,
+		       tag);
+}
+
+struct counter_row *counters_aside(struct thread *self, uint64_t key, uint64_t tag, bool added)
+{
+	struct open_table *table =
+		newest_table(self, LOAD(current_stage), LOAD(current_layout) | ASIDE);
+	struct counter_row *row = table ? counters_probe(table, key, tag) : NULL;
+
+	if (row && row->key)
+		return row;
+	return added ? add_row(self, table, key, tag) : NULL;
 }
 
 static void close_table(struct thread *thread)

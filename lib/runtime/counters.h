@@ -65,6 +65,12 @@ ALWAYS_INLINE struct counter_row *counters_find(const struct thread *self, uint6
 /* The row, added if new. Never NULL: counts that find no room go to a row that nobody reads. */
 struct counter_row *counters_insert(struct thread *self, uint64_t key, uint64_t tag);
 
+/*
+ * A row in tables of their own, where it cannot displace one that a fast path peeks for. NULL if it
+ * is neither there nor to be `added`.
+ */
+struct counter_row *counters_aside(struct thread *self, uint64_t key, uint64_t tag, bool added);
+
 /* For a thread that gets a new slot. */
 void counters_forget(struct thread *thread);
 

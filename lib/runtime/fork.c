@@ -81,8 +81,11 @@ static void resume_thread(struct thread *self)
 	}
 	self->former_base = inheritance->base;
 	self->former_limit = inheritance->limit;
-	for (uint32_t i = 0; i < MAX_HELD && inheritance->held[i].address; i++)
+	for (uint32_t i = 0; i < MAX_HELD && inheritance->held[i].address; i++) {
+		/* The parent counts the hold. */
+		inheritance->held[i].timer.weight = 0;
 		*local.held_end++ = inheritance->held[i];
+	}
 	SIGNAL_FENCE();
 	local.thread = self;
 	capture_begin_after_fork(self);

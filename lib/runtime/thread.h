@@ -60,6 +60,19 @@ struct thread_tables {
 	void *later[MAX_COUNTER_BLOCKS];          /* open tables, each twice as many as the last */
 };
 
+#define HOLD_CANDIDATES 32
+
+/* See synch/holds.c. */
+struct hold_sampler {
+	uint64_t last_ns;    /* when the latest timed hold began */
+	uint64_t reading_ns; /* the least that reading the clock has taken */
+	uint64_t random;
+	struct hold_candidate {
+		uint64_t address;
+		uint64_t lead_ns;
+	} candidates[HOLD_CANDIDATES];
+};
+
 /* Only its thread touches it, apart from `counters`, `timer` and `in_use`. */
 struct thread {
 	/* The fast paths use only this first cache line. */
@@ -94,6 +107,7 @@ struct thread {
 	struct thread_tables tables;
 	uint32_t instance_rows;
 	uint64_t last_contended;
+	struct hold_sampler holds;
 
 	int timer; /* or 0; any thread may take it */
 	struct copy_buffer capture_buffer;

@@ -119,6 +119,7 @@ static void enter_finish(struct entrance *entrance)
 	held_acquire(entrance->thread->self, entrance->lock, entrance->wait.object_class,
 		     entrance->wait.site);
 	team_wait_end(entrance->thread, &entrance->wait);
+	hold_restart(entrance->lock);
 }
 
 /* The runtime keeps these locks to itself, so its start function stands for each. */

@@ -50,6 +50,7 @@ static void set(const struct provided_function *block, const struct provided_fun
 	((omp_function *)FUNCTION_AT(block, site))(lock);
 	held_acquire(self, lock, object_class, site);
 	wait_end(&wait, false);
+	hold_restart(lock);
 }
 
 static int test(const struct provided_function *function, void *lock, struct caller *caller)

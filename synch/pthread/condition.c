@@ -104,6 +104,7 @@ int condition_wait(pthread_cond_t *condition, pthread_mutex_t *mutex, condition_
 	wait_finish(&wait, result == ETIMEDOUT);
 	cleanup_pop(&relock.cleanup, 0);
 	count_both_waits(&wait, mutex, lock_class);
+	hold_restart(mutex);
 	return result;
 }
 

@@ -111,6 +111,7 @@ NOINLINE int mutex_unlock(pthread_mutex_t *mutex, int (*unlock)(pthread_mutex_t 
 	if (local.thread == &detached)
 		return unlock(mutex);
 
+	struct hold hold = hold_stop(held_find(mutex));
 	bool is_known = libc_has(LIBC_KNOWN_LAYOUT);
 
 	if (is_known && !checks_its_owner(mutex))
@@ -120,8 +121,10 @@ NOINLINE int mutex_unlock(pthread_mutex_t *mutex, int (*unlock)(pthread_mutex_t 
 
 	uint32_t object_class =
 		is_known && mutex_has_sleepers(mutex) ? class_if_known(KIND_MUTEX, mutex) : 0;
+	int result = object_class ? unlock_and_wake(mutex, unlock, object_class) : unlock(mutex);
 
-	return object_class ? unlock_and_wake(mutex, unlock, object_class) : unlock(mutex);
+	hold_count(&hold);
+	return result;
 }
 
 EXPORT int pthread_mutex_init(pthread_mutex_t *mutex, const pthread_mutexattr_t *attributes)
@@ -142,7 +145,7 @@ EXPORT int pthread_mutex_destroy(pthread_mutex_t *mutex)
 	return result;
 }
 
-/* These three are reached by a jump, so their caller is the program. */
+/* These are reached by a jump, so their caller is the program. */
 static NOINLINE int lock_slowly(pthread_mutex_t *mutex)
 {
 	return mutex_lock(mutex, block, NO_DEADLINE, CALLER);
@@ -152,6 +155,20 @@ static NOINLINE int record_slowly(pthread_mutex_t *mutex)
 {
 	mutex_tried(mutex, CALLER);
 	return 0;
+}
+
+static NOINLINE int start_timing(pthread_mutex_t *mutex, struct counter_row *row)
+{
+	hold_start(mutex, row);
+	return 0;
+}
+
+static NOINLINE int lock_and_start_timing(pthread_mutex_t *mutex, struct counter_row *row)
+{
+	int result = RESOLVED(pthread_mutex_lock)(mutex);
+
+	hold_start(mutex, row);
+	return result;
 }
 
 static NOINLINE FAST_PATH int lock_among_threads(pthread_mutex_t *mutex, struct counter_row *row)
@@ -165,9 +182,8 @@ static NOINLINE FAST_PATH int lock_among_threads(pthread_mutex_t *mutex, struct 
 	/* A fork in a signal handler may have left it `detached`, whose limit is NULL. */
 	if (unlikely(entry >= self->held_limit))
 		return record_slowly(mutex);
-	row->count++;
 	held_push(self, entry, mutex, (uint32_t)row->tag, row->key);
-	return 0;
+	return hold_is_due(row) ? start_timing(mutex, row) : 0;
 }
 
 /* The mutex's class if that is quickly found; else a number that no counter has. */
@@ -195,8 +211,9 @@ EXPORT FAST_PATH int pthread_mutex_lock(pthread_mutex_t *mutex)
 	/* Nobody can take it first, and unlike a try, the lock then needs no atomic instruction. */
 	if (unlikely(!mutex_is_free(mutex)) || unlikely(entry >= self->held_limit))
 		return lock_slowly(mutex);
-	row->count++;
 	held_push(self, entry, mutex, (uint32_t)tag, site);
+	if (hold_is_due(row))
+		return lock_and_start_timing(mutex, row);
 	return RESOLVED(pthread_mutex_lock)(mutex);
 }
 

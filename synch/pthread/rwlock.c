@@ -73,6 +73,13 @@ ALWAYS_INLINE int take(pthread_rwlock_t *lock, struct lock_calls calls,
 			 calls, deadline, caller);
 }
 
+ALWAYS_INLINE int taken_to_read(int result, pthread_rwlock_t *lock)
+{
+	if (result == 0)
+		hold_mark_shared(lock);
+	return result;
+}
+
 EXPORT int pthread_rwlock_init(pthread_rwlock_t *lock, const pthread_rwlockattr_t *attributes)
 {
 	int result = REAL(pthread_rwlock_init)(lock, attributes);
@@ -90,23 +97,23 @@ EXPORT int pthread_rwlock_destroy(pthread_rwlock_t *lock)
 
 EXPORT int pthread_rwlock_rdlock(pthread_rwlock_t *lock)
 {
-	return take(lock, reading, NO_DEADLINE, CALLER);
+	return taken_to_read(take(lock, reading, NO_DEADLINE, CALLER), lock);
 }
 
 EXPORT int pthread_rwlock_timedrdlock(pthread_rwlock_t *lock, const struct timespec *time)
 {
-	return take(lock, reading, DEADLINE(time), CALLER);
+	return taken_to_read(take(lock, reading, DEADLINE(time), CALLER), lock);
 }
 
 EXPORT int pthread_rwlock_clockrdlock(pthread_rwlock_t *lock, clockid_t clock,
 				      const struct timespec *time)
 {
-	return take(lock, reading, CLOCK_DEADLINE(clock, time), CALLER);
+	return taken_to_read(take(lock, reading, CLOCK_DEADLINE(clock, time), CALLER), lock);
 }
 
 EXPORT int pthread_rwlock_tryrdlock(pthread_rwlock_t *lock)
 {
-	return tried(try_reading(lock), lock, CALLER);
+	return taken_to_read(tried(try_reading(lock), lock, CALLER), lock);
 }
 
 EXPORT int pthread_rwlock_wrlock(pthread_rwlock_t *lock)

@@ -67,6 +67,8 @@ static void each_fault_is_named(void)
 		{"threads.1.affinity", "[[0, 0]]", "cpu_set 0"},
 		{"threads.1.name", "5", "threads[1]: name is not a string"},
 		{"stages.0.sites", "[[1, 0, 1, 1, 1]]", "sites[0]: object 1"},
+		{"stages.0.holds", "[[1, 1, 1, 1, 1]]", "holds[0]: object 1"},
+		{"stages.0.holds", "[[0, 1, 1, -2, 1]]", "shared_ns -2"},
 		{"machine.quota", "{\"quota_ns\": 5, \"period_ns\": 0}", "period_ns 0"},
 	};
 
@@ -96,6 +98,28 @@ static void layout_and_number_style_mean_nothing(void)
 		"\"run\":{\"wall_ns\":1e3,\"end\":\"exit\"},\"format\":\"qprof\"}\r\n";
 
 	CU_ASSERT_STRING_EQUAL(parse(text, strlen(text)).text, "");
+}
+
+static void holds_are_read_if_present(void)
+{
+	for (size_t count = 0; count <= 1; count++) {
+		write_small_profile();
+		if (count)
+			script_put("stages.0.holds", "[[0, 2, 9, 3, 7]]");
+
+		char *text = script_text();
+		struct problem problem = {0};
+		struct profile *profile = profile_parse(text, strlen(text), "p.json", &problem);
+
+		CU_ASSERT_PTR_NOT_NULL_FATAL(profile);
+		CU_ASSERT_EQUAL(profile->stages.items[0].holds.count, count);
+		FOR_EACH (row, &profile->stages.items[0].holds)
+			CU_ASSERT(row->object == 0 && row->timed_count == 2 &&
+				  row->exclusive_ns == 9 && row->shared_ns == 3 &&
+				  row->hottest_ns == 7);
+		profile_free(profile);
+		free(text);
+	}
 }
 
 static void names_are_made_harmless(void)
@@ -190,5 +214,6 @@ static void the_final_profile_of_a_zombie_is_waited_for(void)
 
 RUN_SUITE("load", TEST(every_truncation_is_refused), TEST(each_fault_is_named),
 	  TEST(a_newer_version_is_named_whatever_its_tables_hold),
-	  TEST(layout_and_number_style_mean_nothing), TEST(names_are_made_harmless),
-	  TEST(gzip_is_read_and_checked), TEST(the_final_profile_of_a_zombie_is_waited_for))
+	  TEST(layout_and_number_style_mean_nothing), TEST(holds_are_read_if_present),
+	  TEST(names_are_made_harmless), TEST(gzip_is_read_and_checked),
+	  TEST(the_final_profile_of_a_zombie_is_waited_for))
