@@ -110,6 +110,15 @@ static void disguise_installed(int signal)
 		kernel_sigaction(signal, &action, NULL);
 }
 
+static void reveal_installed(int signal)
+{
+	struct kernel_sigaction action = {0};
+
+	if (LOAD(handler_count) && kernel_sigaction(signal, NULL, &action) &&
+	    reveal(&action, latest_of(signal)))
+		kernel_sigaction(signal, &action, NULL);
+}
+
 void handlers_intercept(void)
 {
 	libc_is_next = real_is_libc(REAL(sigaction));
@@ -121,12 +130,8 @@ void handlers_intercept(void)
 void handlers_restore(void)
 {
 	STORE(is_intercepting, false);
-	for (int signal = 1; signal <= KERNEL_SIGNALS && LOAD(handler_count); signal++) {
-		struct kernel_sigaction action = {0};
-
-		if (kernel_sigaction(signal, NULL, &action) && reveal(&action, latest_of(signal)))
-			kernel_sigaction(signal, &action, NULL);
-	}
+	for (int signal = 1; signal <= KERNEL_SIGNALS; signal++)
+		reveal_installed(signal);
 }
 
 void handlers_note_call(int signal, bool was_set, struct kernel_sigaction *old)
@@ -150,14 +155,28 @@ static void to_libc(struct sigaction *to, const struct kernel_sigaction *from)
 	__builtin_memcpy(&to->sa_mask, &from->mask, sizeof(from->mask));
 }
 
-/* A sanitizer that comes next installs a handler of its own, so that is the one to disguise. */
+/* A sanitizer that comes next installs a handler of its own, and expects to find that again. */
+static int call_other_wrapper(int signal, const struct sigaction *wanted, struct sigaction *old)
+{
+	if (old)
+		reveal_installed(signal);
+
+	int result = REAL(sigaction)(signal, wanted, old);
+
+	disguise_installed(signal);
+	return result;
+}
+
 EXPORT int sigaction(int signal, const struct sigaction *wanted, struct sigaction *old)
 {
+	if (!libc_is_next)
+		return call_other_wrapper(signal, wanted, old);
+
 	const struct handler *spent = latest_of(signal);
 	struct kernel_sigaction action = wanted ? from_libc(wanted) : (struct kernel_sigaction){0};
 	struct sigaction disguised;
 
-	if (wanted && libc_is_next && disguise(signal, &action)) {
+	if (wanted && disguise(signal, &action)) {
 		disguised = *wanted;
 		to_libc(&disguised, &action);
 		wanted = &disguised;
@@ -165,8 +184,6 @@ EXPORT int sigaction(int signal, const struct sigaction *wanted, struct sigactio
 
 	int result = REAL(sigaction)(signal, wanted, old);
 
-	if (result == 0 && wanted && !libc_is_next)
-		disguise_installed(signal);
 	if (result == 0 && old) {
 		action = from_libc(old);
 		if (reveal(&action, spent))
@@ -181,9 +198,14 @@ EXPORT int sigaction(int signal, const struct sigaction *wanted, struct sigactio
 	DECLARE_REAL_VERSION(wrap_##name, name, NULL);                                             \
 	sighandler_t wrap_##name(int number, sighandler_t wanted)                                  \
 	{                                                                                          \
+		if (!libc_is_next)                                                                 \
+			reveal_installed(number);                                                  \
+                                                                                                   \
 		sighandler_t old = REAL(wrap_##name)(number, wanted);                              \
 		const struct handler *handler = handler_of_entry(old);                             \
                                                                                                    \
+		if (!libc_is_next)                                                                 \
+			disguise_installed(number);                                                \
 		return handler ? (sighandler_t)(void *)handler->function : old;                    \
 	}
 

@@ -72,6 +72,8 @@ class Handlers(Case):
             if self.execute(plain, status=None, env=env).status:
                 self.skipTest(f"the {sanitizer} sanitizer does not run here")
             self.assertIn("on 1 1 1", self.sampled("bare_sigaltstack", build=build, env=env))
+            self.assertRegex(self.sampled("old_actions", build=build, env=env),
+                             r"(?s)^1 0 .*\n1\n$")
 
 
 class Resources(Case):
