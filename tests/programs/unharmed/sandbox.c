@@ -19,6 +19,17 @@
 		ALLOW(fstat), ALLOW(newfstatat), ALLOW(getrandom), ALLOW(clone), ALLOW(clone3),    \
 		ALLOW(wait4), ALLOW(set_robust_list), ALLOW(rseq), ALLOW(rt_sigaction),            \
 		ALLOW(rt_sigprocmask)
+#define CALCULATE(operation, value) BPF_STMT(BPF_ALU | BPF_##operation | BPF_K, value)
+#define ALLOW_UNLESS(test, value) BPF_JUMP(BPF_JMP | BPF_##test | BPF_K, value, 1, 0), RETURN(ALLOW)
+/* Uses every kind of instruction, and ends with the number that it began with. */
+#define DETOUR                                                                                     \
+	CALCULATE(ADD, 3), CALCULATE(MUL, 6), CALCULATE(LSH, 2), CALCULATE(OR, 1),                 \
+		ALLOW_UNLESS(JSET, 1), ALLOW_UNLESS(JGT, 72), ALLOW_UNLESS(JGE, 73),               \
+		CALCULATE(XOR, 3), BPF_STMT(BPF_ST, 5), BPF_STMT(BPF_LD | BPF_IMM, 0),             \
+		BPF_STMT(BPF_LDX | BPF_MEM, 5), BPF_STMT(BPF_MISC | BPF_TXA, 0),                   \
+		CALCULATE(RSH, 2), CALCULATE(DIV, 6), CALCULATE(SUB, 3), CALCULATE(NEG, 0),        \
+		CALCULATE(NEG, 0), CALCULATE(AND, 0xfff), BPF_STMT(BPF_JMP | BPF_JA, 1),           \
+		RETURN(ALLOW)
 #define FILTER(...)                                                                                \
 	(&(struct sock_fprog){LENGTH(((struct sock_filter[]){LOAD_FIELD(nr), __VA_ARGS__})),       \
 			      (struct sock_filter[]){LOAD_FIELD(nr), __VA_ARGS__}})
@@ -81,7 +92,7 @@ static long forbids_other_calls(void)
 
 static long forbids_sockets(void)
 {
-	install(FILTER(FORBID(socket), RETURN(ALLOW)));
+	install(FILTER(DETOUR, FORBID(socket), RETURN(ALLOW)));
 	work_in_every_way();
 	return execute("work_in_every_way");
 }
