@@ -9,7 +9,7 @@ run_on = $(if $(strip $(2)),$(call show,LINT,$(firstword $(1))) $(1) $(2))
 
 lint:
 	@+$(parallel_make) --keep-going --output-sync lint-format lint-python lint-shell lint-man \
-		lint-page lint-tidy
+		lint-page lint-layers lint-tidy
 
 format:
 	$(call run_on,clang-format -i,$(CODE_FILES))
@@ -34,6 +34,13 @@ lint-page:
 	$(call run_on,tsc --project,$(call find_files,$(FILES),-name tsconfig.json))
 	$(call run_on,node .ci/lint-css.js,$(call find_files,$(FILES),-name '*.css'))
 
+# Only the region's source knows the region, and the sampler's core knows no source.
+lint-layers:
+	$(call show,LINT,layers) ! grep -rnE --exclude-dir=region --exclude=region.h \
+		'include "(lib/contract/(region|catalog)|dedicated/sources/region/reader)\.h' \
+		dedicated dump lib/common lib/contract
+	@! grep -rn 'include "dedicated/sources/' dedicated/sample dedicated/write
+
 # Headers are checked through the files that include them.
 TIDY_TARGETS := $(addprefix tidy/,$(filter-out %.h %.hpp,$(CODE_FILES)))
 MPI_CFLAGS = $(call pkg_config_once,MPI_CFLAGS,--cflags mpi-c)
@@ -45,7 +52,7 @@ lint-tidy: $(TIDY_TARGETS)
 $(TIDY_TARGETS): tidy/%:
 	@clang-tidy --quiet $* -- $(TIDY_FLAGS) -fno-caret-diagnostics
 
-.PHONY: lint format lint-format lint-python lint-shell lint-man lint-page lint-tidy $(TIDY_TARGETS)
+.PHONY: lint format lint-format lint-python lint-shell lint-man lint-page lint-layers lint-tidy $(TIDY_TARGETS)
 
 # Links the library, which needs only libc, and compiles the two programs against this machine's
 # copies of their libraries' headers.

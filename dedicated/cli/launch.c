@@ -7,7 +7,7 @@
 #include "dedicated/serve/sampler.h"
 #include "dedicated/serve/settings.h"
 #include "lib/common/memory.h"
-#include "lib/contract/region.h"
+#include "lib/contract/basics.h"
 
 #include <err.h>
 #include <errno.h>

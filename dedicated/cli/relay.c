@@ -2,7 +2,7 @@
 
 #include "dedicated/serve/events.h"
 #include "dedicated/serve/settings.h"
-#include "lib/contract/region.h"
+#include "lib/contract/basics.h"
 
 #include <err.h>
 #include <limits.h>

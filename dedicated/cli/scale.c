@@ -7,7 +7,7 @@
 #include "dedicated/serve/shell.h"
 #include "dedicated/write/output.h"
 #include "lib/common/memory.h"
-#include "lib/contract/region.h"
+#include "lib/contract/basics.h"
 #include "lib/contract/session.h"
 
 #include <err.h>

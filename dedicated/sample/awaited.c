@@ -1,7 +1,6 @@
 #include "dedicated/sample/awaited.h"
 
 #include "dedicated/sample/tasks.h"
-#include "dedicated/sample/transitions.h"
 #include "lib/contract/glibc_locks.h"
 
 #include <stdlib.h>
@@ -60,45 +59,35 @@ static bool holds(const struct company *company, const struct sighting *waiter,
 {
 	for (uint32_t i = 0; i < other->held_count; i++) {
 		if (company->snapshot->held_addresses.items[other->first_held + i] ==
-		    waiter->transition.address)
+		    waiter->address)
 			return true;
 	}
 	return false;
 }
 
-static bool is_joined(const struct company *company, const struct sighting *waiter,
-		      const struct sighting *other)
+static bool takes_part(const struct company *company, const struct sighting *waiter,
+		       const struct sighting *other)
 {
-	const struct slot *slot = task_slot(other->task);
-
-	(void)company;
-	return slot && LOAD(slot->handle) == waiter->transition.address;
+	return SOURCE_ASK(other->task->image->source, takes_part, task_thread(other->task),
+			  kind_awaited(company, waiter), waiter->address);
 }
 
 static bool is_late_for_barrier(const struct company *company, const struct sighting *waiter,
 				const struct sighting *other)
 {
-	const struct slot *slot = task_slot(other->task);
-
-	if (!slot || (kind_awaited(company, other) == KIND_BARRIER &&
-		      other->transition.address == waiter->transition.address))
-		return false;
-	for (unsigned i = 0; i < RECENT_BARRIERS; i++) {
-		if (LOAD(slot->barriers[i]) == waiter->transition.address)
-			return true;
-	}
-	return false;
+	return (kind_awaited(company, other) != KIND_BARRIER ||
+		other->address != waiter->address) &&
+	       takes_part(company, waiter, other);
 }
 
 /* A member that has opened a nested team shows that team instead, under its own slot. */
 static bool is_team_mate(const struct sighting *waiter, const struct sighting *other)
 {
-	uint64_t team = waiter->transition.team;
-	uint64_t other_team = other->transition.team;
+	struct team team = waiter->seen.team;
+	struct team others = other->seen.team;
 
-	return team &&
-	       (other_team == team || (TEAM_LEVEL(other_team) > TEAM_LEVEL(team) &&
-				       (int32_t)TEAM_SLOT(other_team) == other->task->slot));
+	return team.id && (others.id == team.id ||
+			   (others.level > team.level && others.leader_slot == other->task->slot));
 }
 
 static bool is_active_mate(const struct company *company, const struct sighting *waiter,
@@ -108,7 +97,7 @@ static bool is_active_mate(const struct company *company, const struct sighting 
 
 	if (!is_team_mate(waiter, other))
 		return false;
-	return other->transition.team != waiter->transition.team ||
+	return other->seen.team.id != waiter->seen.team.id ||
 	       (kind != KIND_OMP_BARRIER && kind != KIND_OMP_IDLE &&
 		kind != kind_awaited(company, waiter));
 }
@@ -116,15 +105,14 @@ static bool is_active_mate(const struct company *company, const struct sighting 
 static bool runs_a_task(const struct company *company, const struct sighting *waiter,
 			const struct sighting *other)
 {
-	return is_active_mate(company, waiter, other) &&
-	       (other->transition.flags & TRANSITION_IN_TASK);
+	return is_active_mate(company, waiter, other) && other->seen.is_in_task;
 }
 
 static bool opened_the_team(const struct company *company, const struct sighting *waiter,
 			    const struct sighting *other)
 {
 	(void)company;
-	return other->task->slot == (int32_t)TEAM_SLOT(waiter->transition.team);
+	return other->task->slot == waiter->seen.team.leader_slot;
 }
 
 /* Shared memory has one address in processes that were forked from one another. */
@@ -141,16 +129,16 @@ static int32_t holders_elsewhere(const struct company *company, const struct sig
 static int32_t owner_of_mutex(const struct company *company, const struct sighting *waiter)
 {
 	struct recording *recording = company->recording;
-	bool has_lasted = !waiter->is_outdated &&
-			  company->snapshot->time_ns >= waiter->transition.time_ns + NS_PER_MS;
+	bool has_lasted = !waiter->seen.is_outdated &&
+			  company->snapshot->time_ns >= waiter->seen.since_ns + NS_PER_MS;
 	pthread_mutex_t mutex;
 
 	if ((!has_lasted && recording->images.count == 1) ||
-	    procfs_read_memory(task_process_id(waiter->task), waiter->transition.address, &mutex,
+	    procfs_read_memory(task_thread(waiter->task).memory_id, waiter->address, &mutex,
 			       sizeof(mutex)) != sizeof(mutex))
 		return AWAITED_HANDOFF;
 
-	int32_t owner = thread_of_tid(recording, mutex_owner(&mutex));
+	int32_t owner = thread_of_tid(&recording->rows, mutex_owner(&mutex));
 
 	if ((has_lasted || mutex_kind(&mutex) & MUTEX_SHARED) && owner >= 0 &&
 	    owner != waiter->task->thread)
@@ -177,7 +165,7 @@ static int32_t find_for(const struct company *company, const struct sighting *wa
 
 	switch (kind) {
 	case KIND_JOIN:
-		return pick(company, waiter, is_joined, AWAITED_HANDOFF);
+		return pick(company, waiter, takes_part, AWAITED_HANDOFF);
 	case KIND_BARRIER:
 		return pick(company, waiter, is_late_for_barrier, AWAITED_NEVER);
 	case KIND_OMP_IDLE:
@@ -199,57 +187,39 @@ static int32_t find_for(const struct company *company, const struct sighting *wa
 	}
 }
 
-static int32_t outcome(struct recording *recording, uint32_t waker, bool timed_out)
+static int32_t outcome(struct recording *recording, struct wait_end end)
 {
-	return timed_out ? AWAITED_TIMEOUT
-			 : set_of_one(recording, thread_of_tid(recording, (pid_t)waker));
-}
-
-/* If the ring has moved past the wait's end, a later wait on the same class stands in for it. */
-static int32_t find_outcome(struct recording *recording, const struct task *task,
-			    const struct slot *slot)
-{
-	uint64_t latest = transition_latest(slot);
-	struct transition wait;
-	struct transition end;
-
-	if (transition_read(slot, task->pending_serial + 1, &end))
-		return outcome(recording, end.waker, end.flags & TRANSITION_TIMED_OUT);
-	for (uint64_t back = TRANSITION_RING; back > 0; back--) {
-		if (transition_read(slot, latest - back, &wait) &&
-		    wait.object_class == task->pending_class &&
-		    transition_read(slot, latest - back + 1, &end))
-			return outcome(recording, end.waker, end.flags & TRANSITION_TIMED_OUT);
-	}
-	return AWAITED_UNKNOWN;
+	return end.timed_out ? AWAITED_TIMEOUT
+			     : set_of_one(recording, thread_of_tid(&recording->rows, end.waker));
 }
 
 void awaited_settle(struct recording *recording, struct task *task)
 {
-	const struct slot *slot = task_slot(task);
+	struct wait_end end;
 
-	if (!task->pending_serial || !slot || transition_latest(slot) <= task->pending_serial)
+	if (!task->pending.serial ||
+	    !SOURCE_ASK(task->image->source, find_wait_end, task_thread(task), task->pending.serial,
+			task->pending.object_class, &end))
 		return;
 
-	int32_t awaited = find_outcome(recording, task, slot);
+	int32_t awaited = outcome(recording, end);
 	int32_t index = task->last_sample;
 
-	task->pending_serial = 0;
+	task->pending.serial = 0;
 	for (; index >= 0; index = recording->window.samples.items[index].previous) {
 		struct sample *sample = &recording->window.samples.items[index];
 
 		if (sample->awaited == AWAITED_NEVER)
 			sample->awaited = awaited;
 	}
-	if (task->pending_since_ns < recording->window.start_ns)
+	if (task->pending.since_ns < recording->window.start_ns)
 		series_resolve(&recording->facts.series, task->thread, awaited,
-			       recording->window.start_ns - task->pending_since_ns);
+			       recording->window.start_ns - task->pending.since_ns);
 }
 
 static bool wait_alike(const struct sighting *one, const struct sighting *other)
 {
-	return one->transition.address == other->transition.address &&
-	       one->transition.team == other->transition.team &&
+	return one->address == other->address && one->seen.team.id == other->seen.team.id &&
 	       one->activity.object_class == other->activity.object_class;
 }
 
@@ -261,9 +231,11 @@ void awaited_find(struct recording *recording, const struct snapshot *snapshot,
 	int32_t last_found = AWAITED_UNKNOWN;
 
 	for (struct sighting *waiter = sightings; waiter < sightings + count; waiter++) {
+		const struct observation *seen = &waiter->seen;
+
 		waiter->awaited = AWAITED_UNKNOWN;
 		/* The test spares a crowd's slots a second visit. */
-		if (waiter->is_outdated || waiter->serial != waiter->task->pending_serial)
+		if (seen->is_outdated || seen->progress.serial != waiter->task->pending.serial)
 			awaited_settle(recording, waiter->task);
 		if (waiter->activity.object_class < 0)
 			continue;
@@ -273,12 +245,12 @@ void awaited_find(struct recording *recording, const struct snapshot *snapshot,
 		waiter->awaited = last_found;
 		if (last_found != AWAITED_NEVER)
 			continue;
-		if (waiter->is_outdated) {
-			waiter->awaited = outcome(recording, waiter->waker, waiter->timed_out);
-		} else {
-			waiter->task->pending_serial = waiter->serial;
-			waiter->task->pending_since_ns = waiter->transition.time_ns;
-			waiter->task->pending_class = waiter->transition.object_class;
-		}
+		if (seen->is_outdated)
+			waiter->awaited = outcome(recording, seen->end);
+		else if (seen->awaited.object_class < 0) /* only its sleep was seen */
+			waiter->awaited = AWAITED_UNKNOWN;
+		else
+			waiter->task->pending = (struct pending_wait){
+				seen->progress.serial, seen->since_ns, seen->awaited.object_class};
 	}
 }

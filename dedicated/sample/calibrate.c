@@ -1,5 +1,6 @@
 #include "dedicated/sample/calibrate.h"
 
+#include "dedicated/sample/recording.h"
 #include "lib/contract/session.h"
 
 #include <math.h>

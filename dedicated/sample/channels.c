@@ -1,7 +1,7 @@
 #include "dedicated/sample/channels.h"
 
 #include "dedicated/sample/socket_pairs.h"
-#include "lib/contract/region.h"
+#include "lib/contract/basics.h"
 
 #include <dirent.h>
 #include <fcntl.h>

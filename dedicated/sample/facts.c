@@ -9,13 +9,14 @@
 /* Each takes up to four of the 65,530 mappings that a process usually may have. */
 #define MAX_MODULES 12288
 #define MAX_COUNTERS (1U << 19)
+#define MAX_TRIGGERS 4096
 
 void facts_init(struct facts *facts)
 {
 	*facts = (struct facts){
 		.modules = INTERN_WITH(struct module),
 		.nodes = INTERN_WITH(uint32_t),
-		.bodies = INTERN_WITH(uint64_t),
+		.bodies = INTERN_WITH(bool),
 		.counters = INTERN_WITH(struct counter_value),
 	};
 	intern_string(&facts->stages, "");
@@ -120,4 +121,18 @@ void facts_count(struct facts *facts, struct intern *counters, const struct coun
 		sum->total = (int64_t)((uint64_t)sum->total + value.total);
 	else if (value.total > sum->total)
 		sum->total = value.total;
+}
+
+void facts_add_trigger(struct facts *facts, uint64_t time_ns)
+{
+	size_t at = facts->triggers.count;
+
+	if (at == MAX_TRIGGERS) {
+		facts->losses[LOST_TRIGGERS]++;
+		return;
+	}
+	VECTOR_PUSH(&facts->triggers, time_ns);
+	for (; at > 0 && facts->triggers.items[at - 1] > time_ns; at--)
+		facts->triggers.items[at] = facts->triggers.items[at - 1];
+	facts->triggers.items[at] = time_ns;
 }

@@ -5,7 +5,9 @@
 #include "dedicated/placement/quota.h"
 #include "dedicated/sample/series.h"
 #include "lib/common/intern.h"
-#include "lib/contract/region.h"
+#include "lib/contract/basics.h"
+#include "lib/contract/counters.h"
+#include "lib/contract/losses.h"
 
 /* An address that means the same in every process: a module's id + 1, and an address in its file.
  */
@@ -28,8 +30,7 @@ enum node_kind {
 	NODE_NATIVE,    /* a native frame, called by its parent */
 	NODE_HOST,      /* the native frame in which the shadow frame before it runs */
 	NODE_LOOSE,     /* a native frame whose callers are unknown */
-	NODE_ELSEWHERE, /* the frames after it are another stack's than those before: a coroutine's
-			 */
+	NODE_ELSEWHERE, /* the frames after it are on another stack: a coroutine's */
 	NODE_THREAD,    /* the code is the start function */
 	NODE_OPENMP_THREAD,
 	NODE_OVERFLOW,
@@ -167,7 +168,8 @@ struct interval {
 	  "threads are missing because too many were alive at once")                               \
 	X(LOST_FILES, "files",                                                                     \
 	  "sleeps are shown under [other files] because there were too many files")                \
-	X(LOST_PEERS, "peers", "processes had too many descriptors to tell all who waited for them") \
+	X(LOST_PEERS, "peers",                                                                     \
+	  "processes had too many descriptors to tell all who waited for them")                    \
 	X(LOST_AFFINITIES, "affinities",                                                           \
 	  "changes of affinity were dropped because there were too many")                          \
 	X(LOST_THREADS, "thread_rows", "threads share a row with earlier ones like them")          \
@@ -233,11 +235,11 @@ enum seat {
 #define FACT_TABLES(X)                                                                             \
 	X(modules)  /* path and build id -> struct module */                                       \
 	X(nodes)    /* struct node -> its depth, as uint32_t */                                    \
-	X(bodies)   /* code_t of an OpenMP body -> FUNCTION_REGION or FUNCTION_TASK */             \
+	X(bodies)   /* code_t of an OpenMP body -> whether it is a task's, as bool */              \
 	X(classes)  /* struct object_class */                                                      \
 	X(held)     /* arrays of struct held_lock */                                               \
 	X(targets)  /* strings */                                                                  \
-	X(commands) /* arguments, each ended by a zero unless it is cut */ \
+	X(commands) /* arguments, each ended by a zero unless it is cut */                         \
 	X(stages)   /* strings */                                                                  \
 	X(events)   /* strings */                                                                  \
 	X(cpu_sets) /* arrays of int32_t */                                                        \
@@ -285,6 +287,8 @@ int32_t facts_node(struct facts *facts, int32_t parent, enum node_kind kind, cod
 
 void facts_count(struct facts *facts, struct intern *counters, const struct counter_key *key,
 		 struct counter_value value);
+
+void facts_add_trigger(struct facts *facts, uint64_t time_ns);
 
 static inline const struct node *node_at(const struct facts *facts, int32_t id)
 {

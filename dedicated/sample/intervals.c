@@ -1,5 +1,7 @@
 #include "dedicated/sample/intervals.h"
 
+#include "dedicated/sample/procfs.h"
+
 #include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
@@ -7,15 +9,14 @@
 #define MAX_INTERVALS 4096
 #define MAX_INTERVAL_CPUS (1U << 16)
 
-void intervals_start(struct recording *recording)
+void intervals_start(struct intervals *intervals, struct facts *facts, struct quota *quota)
 {
-	struct facts *facts = &recording->facts;
-
-	recording->cpu_times_fd = open("/proc/stat", O_RDONLY | O_CLOEXEC);
-	recording->cpu_times = xcalloc(facts->timed_cpus, sizeof(*recording->cpu_times));
-	procfs_read_cpu_times(recording->cpu_times_fd, facts->allowed_cpus.items, facts->timed_cpus,
-			      recording->cpu_times);
-	quota_read_throttling(&recording->quota, &recording->throttling);
+	*intervals = (struct intervals){.facts = facts, .quota = quota};
+	intervals->cpu_times_fd = open("/proc/stat", O_RDONLY | O_CLOEXEC);
+	intervals->cpu_times = xcalloc(facts->timed_cpus, sizeof(*intervals->cpu_times));
+	procfs_read_cpu_times(intervals->cpu_times_fd, facts->allowed_cpus.items, facts->timed_cpus,
+			      intervals->cpu_times);
+	quota_read_throttling(intervals->quota, &intervals->throttling);
 }
 
 static uint64_t increase(uint64_t before, uint64_t after)
@@ -62,46 +63,46 @@ static void coarsen(struct facts *facts, size_t first, uint64_t length_ns)
 	facts->interval_cpus.count = facts->intervals.count * cpus;
 }
 
-static void add_cpu_times(struct recording *recording)
+static void add_cpu_times(struct intervals *intervals)
 {
-	struct facts *facts = &recording->facts;
-	struct cpu_times *now = xmemdup(recording->cpu_times, facts->timed_cpus, sizeof(*now));
+	struct facts *facts = intervals->facts;
+	struct cpu_times *now = xmemdup(intervals->cpu_times, facts->timed_cpus, sizeof(*now));
 
-	procfs_read_cpu_times(recording->cpu_times_fd, facts->allowed_cpus.items, facts->timed_cpus,
+	procfs_read_cpu_times(intervals->cpu_times_fd, facts->allowed_cpus.items, facts->timed_cpus,
 			      now);
 	for (size_t cpu = 0; cpu < facts->timed_cpus; cpu++) {
 		struct cpu_times spent;
 
 		for (int kind = 0; kind < CPU_TIME_COUNT; kind++)
 			spent.ns[kind] =
-				increase(recording->cpu_times[cpu].ns[kind], now[cpu].ns[kind]);
+				increase(intervals->cpu_times[cpu].ns[kind], now[cpu].ns[kind]);
 		VECTOR_PUSH(&facts->interval_cpus, spent);
 	}
-	free(recording->cpu_times);
-	recording->cpu_times = now;
+	free(intervals->cpu_times);
+	intervals->cpu_times = now;
 }
 
-void intervals_add(struct recording *recording)
+void intervals_add(struct intervals *intervals, uint64_t until_ns)
 {
-	struct facts *facts = &recording->facts;
-	struct throttling before = recording->throttling;
-	const struct throttling *after = &recording->throttling;
+	struct facts *facts = intervals->facts;
+	struct throttling before = intervals->throttling;
+	const struct throttling *after = &intervals->throttling;
 
-	quota_read_throttling(&recording->quota, &recording->throttling);
+	quota_read_throttling(intervals->quota, &intervals->throttling);
 	VECTOR_PUSH(&facts->intervals,
-		    {recording->sampled_until_ns,
-		     recording->overhead_ns,
+		    {until_ns,
+		     intervals->overhead_ns,
 		     {increase(before.periods, after->periods),
 		      increase(before.throttled_periods, after->throttled_periods),
 		      increase(before.throttled_ns, after->throttled_ns)}});
-	recording->overhead_ns = 0;
-	add_cpu_times(recording);
+	intervals->overhead_ns = 0;
+	add_cpu_times(intervals);
 	if (facts->intervals.count > 1)
-		coarsen(facts, facts->intervals.count - 2, recording->interval_ns);
+		coarsen(facts, facts->intervals.count - 2, intervals->length_ns);
 	if (facts->intervals.count >= MAX_INTERVALS ||
 	    facts->interval_cpus.count >= MAX_INTERVAL_CPUS) {
-		recording->interval_ns = 3 * (recording->sampled_until_ns - facts->start_ns) /
-					 facts->intervals.count / 2;
-		coarsen(facts, 0, recording->interval_ns);
+		intervals->length_ns =
+			3 * (until_ns - facts->start_ns) / facts->intervals.count / 2;
+		coarsen(facts, 0, intervals->length_ns);
 	}
 }

@@ -2,12 +2,22 @@
 #ifndef QPROF_SAMPLE_INTERVALS_H
 #define QPROF_SAMPLE_INTERVALS_H
 
-#include "dedicated/sample/recording.h"
+#include "dedicated/sample/facts.h"
+
+struct intervals {
+	struct facts *facts;
+	struct quota *quota;
+	int cpu_times_fd;
+	struct cpu_times *cpu_times; /* these two are the last readings */
+	struct throttling throttling;
+	uint64_t length_ns;
+	uint64_t overhead_ns; /* not yet in an interval */
+};
 
 /* Takes the readings that the first interval starts from. */
-void intervals_start(struct recording *recording);
+void intervals_start(struct intervals *intervals, struct facts *facts, struct quota *quota);
 
-/* Accounts for the time up to recording->sampled_until_ns. */
-void intervals_add(struct recording *recording);
+/* Accounts for the time up to `until_ns`. */
+void intervals_add(struct intervals *intervals, uint64_t until_ns);
 
 #endif

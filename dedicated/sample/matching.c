@@ -1,5 +1,7 @@
 #include "dedicated/sample/matching.h"
 
+#include "dedicated/sample/tasks.h"
+
 #define MAX_RECENT_STACKS (1U << 16)
 /* A thread that has run this long since its last capture may be anywhere. Ticks are up to 10 ms. */
 #define STALE_RUN_NS (50 * NS_PER_MS)
@@ -17,9 +19,9 @@ struct stack_key {
 
 #define ANY (-2)
 
-uint64_t phase_of(struct image *image, const struct transition *transition)
+void matching_init(struct matching *matching)
 {
-	return hash_step(transition->path, image_data(image, transition->site));
+	*matching = (struct matching){.recent = INTERN_WITH(struct seen_stack)};
 }
 
 static struct stack_key key_of(uint64_t phase, struct whereabouts where)
@@ -29,13 +31,13 @@ static struct stack_key key_of(uint64_t phase, struct whereabouts where)
 
 static void remember_once(struct recording *recording, struct stack_key key, struct seen_stack seen)
 {
-	if (recording->recent_stacks.count >= MAX_RECENT_STACKS)
-		intern_clear(&recording->recent_stacks);
+	if (recording->matching.recent.count >= MAX_RECENT_STACKS)
+		intern_clear(&recording->matching.recent);
 
 	bool added;
 	struct seen_stack *known =
-		intern_value(&recording->recent_stacks,
-			     intern_add(&recording->recent_stacks, &key, sizeof(key), &added));
+		intern_value(&recording->matching.recent,
+			     intern_add(&recording->matching.recent, &key, sizeof(key), &added));
 
 	if (added || seen.where.tail >= 0 || known->where.tail < 0)
 		*known = seen;
@@ -69,16 +71,34 @@ void matching_remember(struct recording *recording, const struct task *task, uin
 	}
 }
 
+void matching_collect(struct recording *recording, struct task *task)
+{
+	struct matching *matching = &recording->matching;
+
+	matching->collected.count = 0;
+	SOURCE_CALL(task->image->source, collect_stacks, task_thread(task), &matching->collected);
+	for (size_t i = 0; i < matching->collected.count; i++) {
+		struct stack_sample sample = matching->collected.items[i];
+
+		task->stacks.has_fresh = true;
+		if (sample.seen.where.tail < 0)
+			continue;
+		matching_remember(recording, task, sample.phase, sample.seen);
+		VECTOR_PUSH(&matching->stacks, {sample, task->stacks.last});
+		task->stacks.last = (int32_t)matching->stacks.count - 1;
+	}
+}
+
 /* The thread's own stack, or else that of one which was doing the same. */
 static const struct seen_stack *recall(const struct recording *recording, const struct task *task,
 				       struct stack_key key)
 {
 	struct stack_key own = {key.phase, key.path, key.held, task->thread};
-	int32_t id = intern_find(&recording->recent_stacks, &own, sizeof(own));
+	int32_t id = intern_find(&recording->matching.recent, &own, sizeof(own));
 
 	if (id < 0)
-		id = intern_find(&recording->recent_stacks, &key, sizeof(key));
-	return id < 0 ? NULL : intern_value(&recording->recent_stacks, id);
+		id = intern_find(&recording->matching.recent, &key, sizeof(key));
+	return id < 0 ? NULL : intern_value(&recording->matching.recent, id);
 }
 
 /* An outdated sample knows only its phase: the thread's stack had changed when it was read. */
@@ -96,18 +116,19 @@ static bool stands_for(const struct stack_sample *stack, struct stack_key key)
 }
 
 /* Of the task's captures that could stand for the key, the one this far along, from 0 to 1. */
-static const struct seen_stack *capture_along(const struct window *window, const struct task *task,
-					      struct stack_key key, double progress)
+static const struct seen_stack *capture_along(const struct matching *matching,
+					      const struct task *task, struct stack_key key,
+					      double progress)
 {
-	const struct stack_sample *stacks = window->stacks.items;
+	const struct window_stack *stacks = matching->stacks.items;
 	const struct seen_stack *found = NULL;
 	double later = 0;
 
-	for (int32_t i = task->last_stack; i >= 0; i = stacks[i].previous)
-		later += stands_for(&stacks[i], key) * (1 - progress);
-	for (int32_t i = task->last_stack; i >= 0 && later >= 0; i = stacks[i].previous) {
-		if (stands_for(&stacks[i], key)) {
-			found = &stacks[i].seen;
+	for (int32_t i = task->stacks.last; i >= 0; i = stacks[i].previous)
+		later += stands_for(&stacks[i].sample, key) * (1 - progress);
+	for (int32_t i = task->stacks.last; i >= 0 && later >= 0; i = stacks[i].previous) {
+		if (stands_for(&stacks[i].sample, key)) {
+			found = &stacks[i].sample.seen;
 			later--;
 		}
 	}
@@ -116,15 +137,15 @@ static const struct seen_stack *capture_along(const struct window *window, const
 
 static bool is_stale(const struct task *task)
 {
-	return !task->has_fresh_capture && task->captured_run_ns &&
-	       task->counted.run_ns > task->captured_run_ns + STALE_RUN_NS;
+	return !task->stacks.has_fresh && task->stacks.captured_run_ns &&
+	       task->counted.run_ns > task->stacks.captured_run_ns + STALE_RUN_NS;
 }
 
 static void complete(struct recording *recording, struct sample *sample, double progress)
 {
 	struct stack_key key = key_of_sample(sample);
 	const struct seen_stack *found =
-		capture_along(&recording->window, sample->task, key, progress);
+		capture_along(&recording->matching, sample->task, key, progress);
 
 	if (!found)
 		found = recall(recording, sample->task, key);
@@ -236,6 +257,16 @@ static void for_each_working(struct recording *recording, struct intern *stretch
 	}
 }
 
+static void forget_stacks(struct recording *recording, struct task *task)
+{
+	uint64_t captured_run_ns = task->stacks.captured_run_ns;
+
+	if (task->stacks.has_fresh || !captured_run_ns || recording->window.has_pause)
+		captured_run_ns = task->counted.run_ns;
+	task->stacks = NO_TASK_STACKS;
+	task->stacks.captured_run_ns = captured_run_ns;
+}
+
 /*
  * Captures are dealt out in order, each for an equal part of the time. Giving a sample the nearest
  * instead would favour long calls, which are seldom missed, over short ones.
@@ -255,4 +286,7 @@ void matching_complete_window(struct recording *recording)
 					 &recording->window.samples.items[snapshot->first_sample],
 					 snapshot->sample_count);
 	}
+	for (size_t i = 0; i < recording->images.count; i++)
+		tasks_for_each(recording, recording->images.items[i], forget_stacks);
+	recording->matching.stacks.count = 0;
 }

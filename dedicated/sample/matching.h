@@ -3,10 +3,34 @@
 #ifndef QPROF_SAMPLE_MATCHING_H
 #define QPROF_SAMPLE_MATCHING_H
 
-#include "dedicated/sample/recording.h"
+#include "dedicated/sample/source.h"
 
-/* Names what a thread has been doing since a transition. */
-uint64_t phase_of(struct image *image, const struct transition *transition);
+struct recording;
+struct task;
+
+struct window_stack {
+	struct stack_sample sample;
+	int32_t previous; /* the task's last in the window, or -1 */
+};
+
+struct matching {
+	VECTOR(struct window_stack) stacks; /* of the open window */
+	struct intern recent;               /* struct stack_key -> struct seen_stack */
+	stack_sample_list collected;
+};
+
+struct task_stacks {
+	int32_t last;             /* in the window, or -1 */
+	bool has_fresh;           /* likewise, whether or not it showed work */
+	uint64_t captured_run_ns; /* its run time at the end of the last window that had one */
+};
+
+#define NO_TASK_STACKS ((struct task_stacks){.last = -1})
+
+void matching_init(struct matching *matching);
+
+/* Takes the task's latest stack samples from its source. */
+void matching_collect(struct recording *recording, struct task *task);
 
 /* Notes a stack under which a thread was seen working, for samples that lack one. */
 void matching_remember(struct recording *recording, const struct task *task, uint64_t phase,

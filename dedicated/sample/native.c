@@ -1,9 +1,7 @@
 #include "dedicated/sample/native.h"
 
 #include "dedicated/sample/folding.h"
-#include "dedicated/sample/matching.h"
-#include "dedicated/sample/paths.h"
-#include "dedicated/sample/tasks.h"
+#include "dedicated/sample/procfs.h"
 #include "dedicated/symbols/unwind.h"
 
 #include <errno.h>
@@ -14,87 +12,96 @@
 /* Of a stack whose end is unknown. */
 #define UNBOUNDED_STACK_BYTES (32U << 10)
 
-/* The recording's lock guards these. */
 static struct native_frame frames[MAX_NATIVE_FRAMES];
 static uint8_t copied[MAX_CAPTURE_BYTES];
 
-static const struct shadow_frame no_frame = {.sp = UINT64_MAX};
-
-static struct unwind_table *find_table(void *task, uint64_t pc, uint64_t *bias)
+static struct unwind_table *find_table(void *stack, uint64_t pc, uint64_t *bias)
 {
-	struct image *image = ((struct task *)task)->image;
-	const struct mapped_module *module = image_find_module(image, pc);
+	struct address_space *space = ((struct native_stack *)stack)->space;
+	const struct mapped_module *module = space_find_module(space, pc);
 
 	if (!module)
 		return NULL;
 	*bias = module->bias;
-	return module_at(image->facts, module->module)->unwind;
+	return module_at(space->facts, module->module)->unwind;
 }
 
-static size_t read_memory(void *task, uint64_t address, void *buffer, size_t bytes)
+static size_t read_memory(void *stack, uint64_t address, void *buffer, size_t bytes)
 {
-	ssize_t read_bytes = procfs_read_memory(task_process_id(task), address, buffer, bytes);
+	ssize_t read_bytes = procfs_read_memory(((struct native_stack *)stack)->memory_id, address,
+						buffer, bytes);
 
 	return read_bytes > 0 ? read_bytes : 0;
 }
 
-static bool is_own_stack(const struct slot *slot, uint64_t sp)
+static bool is_own_stack(const struct known_stack *known, uint64_t sp)
 {
-	return slot && sp >= LOAD(slot->stack_bottom) && sp < LOAD(slot->stack_top);
+	return sp >= known->bottom && sp < known->top;
 }
 
-static void use_copy(struct unwind_request *request, const uint8_t *bytes, struct stack_copy copy)
+static uint64_t known_sp(const struct known_stack *known)
 {
-	if (!bytes)
-		return;
-	request->stack = bytes;
-	request->stack_address = copy.top_address;
-	request->stack_bytes = copy.top_bytes;
-	request->root = bytes + copy.top_bytes;
-	request->root_address = copy.root_address;
-	request->root_bytes = copy.root_bytes;
-	request->read_memory = read_memory;
+	return known->frame == KNOWN_NONE ? UINT64_MAX : known->frame_sp;
 }
 
-static const uint8_t *shared_copy(const struct image *image, struct stack_copy copy)
+bool native_read(struct native_stack *stack)
 {
-	size_t bytes = (size_t)copy.top_bytes + copy.root_bytes;
+	struct stack_copy parts = {.top_address = stack->sp, .top_bytes = UNBOUNDED_STACK_BYTES};
 
-	return bytes <= MAX_CAPTURE_BYTES ? image_at(image, copy.page, bytes) : NULL;
+	if (is_own_stack(&stack->known, stack->sp))
+		parts = stack_copy_plan(stack->sp, stack->known.top, known_sp(&stack->known));
+	errno = 0;
+	parts.top_bytes = read_memory(stack, parts.top_address, copied, parts.top_bytes);
+	if (!parts.top_bytes)
+		return false;
+	if (parts.root_bytes)
+		parts.root_bytes = read_memory(stack, parts.root_address, copied + parts.top_bytes,
+					       parts.root_bytes);
+	stack->parts = parts;
+	stack->bytes = copied;
+	return true;
 }
 
-/* The number of frames from the one that runs `top` inwards, or 0 if there is no such frame. */
-static size_t frames_under(const struct slot *slot, const struct shadow_frame *top, size_t found)
+void native_keep(struct native_stack *stack)
 {
+	stack->bytes =
+		memcpy(copied, stack->bytes, stack->parts.top_bytes + stack->parts.root_bytes);
+}
+
+/* The number of frames from the one that runs the known frame inwards, or 0 if none does. */
+static size_t frames_under(const struct known_stack *known, size_t found)
+{
+	uint64_t sp = known_sp(known);
+
 	for (size_t i = 0; i < found; i++) {
-		if (frames[i].sp == top->sp ||
-		    (i + 1 < found && frames[i].sp < top->sp && frames[i + 1].sp > top->sp))
+		if (frames[i].sp == sp ||
+		    (i + 1 < found && frames[i].sp < sp && frames[i + 1].sp > sp))
 			return i + 1;
 	}
 	/* An OpenMP body's frame outlasts the body a little. */
-	return found && (top->function & (FUNCTION_REGION | FUNCTION_TASK)) &&
-	       frames[0].sp > top->sp && is_own_stack(slot, frames[0].sp);
+	return found && known->frame == KNOWN_BODY && frames[0].sp > sp &&
+	       is_own_stack(known, frames[0].sp);
 }
 
 /*
- * The thread's native frames do not lead to its top shadow frame. Is that because it has left that
- * frame's stack, which no hook has noticed yet?
+ * The thread's native frames do not lead to the known one. Is that because it has left that frame's
+ * stack, which no hook has noticed yet?
  */
-static bool is_elsewhere(const struct slot *slot, const struct shadow_frame *top, uint64_t sp,
-			 bool rooted)
+static bool is_elsewhere(const struct known_stack *known, uint64_t sp, bool rooted)
 {
-	if (!slot || !top->function || (top->function & FUNCTION_FLAGS))
+	if (known->frame != KNOWN_FUNCTION)
 		return false;
 	if (rooted)
 		return true;
-	if (is_own_stack(slot, top->sp) && !is_own_stack(slot, sp))
+	if (is_own_stack(known, known->frame_sp) && !is_own_stack(known, sp))
 		return false;
-	return sp > top->sp || (top->sp - sp > SAME_STACK_BYTES && LOAD(slot->has_switched_stacks));
+	return sp > known->frame_sp ||
+	       (known->frame_sp - sp > SAME_STACK_BYTES && known->has_switched_stacks);
 }
 
-static int32_t add_frames(struct image *image, int32_t tail, size_t count, bool rooted)
+static int32_t add_frames(struct address_space *space, int32_t tail, size_t count, bool rooted)
 {
-	struct facts *facts = image->facts;
+	struct facts *facts = space->facts;
 	struct folding folding;
 	enum node_kind kind = rooted ? NODE_HOST : NODE_LOOSE;
 
@@ -105,167 +112,44 @@ static int32_t add_frames(struct image *image, int32_t tail, size_t count, bool 
 		tail = folding.frames[i] == FOLDED_CUT
 			       ? facts_node(facts, tail, NODE_OVERFLOW, 0)
 			       : facts_node(facts, tail, kind,
-					    image_code(image, folding.frames[i]));
+					    space_code(space, folding.frames[i]));
 	facts->stacks++;
 	facts->rooted_stacks += rooted;
 	facts->losses[LOST_MIDDLES] += folding.is_cut;
 	return tail;
 }
 
-/* The frames from the one that runs the shadow frame `top` inwards. */
-static int32_t unwind_tail(struct task *task, struct unwind_request *request,
-			   const struct shadow_frame *top)
+int32_t native_unwind(const struct native_stack *stack)
 {
-	const struct slot *slot = task_slot(task);
+	struct unwind_request request = {
+		.pc = stack->pc,
+		.sp = stack->sp,
+		.fp = stack->fp,
+		.lr = stack->lr,
+		.pc_is_return = stack->pc_is_return,
+		.known_sp = known_sp(&stack->known),
+		.find_table = find_table,
+		.process = (void *)stack,
+	};
 	bool rooted;
 
-	request->find_table = find_table;
-	request->process = task;
-	/* A coroutine's first frame stands for no native one. */
-	request->known_sp = top->entry == BARRIER_ENTRY ? UINT64_MAX : top->sp;
+	if (stack->bytes) {
+		request.stack = stack->bytes;
+		request.stack_address = stack->parts.top_address;
+		request.stack_bytes = stack->parts.top_bytes;
+		request.root = stack->bytes + stack->parts.top_bytes;
+		request.root_address = stack->parts.root_address;
+		request.root_bytes = stack->parts.root_bytes;
+		request.read_memory = read_memory;
+	}
 
-	size_t found = unwind_stack(request, frames, MAX_NATIVE_FRAMES, &rooted);
-	size_t count = top->entry == BARRIER_ENTRY ? 0 : frames_under(slot, top, found);
+	size_t found = unwind_stack(&request, frames, MAX_NATIVE_FRAMES, &rooted);
+	size_t count = frames_under(&stack->known, found);
 	int32_t tail = -1;
 
 	if (count)
-		return add_frames(task->image, tail, count, true);
-	if (is_elsewhere(slot, top, request->sp, rooted))
-		tail = facts_node(task->image->facts, -1, NODE_ELSEWHERE, 0);
-	return add_frames(task->image, tail, found, rooted);
-}
-
-static void unwind_capture(struct recording *recording, struct task *task, const struct slot *slot,
-			   const struct capture *capture)
-{
-	struct image *image = task->image;
-	struct unwind_request request = {
-		.pc = capture->pc, .sp = capture->sp, .fp = capture->fp, .lr = capture->lr};
-	struct held_object held[MAX_HELD];
-	uint32_t held_count = read_held(capture->held, held);
-	int32_t path = path_node(image, slot, capture->top.path);
-	code_t function = function_code(image, capture->top.function);
-
-	/* The thread has left a stack that was never seen, perhaps for one that ends alike. */
-	if (!path_is_known(image, capture->top.path))
-		return;
-	/* The path was cut short, so the tail's own function is not in it. */
-	if (function && (path < 0 || node_at(&recording->facts, path)->code != function))
-		return;
-	use_copy(&request, shared_copy(image, capture->stack), capture->stack);
-
-	struct stack_sample sample = {
-		.phase = phase_of(image, &capture->transition),
-		.seen = {{path, unwind_tail(task, &request, &capture->top),
-			  held_list(image, held, held_count)},
-			 holdings_of(image, held, held_count)},
-		.previous = task->last_stack,
-	};
-
-	matching_remember(recording, task, sample.phase, sample.seen);
-	task->last_stack = (int32_t)recording->window.stacks.count;
-	VECTOR_PUSH(&recording->window.stacks, sample);
-}
-
-void native_collect_capture(struct recording *recording, struct task *task)
-{
-	struct slot *slot = task_slot(task);
-
-	/* Acquire and release: take_capture() leaves a full capture alone until it is cleared. */
-	if (!slot || !LOAD_ACQUIRE(slot->capture.full))
-		return;
-
-	struct capture capture = slot->capture;
-	bool is_working = !capture.transition.object_class ||
-			  ((capture.transition.flags & TRANSITION_LAPSES) &&
-			   LOAD(slot->polling_until_ns) < capture.time_ns);
-
-	image_look_at(task->image, capture.time_ns);
-	if (is_working && capture.time_ns >= task->start_ns)
-		unwind_capture(recording, task, slot, &capture);
-	image_look_at(task->image, UINT64_MAX);
-	task->has_fresh_capture = true;
-	STORE_RELEASE(slot->capture.full, 0);
-}
-
-int32_t native_lone_frame(struct recording *recording, code_t code)
-{
-	recording->facts.stacks += recording->reads_stacks;
-	return facts_node(&recording->facts, -1, NODE_LOOSE, code);
-}
-
-void native_note_refusal(struct recording *recording, const struct task *task)
-{
-	/* Until libqprof has loaded, nothing has asked the kernel to let the sampler in. */
-	if ((errno == EPERM || errno == EACCES || errno == ENOSYS) && task->image->header)
-		recording->facts.warnings[WARN_NO_PTRACE] = true;
-}
-
-bool native_read_tail(struct recording *recording, const struct sighting *sighting,
-		      const struct caller *registers, bool pc_is_return,
-		      bool (*stood_still)(const struct sighting *), int32_t *tail)
-{
-	struct task *task = sighting->task;
-	const struct slot *slot = task_slot(task);
-	struct shadow_frame top;
-	struct unwind_request request = {.pc = registers->pc,
-					 .sp = registers->sp,
-					 .fp = registers->fp,
-					 .pc_is_return = pc_is_return};
-	struct stack_copy copy = {.top_address = registers->sp, .top_bytes = UNBOUNDED_STACK_BYTES};
-
-	if (!recording->reads_stacks)
-		return false;
-	if (!slot || !path_find_frame(task->image, slot, sighting->path, &top))
-		top = no_frame;
-	if (is_own_stack(slot, registers->sp))
-		copy = stack_copy_plan(registers->sp, LOAD(slot->stack_top), top.sp);
-
-	ssize_t top_bytes =
-		procfs_read_memory(task_process_id(task), copy.top_address, copied, copy.top_bytes);
-
-	if (top_bytes < 0)
-		native_note_refusal(recording, task);
-	if (top_bytes <= 0)
-		return false;
-	copy.top_bytes = top_bytes;
-	if (copy.root_bytes)
-		copy.root_bytes =
-			read_memory(task, copy.root_address, copied + top_bytes, copy.root_bytes);
-	if (!stood_still(sighting))
-		return false;
-	use_copy(&request, copied, copy);
-	*tail = unwind_tail(task, &request, &top);
-	return true;
-}
-
-bool native_ended_wait(const struct sighting *sighting, int32_t *tail)
-{
-	struct task *task = sighting->task;
-	const struct ended_wait *shared = &task_slot(task)->ended_wait;
-
-	/* Acquire, twice: stack_copy_ending_wait() clears the serial first and sets it last. */
-	if (LOAD_ACQUIRE(shared->serial) != sighting->serial)
-		return false;
-
-	struct ended_wait wait = *shared;
-	const uint8_t *bytes = shared_copy(task->image, wait.stack);
-	struct unwind_request request = {.pc = wait.caller.pc,
-					 .sp = wait.caller.sp,
-					 .fp = wait.caller.fp,
-					 .pc_is_return = true};
-
-	if (!bytes)
-		return false;
-	memcpy(copied, bytes, wait.stack.top_bytes + wait.stack.root_bytes);
-	__atomic_thread_fence(__ATOMIC_ACQUIRE);
-	if (LOAD(shared->serial) != sighting->serial)
-		return false;
-	/* A task that interrupts a wait has its frame before the wait is seen to end. */
-	if (wait.top.path != sighting->path &&
-	    !path_find_frame(task->image, task_slot(task), sighting->path, &wait.top))
-		return false;
-	use_copy(&request, copied, wait.stack);
-	*tail = unwind_tail(task, &request, &wait.top);
-	return true;
+		return add_frames(stack->space, tail, count, true);
+	if (is_elsewhere(&stack->known, stack->sp, rooted))
+		tail = facts_node(stack->space->facts, -1, NODE_ELSEWHERE, 0);
+	return add_frames(stack->space, tail, found, rooted);
 }

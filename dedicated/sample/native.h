@@ -1,27 +1,46 @@
-/* Native stacks: those that timers capture from running threads, and those of waiting ones. */
+/* Turns a thread's registers and a copy of its stack into a tail of nodes. */
 #ifndef QPROF_SAMPLE_NATIVE_H
 #define QPROF_SAMPLE_NATIVE_H
 
-#include "dedicated/sample/recording.h"
+#include "dedicated/sample/address_space.h"
+#include "lib/contract/stack_parts.h"
 
-/* Unwinds the task's latest capture, if there is one, into the window. */
-void native_collect_capture(struct recording *recording, struct task *task);
+/* The last frame of the path that a tail continues. */
+enum known_frame {
+	KNOWN_NONE,
+	KNOWN_FUNCTION,
+	KNOWN_BODY, /* of an OpenMP region or task */
+	KNOWN_OTHER,
+};
 
-/*
- * The tail of a thread that stands at `registers`. Fails if the stack is unreadable, or unless
- * `stood_still` says, once it is copied, that the thread cannot have changed it.
- */
-bool native_read_tail(struct recording *recording, const struct sighting *sighting,
-		      const struct caller *registers, bool pc_is_return,
-		      bool (*stood_still)(const struct sighting *), int32_t *tail);
+/* What is known of a stack without unwinding it. All zeros is nothing. */
+struct known_stack {
+	uint64_t bottom; /* the bounds of the thread's own */
+	uint64_t top;
+	bool has_switched_stacks;
+	enum known_frame frame;
+	uint64_t frame_sp;
+};
 
-/* The tail of a wait that is over, if its thread left a copy. */
-bool native_ended_wait(const struct sighting *sighting, int32_t *tail);
+struct native_stack {
+	struct address_space *space;
+	pid_t memory_id;
+	uint64_t pc, sp, fp, lr;
+	bool pc_is_return;
+	struct known_stack known;
+	struct stack_copy parts;
+	const uint8_t *bytes; /* of those parts, untrusted; or NULL */
+};
 
-/* The tail of a stack of which only the innermost frame is known. */
-int32_t native_lone_frame(struct recording *recording, code_t code);
+/* These use one buffer, which the recording's lock guards. */
 
-/* Warns if errno says that the sampler may not look into the task. */
-void native_note_refusal(struct recording *recording, const struct task *task);
+/* Reads the parts out of the process. Failure sets errno. */
+bool native_read(struct native_stack *stack);
+
+/* Makes the bytes a private copy. */
+void native_keep(struct native_stack *stack);
+
+/* The frames from the one that runs the known frame inwards. */
+int32_t native_unwind(const struct native_stack *stack);
 
 #endif

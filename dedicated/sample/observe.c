@@ -1,102 +1,39 @@
 #include "dedicated/sample/observe.h"
 
-#include "dedicated/sample/matching.h"
-#include "dedicated/sample/paths.h"
 #include "dedicated/sample/tasks.h"
-#include "dedicated/sample/transitions.h"
-
-#include <string.h>
-
-/* Finds the transition in force at `time_ns`, or the earliest that the ring still has. */
-static void read_transitions(const struct slot *slot, uint64_t time_ns, struct sighting *sighting)
-{
-	struct transition earlier;
-
-	sighting->serial = transition_latest(slot);
-	if (!transition_read(slot, sighting->serial, &sighting->transition))
-		sighting->transition = (struct transition){0};
-	while (sighting->transition.time_ns > time_ns &&
-	       transition_read(slot, sighting->serial - 1, &earlier) &&
-	       earlier.time_ns <= sighting->transition.time_ns) {
-		sighting->is_outdated = true;
-		sighting->waker = sighting->transition.waker;
-		sighting->timed_out = sighting->transition.flags & TRANSITION_TIMED_OUT;
-		sighting->transition = earlier;
-		sighting->serial--;
-	}
-	if ((sighting->transition.flags & TRANSITION_LAPSES) && !sighting->is_outdated &&
-	    LOAD(slot->polling_until_ns) < time_ns)
-		sighting->transition.object_class = 0;
-}
-
-/* Drops what the thread has taken since the wait that it was in: that lock, and any after it. */
-static uint32_t held_before_wait(const struct held_object *held, uint32_t count,
-				 const struct transition *wait)
-{
-	for (uint32_t i = 0; i < count; i++) {
-		if (held[i].address == wait->address || held[i].site == wait->site)
-			return i;
-	}
-	return count;
-}
-
-static void observe_slot(struct snapshot *snapshot, struct image *image, const struct slot *slot,
-			 struct sighting *sighting)
-{
-	struct activity *activity = &sighting->activity;
-	const struct transition *transition = &sighting->transition;
-	struct held_object held[MAX_HELD];
-	uint32_t held_count = read_held(slot->held, held);
-
-	/* The transition comes last: if it is still the latest, the rest belongs to it. */
-	sighting->path = LOAD(slot->path);
-	read_transitions(slot, snapshot->time_ns, sighting);
-	image_look_at(image, sighting->is_outdated ? snapshot->time_ns : UINT64_MAX);
-	if (transition->object_class) {
-		activity->object_class = image_class(image, transition->object_class);
-		activity->site = image_call_site(image, transition->site);
-		if (sighting->is_outdated)
-			held_count = held_before_wait(held, held_count, transition);
-	}
-	if (activity->object_class >= 0)
-		activity->reason = REASON_OBJECT;
-	else
-		activity->site = 0;
-	if (sighting->is_outdated || transition->object_class)
-		sighting->path = transition->path;
-	sighting->phase = phase_of(image, transition);
-	activity->where.path = path_node(image, slot, sighting->path);
-	activity->where.held = held_list(image, held, held_count);
-	sighting->holdings = holdings_of(image, held, held_count);
-	sighting->held_count = held_count;
-	for (uint32_t i = 0; i < held_count; i++)
-		VECTOR_PUSH(&snapshot->held_addresses, held[i].address);
-}
 
 static void observe_task(struct snapshot *snapshot, struct task *task)
 {
-	const struct slot *slot = task_slot(task);
-	struct sighting sighting = {
-		.task = task,
-		.activity = {.where = {-1, -1, -1}, .object_class = -1, .target = -1},
-		.first_held = snapshot->held_addresses.count,
-	};
+	struct sighting sighting = {.task = task,
+				    .slot = task->slot,
+				    .seen = BLANK_OBSERVATION,
+				    .first_held = snapshot->held_addresses.count};
+	const struct observation *seen = &sighting.seen;
 
 	if (task->start_ns > snapshot->time_ns)
 		return;
-	if (slot)
-		observe_slot(snapshot, task->image, slot, &sighting);
+	SOURCE_CALL(task->image->source, observe, task_thread(task), snapshot->time_ns,
+		    &sighting.seen, &snapshot->held_addresses);
+	sighting.held_count = snapshot->held_addresses.count - sighting.first_held;
+	sighting.address = seen->awaited.address;
+	sighting.activity = (struct activity){
+		.site = seen->site,
+		.where = seen->where,
+		.object_class = seen->awaited.object_class,
+		.target = -1,
+		.reason = seen->awaited.object_class >= 0 ? REASON_OBJECT : REASON_NONE,
+	};
 	task->references++;
 	VECTOR_PUSH(&snapshot->sightings, sighting);
 }
 
-static bool team_is_open(uint64_t team, const struct sighting *sightings, size_t count)
+static bool team_is_open(struct team team, const struct sighting *sightings, size_t count)
 {
 	for (size_t i = 0; i < count; i++) {
-		const struct transition *opener = &sightings[i].transition;
+		struct team opened = sightings[i].seen.team;
 
-		if (sightings[i].task->slot == (int32_t)TEAM_SLOT(team))
-			return opener->team == team || TEAM_LEVEL(opener->team) > TEAM_LEVEL(team);
+		if (sightings[i].task->slot == team.leader_slot)
+			return opened.id == team.id || opened.level > team.level;
 	}
 	return false;
 }
@@ -107,9 +44,8 @@ static void find_idle_workers(struct recording *recording, struct sighting *sigh
 	static const struct object_class idle = {.kind = KIND_OMP_IDLE};
 
 	for (struct sighting *worker = sightings; worker < sightings + count; worker++) {
-		if (!(worker->transition.flags & TRANSITION_CLOSING) ||
-		    worker->activity.object_class < 0 ||
-		    team_is_open(worker->transition.team, sightings, count))
+		if (!worker->seen.is_closing || worker->activity.object_class < 0 ||
+		    team_is_open(worker->seen.team, sightings, count))
 			continue;
 		worker->activity.object_class =
 			intern_add(&recording->facts.classes, &idle, sizeof(idle), NULL);
@@ -122,11 +58,12 @@ static void observe_image(struct recording *recording, struct snapshot *snapshot
 			  struct image *image)
 {
 	size_t first = snapshot->sightings.count;
-	uint64_t end_ns = image->header ? LOAD(image->header->end_ns) : 0;
+	uint64_t end_ns = image->report.end_ns;
 
 	if (end_ns && end_ns < snapshot->time_ns)
 		return;
-	for (uint32_t index = 0, slots = image_slot_count(image); index < slots; index++) {
+	image_list_threads(image);
+	for (uint32_t index = 0; index < image->listed.count; index++) {
 		struct task *task = task_in_slot(recording, image, index);
 
 		if (task)

@@ -1,4 +1,4 @@
-/* The first step of a snapshot: what every slot said at its moment. */
+/* The first step of a snapshot: what the sources say of its moment. */
 #ifndef QPROF_SAMPLE_OBSERVE_H
 #define QPROF_SAMPLE_OBSERVE_H
 

@@ -72,13 +72,13 @@ static void gather_parties(struct search *search, struct snapshot *snapshot)
 		struct party *party = intern_entry(&search->parties, &image->pid, sizeof(pid_t));
 
 		if (!party->count)
-			*party = (struct party){
-				{image->pid, task_process_id(sighting->task), &image->inventory},
-				image,
-				sighting,
-				.last_child = -1,
-				.previous_sibling = -1,
-				.whole_set = -1};
+			*party = (struct party){{image->pid, task_thread(sighting->task).memory_id,
+						 &image->inventory},
+						image,
+						sighting,
+						.last_child = -1,
+						.previous_sibling = -1,
+						.whole_set = -1};
 		party->count++;
 	}
 	for (int32_t id = 0; id < (int32_t)search->parties.count; id++) {
@@ -262,10 +262,8 @@ static void choose_children(struct search *search, const struct party *own, stru
 
 	for (struct party *child = party_at(search, own->last_child); wanted && child;
 	     child = party_at(search, child->previous_sibling)) {
-		const struct region_header *header = child->image->header;
-
 		if (wanted != ANY_CHILD && wanted != child->process.pid &&
-		    !(header && wanted == LOAD(header->pid)))
+		    wanted != child->image->report.own_pid)
 			continue;
 		choose_whole(search, waiter, child);
 		waiter->activity.reason = REASON_CHILD;

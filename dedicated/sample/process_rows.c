@@ -19,9 +19,9 @@ static void read_name(const struct image *image, char *name)
 {
 	struct task_stat stat = {.comm = "?"};
 
-	/* The process may be gone already; its region remembers. */
-	if (image->header && LOAD(image->header->comm[0]))
-		memcpy(stat.comm, image->header->comm, COMM_BYTES - 1);
+	/* The process may be gone already; its source remembers. */
+	if (image->report.name[0])
+		memcpy(stat.comm, image->report.name, COMM_BYTES - 1);
 	else
 		procfs_read_process(image->pid, &stat);
 	snprintf(name, THREAD_NAME_BYTES, "%s", stat.comm);
@@ -52,11 +52,9 @@ static int32_t keep_command(struct facts *facts, const char *command, size_t byt
 static int32_t read_command(struct facts *facts, const struct image *image)
 {
 	char command[COMMAND_BYTES];
-	size_t bytes = image->header ? LOAD(image->header->command_bytes) : 0;
+	size_t bytes;
 
-	if (bytes && bytes <= COMMAND_BYTES)
-		memcpy(command, image->header->command, bytes);
-	else
+	if (!SOURCE_ASK(image->source, read_command, command, &bytes))
 		bytes = read_present_command(image->pid, command);
 	return keep_command(facts, command, bytes);
 }
@@ -65,9 +63,9 @@ static pid_t read_parent_pid(const struct image *image)
 {
 	struct task_stat stat;
 
-	/* The region's figure is from before the parent could end, but in its own namespace. */
-	if (image->header && LOAD(image->header->pid) == image->pid)
-		return LOAD(image->header->parent_pid);
+	/* The source's figure is from before the parent could end, but in its own namespace. */
+	if (image->report.parent_pid && image->report.own_pid == image->pid)
+		return image->report.parent_pid;
 	return proc_shows_own_pids() && procfs_read_process(image->pid, &stat) ? stat.parent_pid
 									       : 0;
 }

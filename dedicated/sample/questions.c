@@ -29,10 +29,11 @@ static enum kernel_question question_for(const struct snapshot *snapshot,
 					 uint64_t dormant_ns)
 {
 	const struct task *task = sighting->task;
-	bool is_dormant = task->asleep_since_ns && task->known_serial == sighting->serial &&
+	bool is_dormant = task->asleep_since_ns &&
+			  task->known_serial == sighting->seen.progress.serial &&
 			  snapshot->time_ns > task->asleep_since_ns + dormant_ns;
 
-	if (!is_dormant || turn % DORMANT_STRIDE == 0 || sighting->is_outdated)
+	if (!is_dormant || turn % DORMANT_STRIDE == 0 || sighting->seen.is_outdated)
 		return ASK_STATE;
 	return sighting->activity.reason == REASON_OBJECT ? ASK_NOTHING : ASK_IF_IT_RAN;
 }

@@ -1,27 +1,26 @@
 #include "dedicated/sample/recording.h"
 
-#include "dedicated/sample/harvest.h"
-#include "dedicated/sample/intervals.h"
-#include "dedicated/sample/maps.h"
 #include "dedicated/sample/process_rows.h"
 #include "dedicated/sample/tasks.h"
 #include "dedicated/sample/window.h"
 
-#define MAX_TRIGGERS 4096
 /* How long a new program has to register, before it is taken to be without libqprof. */
 #define REGISTRATION_NS (100 * NS_PER_MS)
 
-void recording_init(struct recording *recording, const int32_t *cpus, size_t cpu_count)
+void recording_init(struct recording *recording, const int32_t *cpus, size_t cpu_count,
+		    open_source_fn *open_fallback)
 {
 	pthread_mutex_init(&recording->lock, NULL);
 	facts_init(&recording->facts);
 	for (size_t i = 0; i < cpu_count; i++)
 		VECTOR_PUSH(&recording->facts.allowed_cpus, cpus[i]);
 	recording->facts.timed_cpus = cpu_count;
-	recording->recent_stacks = INTERN_WITH(struct seen_stack);
+	recording->open_fallback = open_fallback;
+	recording->rows.facts = &recording->facts;
+	matching_init(&recording->matching);
 	peers_init(&recording->peers);
 	quota_open(&recording->quota, "");
-	intervals_start(recording);
+	intervals_start(&recording->intervals, &recording->facts, &recording->quota);
 }
 
 struct image *recording_find_image(const struct recording *recording, pid_t pid)
@@ -33,48 +32,16 @@ struct image *recording_find_image(const struct recording *recording, pid_t pid)
 	return NULL;
 }
 
-static void collect_triggers(struct facts *facts, struct image *image)
-{
-	/* Acquire: qprof_trigger() writes the moment before it counts it. */
-	uint64_t count = LOAD_ACQUIRE(image->header->trigger_count);
-
-	if (count <= image->triggers_collected || count >> 48)
-		return;
-	if (count - image->triggers_collected > TRIGGER_RING) {
-		facts->losses[LOST_TRIGGERS] += count - TRIGGER_RING - image->triggers_collected;
-		image->triggers_collected = count - TRIGGER_RING;
-	}
-	for (; image->triggers_collected < count; image->triggers_collected++) {
-		uint64_t time_ns =
-			LOAD(image->header->trigger_ns[image->triggers_collected % TRIGGER_RING]);
-		size_t at = facts->triggers.count;
-
-		if (at == MAX_TRIGGERS) {
-			facts->losses[LOST_TRIGGERS]++;
-			continue;
-		}
-		VECTOR_PUSH(&facts->triggers, time_ns);
-		for (; at > 0 && facts->triggers.items[at - 1] > time_ns; at--)
-			facts->triggers.items[at] = facts->triggers.items[at - 1];
-		facts->triggers.items[at] = time_ns;
-	}
-}
-
 static void end_image(struct recording *recording, struct image *image, uint64_t end_ns)
 {
 	struct facts *facts = &recording->facts;
 	size_t index = 0;
 
-	image_refresh(image);
+	image_catch_up(image);
 	tasks_end_all(recording, image, end_ns);
 	if (!recording->is_stopped)
-		harvest_counters(image, &facts->counters, 1, end_ns);
-	harvest_troubles(image, facts);
-	facts->losses[LOST_REGIONS] += image->is_cut;
-	if (image->header)
-		collect_triggers(facts, image);
-	else
-		facts->warnings[WARN_NOT_LOADED] = true;
+		SOURCE_CALL(image->source, add_counters, &facts->counters, 1, end_ns);
+	SOURCE_CALL(image->source, add_troubles, facts);
 	process_row_release(facts, image, end_ns);
 	while (recording->images.items[index] != image)
 		index++;
@@ -90,31 +57,28 @@ static void succeed(struct recording *recording, struct image *replaced, struct 
 	process_row_keep(facts, image, replaced);
 	/* The registration of a forked child can be overtaken by that of the program it executes.
 	 */
-	image->has_handed_over = replaced->header && image->header &&
-				 LOAD(image->header->start_ns) < LOAD(replaced->header->start_ns);
+	image->has_handed_over =
+		image->report.start_ns && image->report.start_ns < replaced->report.start_ns;
 	if (image->has_handed_over) {
 		end_image(recording, image, replaced->start_ns);
 		return;
 	}
 	process_row_rename(facts, image);
-	image_refresh(replaced);
+	image_catch_up(replaced);
 	tasks_hand_over(recording, replaced, image);
 	end_image(recording, replaced, image->start_ns);
 	/* A program that is slow to load is not one that never does. */
-	if (image->header)
+	if (image->source->is_inside)
 		facts->warnings[WARN_NOT_LOADED] = warned;
 }
 
-bool recording_add_image(struct recording *recording, pid_t pid, int region_fd)
+void recording_add_image(struct recording *recording, struct source *source)
 {
 	struct facts *facts = &recording->facts;
-	struct image *replaced = recording_find_image(recording, pid);
-	struct image *image = image_open(facts, pid, region_fd);
+	bool is_inside = source->is_inside;
+	struct image *image = image_open(source);
+	struct image *replaced = recording_find_image(recording, image->pid);
 
-	if (!image) {
-		facts->losses[LOST_REGIONS]++;
-		return false;
-	}
 	if (!facts->start_ns) {
 		if (recording->launched_ns && recording->launched_ns < image->start_ns)
 			image->start_ns = recording->launched_ns;
@@ -126,9 +90,8 @@ bool recording_add_image(struct recording *recording, pid_t pid, int region_fd)
 		succeed(recording, replaced, image);
 	else
 		process_row_claim(facts, image);
-	if (region_fd < 0)
+	if (!is_inside)
 		tasks_find_strays(recording, image);
-	return true;
 }
 
 bool recording_end_process(struct recording *recording, pid_t pid)
@@ -138,14 +101,20 @@ bool recording_end_process(struct recording *recording, pid_t pid)
 
 	if (!image)
 		return false;
+	image_catch_up(image);
 
-	uint64_t end_ns = image->header ? LOAD(image->header->end_ns) : 0;
+	uint64_t end_ns = image->report.end_ns;
 	bool exited = end_ns >= image->start_ns && end_ns <= time_ns;
 
-	if (exited && LOAD(image->header->left_children))
+	if (exited && image->report.left_children)
 		recording->orphaned_ns = end_ns;
 	end_image(recording, image, exited ? end_ns : time_ns);
 	return exited;
+}
+
+static bool is_present(struct source *source)
+{
+	return source->methods->is_present && source->methods->is_present(source);
 }
 
 void recording_catch_up(struct recording *recording)
@@ -153,26 +122,25 @@ void recording_catch_up(struct recording *recording)
 	for (size_t i = recording->images.count; i-- > 0;) {
 		struct image *image = recording->images.items[i];
 
-		if (!image->header)
-			continue;
 		if (image->exec_ns && now_ns() > image->exec_ns + REGISTRATION_NS) {
 			/* An emulator such as Valgrind gives the program a stack of its own. */
-			if (!maps_has_memfd(image->pid, image->inode)) {
-				recording_add_image(recording, image->pid, -1);
+			if (!is_present(image->source)) {
+				recording_add_image(
+					recording,
+					recording->open_fallback(&recording->facts, image->pid));
 				continue;
 			}
 			image->exec_ns = 0;
 		}
-		image_refresh(image);
+		image_catch_up(image);
 		tasks_collect_exits(recording, image);
-		collect_triggers(&recording->facts, image);
 		process_row_follow_title(&recording->facts, image);
 
-		uint64_t stage_ns = LOAD(image->header->stage_ns);
+		uint64_t stage_ns = image->report.stage_ns;
 
 		if (stage_ns && stage_ns >= recording->stage_ns) {
 			recording->stage_ns = stage_ns;
-			recording->stage = image_stage(image, LOAD(image->header->stage));
+			recording->stage = image->report.stage;
 		}
 	}
 }
@@ -185,8 +153,8 @@ void recording_set_stopped(struct recording *recording, bool stopped)
 	if (recording->is_stopped == stopped)
 		return;
 	for (size_t i = 0; i < recording->images.count; i++)
-		harvest_counters(recording->images.items[i], &recording->facts.counters,
-				 stopped ? 1 : -1, time_ns);
+		SOURCE_CALL(recording->images.items[i]->source, add_counters,
+			    &recording->facts.counters, stopped ? 1 : -1, time_ns);
 	if (recording->facts.start_ns && time_ns > recording->sampled_until_ns && !stopped)
 		window_add(recording,
 			   &(struct snapshot){.time_ns = time_ns, .stage = STAGE_PAUSED});
@@ -220,12 +188,12 @@ struct facts *recording_settle(struct recording *recording, struct facts *copy)
 
 		tasks_for_each(recording, image, read_all_totals);
 		if (!recording->is_stopped)
-			harvest_counters(image, &counters, 1, now_ns());
+			SOURCE_CALL(image->source, add_counters, &counters, 1, now_ns());
 	}
 	facts_copy(copy, facts);
 	intern_clear(&copy->counters);
 	copy->counters = counters;
 	for (size_t i = 0; i < recording->images.count; i++)
-		harvest_troubles(recording->images.items[i], copy);
+		SOURCE_CALL(recording->images.items[i]->source, add_troubles, copy);
 	return copy;
 }

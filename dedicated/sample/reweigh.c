@@ -1,5 +1,7 @@
 #include "dedicated/sample/reweigh.h"
 
+#include "dedicated/sample/recording.h"
+
 #include <math.h>
 #include <stdlib.h>
 
@@ -15,25 +17,23 @@
 void reweigh_note(struct window *window, const struct sighting *sighting, uint64_t previous_ns)
 {
 	struct window_snapshot *snapshot = &window->snapshots.items[window->snapshots.count - 1];
-	struct task *task = sighting->task;
+	struct timed_totals *timed = &sighting->task->timed;
 	int64_t duration_ns = (int64_t)snapshot->duration_ns;
-	bool follows =
-		task->timed_until_ns == previous_ns && snapshot->duration_ns < LONGEST_GAP_NS;
+	bool follows = timed->until_ns == previous_ns && snapshot->duration_ns < LONGEST_GAP_NS;
 
 	for (enum timed_state state = 0; state < TIMED_COUNT; state++) {
-		bool is_in_state = transition_is(&sighting->transition, state, task->slot);
-		uint32_t total_ns = transition_total_ns(&sighting->transition, state, task->slot,
-							snapshot->time_ns);
-		int64_t exact_ns = (int32_t)(total_ns - task->timed_ns[state]);
+		bool is_in_state = sighting->seen.is_in[state];
+		uint32_t total_ns = sighting->seen.timed_ns[state];
+		int64_t exact_ns = (int32_t)(total_ns - timed->ns[state]);
 
 		if (!follows || exact_ns < -(int64_t)SLACK_NS ||
 		    exact_ns > duration_ns + (int64_t)SLACK_NS)
 			exact_ns = is_in_state ? duration_ns : 0;
 		snapshot->threads_in[state] += is_in_state;
 		window->owed_ns[state] += (double)exact_ns;
-		task->timed_ns[state] = total_ns;
+		timed->ns[state] = total_ns;
 	}
-	task->timed_until_ns = snapshot->time_ns;
+	timed->until_ns = snapshot->time_ns;
 }
 
 /* Thread time in the state, if the snapshots had these durations. */

@@ -190,7 +190,6 @@ static uint64_t next_moment(const struct sampler *sampler)
 	return samplers->next_ns;
 }
 
-/* Lets a thread whose wait spans the moment leave its stack, should the wait end just after. */
 static void announce_moment(const struct samplers *samplers)
 {
 	const struct recording *recording = samplers->recording;
@@ -200,10 +199,8 @@ static void announce_moment(const struct samplers *samplers)
 		if (samplers->threads.items[i].moment_ns < earliest_ns)
 			earliest_ns = samplers->threads.items[i].moment_ns;
 	}
-	for (size_t i = 0; recording->reads_stacks && i < recording->images.count; i++) {
-		if (recording->images.items[i]->header)
-			STORE(recording->images.items[i]->header->moment_ns, earliest_ns);
-	}
+	for (size_t i = 0; recording->reads_stacks && i < recording->images.count; i++)
+		SOURCE_CALL(recording->images.items[i]->source, expect, earliest_ns);
 }
 
 /* Returns false when it is time to end. */
@@ -243,7 +240,7 @@ static void account(struct sampler *sampler, uint64_t cost_ns, double effort)
 	samplers->unit_cost_ns +=
 		fmin(effort / REMEMBERED_EFFORT, 0.2) * (unit_ns - samplers->unit_cost_ns);
 	if (sampler->seat == SEAT_SHARED)
-		samplers->recording->overhead_ns +=
+		samplers->recording->intervals.overhead_ns +=
 			(uint64_t)((double)cost_ns * (1 - idleness(samplers)));
 }
 

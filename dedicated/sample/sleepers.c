@@ -1,42 +1,89 @@
 #include "dedicated/sample/sleepers.h"
 
-#include "dedicated/sample/native.h"
 #include "dedicated/sample/sleeps.h"
 #include "dedicated/sample/tasks.h"
-#include "dedicated/sample/transitions.h"
 
-#include <errno.h>
-
-static bool is_in_same_transition(const struct sighting *sighting)
+static struct progress progress_of(const struct task *task)
 {
-	const struct slot *slot = task_slot(sighting->task);
+	struct progress now = {0};
 
-	return !slot || transition_latest(slot) == sighting->serial;
+	SOURCE_CALL(task->image->source, read_progress, task_thread(task), &now);
+	return now;
 }
 
-int32_t sleepers_tail_of_wait(struct recording *recording, const struct sighting *sighting)
+bool sleepers_has_moved_on(const struct sighting *sighting)
 {
-	if (sighting->transition.flags & TRANSITION_CLOSING)
-		return -1;
-
-	const struct slot *slot = task_slot(sighting->task);
-	struct caller registers = slot->waiter;
-	int32_t tail;
-
-	if (is_caller_of(&registers, &sighting->transition, LOAD(slot->stack_top)) &&
-	    is_in_same_transition(sighting) &&
-	    native_read_tail(recording, sighting, &registers, true, is_in_same_transition, &tail))
-		return tail;
-	return native_ended_wait(sighting, &tail)
-		       ? tail
-		       : native_lone_frame(recording, sighting->activity.site);
+	return progress_of(sighting->task).serial != sighting->seen.progress.serial;
 }
 
 static bool is_in_same_place(const struct sighting *sighting)
 {
-	const struct slot *slot = task_slot(sighting->task);
+	struct progress now = progress_of(sighting->task);
 
-	return is_in_same_transition(sighting) && (!slot || LOAD(slot->path) == sighting->path);
+	return now.serial == sighting->seen.progress.serial &&
+	       now.place == sighting->seen.progress.place;
+}
+
+/* The tail of a stack of which only the innermost frame is known. */
+static int32_t lone_frame(struct recording *recording, code_t code)
+{
+	recording->facts.stacks += recording->reads_stacks;
+	return facts_node(&recording->facts, -1, NODE_LOOSE, code);
+}
+
+static int32_t tail_of_wait(struct recording *recording, const struct sighting *sighting)
+{
+	const struct task *task = sighting->task;
+	int32_t tail;
+
+	if (sighting->seen.is_closing)
+		return -1;
+	if (recording->reads_stacks && SOURCE_ASK(task->image->source, read_wait_stack,
+						  task_thread(task), &sighting->seen, &tail))
+		return tail;
+	return lone_frame(recording, sighting->activity.site);
+}
+
+void sleepers_show_wait(struct recording *recording, struct sighting *sighting, bool is_new)
+{
+	struct sleeper *sleeper = &sighting->task->sleeper;
+
+	if (is_new) {
+		sleeper->awaited.object_class = -1;
+		sleeper->wait_tail = tail_of_wait(recording, sighting);
+	}
+	sighting->activity.where.tail = sleeper->wait_tail;
+}
+
+/* `call` is NULL if it is not known. */
+static void name_sleep(const struct sighting *sighting, const struct task_syscall *call)
+{
+	struct task *task = sighting->task;
+
+	if (!call || !SOURCE_ASK(task->image->source, name_sleep, task_thread(task),
+				 &sighting->seen, call, &task->sleeper.awaited))
+		task->sleeper.awaited.object_class = -1;
+}
+
+static void show_object(struct sighting *sighting)
+{
+	struct awaited_object awaited = sighting->task->sleeper.awaited;
+
+	if (awaited.object_class < 0)
+		return;
+	sighting->activity.reason = REASON_OBJECT;
+	sighting->activity.object_class = awaited.object_class;
+	sighting->activity.target = -1;
+	sighting->address = awaited.address;
+}
+
+void sleepers_show_next_object(struct sighting *sighting, bool has_run)
+{
+	struct task_syscall call;
+
+	if (has_run)
+		name_sleep(sighting, task_read_syscall(sighting->task, &call) ? &call : NULL);
+	show_object(sighting);
 }
 
 static bool has_not_run(const struct sighting *sighting)
@@ -51,8 +98,8 @@ static bool has_not_run(const struct sighting *sighting)
 /* A thread that has woken may have opened another file under the same number. */
 static bool is_its_file(const struct sighting *sighting, int fd, int32_t target)
 {
-	struct task *task = sighting->task;
-	struct seen_file *seen = &task->files[(unsigned)fd % ARRAY_LENGTH(task->files)];
+	struct sleeper *sleeper = &sighting->task->sleeper;
+	struct seen_file *seen = &sleeper->files[(unsigned)fd % ARRAY_LENGTH(sleeper->files)];
 	bool is_same = seen->fd == fd && seen->target == target && seen->is_used;
 
 	seen->has_changed |= seen->fd == fd && seen->is_used && !is_same;
@@ -60,23 +107,44 @@ static bool is_its_file(const struct sighting *sighting, int fd, int32_t target)
 	return (is_same && !seen->has_changed) || has_not_run(sighting);
 }
 
+static bool read_tail(const struct sighting *sighting, const struct task_syscall *call,
+		      int32_t *tail)
+{
+	struct source *source = sighting->task->image->source;
+	struct source_thread thread = task_thread(sighting->task);
+	struct native_stack stack = {source->space, thread.memory_id, .pc = call->pc,
+				     .sp = call->sp};
+
+	SOURCE_CALL(source, describe_stack, thread, &sighting->seen, &stack.known);
+	if (!native_read(&stack)) {
+		source_note_refusal(source);
+		return false;
+	}
+	if (!has_not_run(sighting))
+		return false;
+	*tail = native_unwind(&stack);
+	return true;
+}
+
 static void look_into_call(struct recording *recording, const struct sighting *sighting,
 			   const struct task_syscall *call)
 {
 	struct task *task = sighting->task;
-	struct activity *sleep = &task->last_sleep;
+	struct sleeper *sleeper = &task->sleeper;
+	struct activity *sleep = &sleeper->sleep;
 	bool is_in_place = is_in_same_place(sighting);
 
-	task->knows_its_sleep =
-		native_read_tail(recording, sighting, &(struct caller){call->pc, call->sp, 0},
-				 false, has_not_run, &sleep->where.tail);
+	sleeper->knows_its_sleep =
+		recording->reads_stacks && read_tail(sighting, call, &sleep->where.tail);
 	/* The call may be another function's than the one that the thread was seen in. */
-	if (!task->knows_its_sleep && !is_in_place)
+	if (!sleeper->knows_its_sleep && !is_in_place)
 		return;
-	if (!task->knows_its_sleep)
-		sleep->where.tail = native_lone_frame(recording, image_code(task->image, call->pc));
+	if (!sleeper->knows_its_sleep)
+		sleep->where.tail =
+			lone_frame(recording, space_code(task->image->source->space, call->pc));
+	name_sleep(sighting, call);
 	sleep->reason =
-		sleep_reason(&recording->facts, task_process_id(task), call, &sleep->target);
+		sleep_reason(&recording->facts, task_thread(task).memory_id, call, &sleep->target);
 	peer_wait_note(&task->peer_wait, call);
 	if (sleep->target >= 0 && !is_its_file(sighting, (int)call->arguments[0], sleep->target))
 		sleep->target = -1;
@@ -85,21 +153,32 @@ static void look_into_call(struct recording *recording, const struct sighting *s
 void sleepers_look_into(struct recording *recording, const struct sighting *sighting)
 {
 	struct task *task = sighting->task;
-	struct activity *sleep = &task->last_sleep;
+	struct activity *sleep = &task->sleeper.sleep;
 	struct sighting now = *sighting;
 	struct task_syscall call;
 	char state = sighting->stat.state;
 
 	*sleep = sighting->activity;
 	sleep->reason = state == 'D' ? REASON_IO : REASON_UNKNOWN;
-	task->knows_its_sleep = task->peer_wait.is_known = false;
+	task->sleeper.knows_its_sleep = task->peer_wait.is_known = false;
+	task->sleeper.awaited.object_class = -1;
 	/* Read afresh, so that the sleep has to last no longer than the look. */
 	procfs_read_schedstat(task->schedstat_fd, &now.schedstat);
 	errno = 0;
 	if (task_read_syscall(task, &call))
 		look_into_call(recording, &now, &call);
 	else
-		native_note_refusal(recording, task);
+		source_note_refusal(task->image->source);
 	if (state == 'T' || state == 't')
 		sleep->reason = REASON_STOPPED;
+}
+
+void sleepers_show_sleep(struct sighting *sighting)
+{
+	const struct activity *sleep = &sighting->task->sleeper.sleep;
+
+	sighting->activity.reason = sleep->reason;
+	sighting->activity.target = sleep->target;
+	sighting->activity.where.tail = sleep->where.tail;
+	show_object(sighting);
 }

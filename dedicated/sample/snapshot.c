@@ -2,16 +2,13 @@
 
 #include "dedicated/sample/awaited.h"
 #include "dedicated/sample/matching.h"
-#include "dedicated/sample/native.h"
 #include "dedicated/sample/observe.h"
 #include "dedicated/sample/questions.h"
 #include "dedicated/sample/sleepers.h"
 #include "dedicated/sample/tasks.h"
-#include "dedicated/sample/transitions.h"
 #include "dedicated/sample/window.h"
 
 #include <stdlib.h>
-#include <sys/syscall.h>
 
 #define STIR_NS (30 * NS_PER_US)
 #define MIN_STIRS 8
@@ -23,46 +20,22 @@ static bool always_spins(enum object_kind kind)
 	return kind == KIND_SPINLOCK || kind == KIND_POLL || kind == KIND_OMP_DOACROSS;
 }
 
-/* A condition wait ends by taking its mutex again, inside libc. */
-static void notice_relock(struct sighting *sighting, bool has_run)
-{
-	struct task *task = sighting->task;
-	const struct slot *slot = task_slot(task);
-	struct task_syscall call;
-
-	if (has_run)
-		task->is_relocking = task_read_syscall(task, &call) && call.number == SYS_futex &&
-				     call.arguments[0] == LOAD(slot->relock);
-
-	int32_t mutex_class =
-		task->is_relocking ? image_class(task->image, LOAD(slot->relock_class)) : -1;
-
-	if (mutex_class >= 0) {
-		sighting->activity.object_class = mutex_class;
-		sighting->transition.address = LOAD(slot->relock);
-	}
-}
-
 static void explain_wait(struct recording *recording, struct sighting *sighting, bool asleep)
 {
 	struct task *task = sighting->task;
 	enum object_kind kind = class_at(&recording->facts, sighting->activity.object_class)->kind;
-	bool is_new = task->known_serial != sighting->serial;
+	bool is_new = task->known_serial != sighting->seen.progress.serial;
 
-	if (is_new) {
-		task->is_relocking = false;
-		task->known_tail = sleepers_tail_of_wait(recording, sighting);
-	}
-	sighting->activity.where.tail = task->known_tail;
-	if (asleep && (!sighting->is_outdated || sighting->question == ASK_NOTHING)) {
+	sleepers_show_wait(recording, sighting, is_new);
+	if (asleep && (!sighting->seen.is_outdated || sighting->question == ASK_NOTHING)) {
 		sighting->claim = CLAIM_ASLEEP;
 		if (kind == KIND_CONDITION)
-			notice_relock(sighting,
-				      sighting->question != ASK_NOTHING &&
-					      (is_new ||
-					       task->seen.slices != sighting->schedstat.slices));
+			sleepers_show_next_object(
+				sighting, sighting->question != ASK_NOTHING &&
+						  (is_new || task->seen.slices !=
+								     sighting->schedstat.slices));
 	} else if (always_spins(kind) ||
-		   (!object_kind_never_spins(kind) && !sighting->is_outdated)) {
+		   (!object_kind_never_spins(kind) && !sighting->seen.is_outdated)) {
 		sighting->claim = CLAIM_FIRM;
 	} else {
 		sighting->claim = sighting->stat.state ? CLAIM_WEAK : CLAIM_ASLEEP;
@@ -77,55 +50,45 @@ static bool only_stirs(const struct sighting *sighting)
 {
 	const struct task *task = sighting->task;
 
-	return task->asleep_since_ns && task->known_serial == sighting->serial &&
-	       task->last_sleep.reason && sighting->schedstat.slices >= MIN_STIRS &&
+	return task->asleep_since_ns && task->known_serial == sighting->seen.progress.serial &&
+	       task->sleeper.sleep.reason && sighting->schedstat.slices >= MIN_STIRS &&
 	       sighting->schedstat.run_ns < sighting->schedstat.slices * STIR_NS;
-}
-
-static void show_last_sleep(struct sighting *sighting, enum claim claim)
-{
-	const struct activity *sleep = &sighting->task->last_sleep;
-
-	sighting->claim = claim;
-	sighting->activity.reason = sleep->reason;
-	sighting->activity.target = sleep->target;
-	sighting->activity.where.tail = sleep->where.tail;
 }
 
 static void explain_work(struct recording *recording, struct sighting *sighting, bool asleep)
 {
 	struct task *task = sighting->task;
-	const struct slot *slot = task_slot(task);
 
-	if (!asleep && !sighting->is_outdated && only_stirs(sighting)) {
+	if (!asleep && !sighting->seen.is_outdated && only_stirs(sighting)) {
 		/* If it has run since it was last seen, this was another sleep. */
 		if (task->seen.slices != sighting->schedstat.slices)
 			sleepers_look_into(recording, sighting);
-		show_last_sleep(sighting, CLAIM_WEAK);
+		sighting->claim = CLAIM_WEAK;
+		sleepers_show_sleep(sighting);
 		return;
 	}
 	/* It may be asleep in a wait that it began after the moment. */
-	if (!asleep || sighting->is_outdated ||
-	    (slot && transition_latest(slot) != sighting->serial)) {
+	if (!asleep || sighting->seen.is_outdated || sleepers_has_moved_on(sighting)) {
 		sighting->claim = CLAIM_FIRM;
-		if (!sighting->is_outdated && sighting->schedstat.run_ns != task->seen.run_ns)
-			matching_remember(
-				recording, task, sighting->phase,
-				(struct seen_stack){sighting->activity.where, sighting->holdings});
+		if (!sighting->seen.is_outdated && sighting->schedstat.run_ns != task->seen.run_ns)
+			matching_remember(recording, task, sighting->seen.phase,
+					  (struct seen_stack){sighting->activity.where,
+							      sighting->seen.holdings});
 		return;
 	}
-	if (!task->asleep_since_ns || task->known_serial != sighting->serial ||
+	if (!task->asleep_since_ns || task->known_serial != sighting->seen.progress.serial ||
 	    task->seen.slices != sighting->schedstat.slices || !sighting->schedstat.slices ||
-	    (!task->knows_its_sleep && recording->reads_stacks &&
+	    (!task->sleeper.knows_its_sleep && recording->reads_stacks &&
 	     !recording->facts.warnings[WARN_NO_PTRACE]))
 		sleepers_look_into(recording, sighting);
-	show_last_sleep(sighting, CLAIM_ASLEEP);
+	sighting->claim = CLAIM_ASLEEP;
+	sleepers_show_sleep(sighting);
 }
 
 static void notice_process(struct recording *recording, struct image *image,
 			   const struct sighting *sighting)
 {
-	uint64_t arguments = image->header ? LOAD(image->header->arguments) : 0;
+	uint64_t arguments = image->report.arguments;
 	uint64_t start_stack = sighting->stat.start_stack;
 
 	if (!sighting->stat.state) {
@@ -158,7 +121,7 @@ static bool explain(struct recording *recording, struct sighting *sighting, uint
 		return false;
 	}
 	/* It has executed another program since it was observed. */
-	if (sighting->serial && task->slot < 0)
+	if (sighting->slot >= 0 && task->slot < 0)
 		return false;
 	notice_process(recording, task->image, sighting);
 	if (sighting->activity.reason == REASON_OBJECT)
@@ -166,14 +129,17 @@ static bool explain(struct recording *recording, struct sighting *sighting, uint
 	else
 		explain_work(recording, sighting, asleep);
 
-	bool same_sleep = task->known_serial == sighting->serial &&
+	bool same_sleep = task->known_serial == sighting->seen.progress.serial &&
 			  task->seen.slices == sighting->schedstat.slices;
 
 	if (sighting->claim != CLAIM_ASLEEP)
 		task->asleep_since_ns = 0;
 	else if (!task->asleep_since_ns || !same_sleep)
 		task->asleep_since_ns = time_ns;
-	task->known_serial = sighting->serial;
+	/* A wait that shows only as a sleep has lasted at least as long as that was seen to. */
+	if (sighting->seen.awaited.object_class < 0)
+		sighting->seen.since_ns = task->asleep_since_ns ? task->asleep_since_ns : time_ns;
+	task->known_serial = sighting->seen.progress.serial;
 	task->seen = sighting->schedstat;
 	sighting->faults = sighting->stat.faults - task->stat.faults;
 	task->stat = sighting->stat;
@@ -193,11 +159,10 @@ static void explain_all(struct recording *recording, struct snapshot *snapshot)
 			task_release(sightings[i].task);
 	}
 	snapshot->sightings.count = kept;
-	/* After the sleepers, who may wake. A crowd's member is read when it is next seen working.
-	 */
+	/* After the sleepers, who may wake. A crowd's member is read when next seen working. */
 	for (size_t i = 0; i < kept; i++) {
 		if (sightings[i].question != ASK_NOTHING)
-			native_collect_capture(recording, sightings[i].task);
+			matching_collect(recording, sightings[i].task);
 	}
 	for (size_t first = 0, end = 0; first < kept; first = end) {
 		while (end < kept && sightings[end].task->image == sightings[first].task->image)
@@ -226,7 +191,7 @@ void snapshot_take(struct recording *recording, struct snapshot *snapshot, uint6
 	snapshot->stage = recording->is_stopped ? STAGE_PAUSED : recording->stage;
 	follow_pause(recording, snapshot);
 	recording->snapshot_count++;
-	/* All slots first: asking the kernel takes long enough for the picture to change. */
+	/* All sources first: asking the kernel takes long enough for the picture to change. */
 	if (snapshot->stage != STAGE_PAUSED)
 		observe_all(recording, snapshot);
 	questions_plan(recording, snapshot);

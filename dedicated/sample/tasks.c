@@ -1,7 +1,6 @@
 #include "dedicated/sample/tasks.h"
 
 #include "dedicated/sample/awaited.h"
-#include "dedicated/sample/paths.h"
 #include "dedicated/sample/proc_access.h"
 #include "lib/contract/session.h"
 
@@ -54,15 +53,15 @@ static void open_files(struct recording *recording, struct task *task)
 }
 
 static struct task *begin_task(struct recording *recording, struct image *image,
-			       const struct thread_identity *identity)
+			       const struct thread_start *start)
 {
-	int32_t row = row_claim(recording, image, identity);
-	pid_t tid = (pid_t)identity->tid;
+	int32_t row = row_claim(&recording->rows, image, start);
 
 	if (row < 0)
 		return NULL;
 
-	/* A short child may have come and gone before the first snapshot, and have the first row. */
+	/* A short child may have come and gone before the first snapshot, and have the first row.
+	 */
 	bool is_first = recording->launched_ns && image->start_ns == recording->facts.start_ns &&
 			recording->facts.threads.items[row].is_main;
 	struct task *task = xcalloc(1, sizeof(*task));
@@ -70,30 +69,29 @@ static struct task *begin_task(struct recording *recording, struct image *image,
 	*task = (struct task){
 		.references = 1,
 		.image = image,
-		.tid = tid,
+		.tid = start->tid,
 		.slot = -1,
 		.thread = row,
-		.start_ns = identity->start_ns,
+		.start_ns = start->start_ns,
 		.stat_fd = -1,
 		.schedstat_fd = -1,
 		.syscall_fd = -1,
 		.earlier = recording->facts.threads.items[row].totals,
 		.cpu_set = -1,
 		.last_cpu = -1,
-		.known_tail = -1,
-		.last_sleep = {.where = {-1, -1, -1}, .object_class = -1, .target = -1},
 		.last_sample = -1,
-		.last_stack = -1,
+		.sleeper = NO_SLEEPER,
+		.stacks = NO_TASK_STACKS,
 	};
 	/* It has been loading the program since the launch. */
 	if (is_first)
 		task->start_ns = task_facts(recording, task)->start_ns = recording->facts.start_ns;
-	memcpy(task->inherited_comm, identity->inherited_comm, COMM_BYTES);
+	memcpy(task->inherited_comm, start->inherited_comm, COMM_BYTES);
 	open_files(recording, task);
 	procfs_read_stat(task->stat_fd, &task->stat);
 	/* Only a thread created while recording was followed from its first instruction. */
-	if (((!identity->origin && !is_first) || recording->is_paused ||
-	     identity->start_ns < recording->resumed_ns) &&
+	if (((!start->was_created && !is_first) || recording->is_paused ||
+	     start->start_ns < recording->resumed_ns) &&
 	    procfs_read_schedstat(task->schedstat_fd, &task->counted))
 		task->baseline_ns = task->counted.run_ns;
 	task->paused_at_ns = recording->is_paused ? task->counted.run_ns : 0;
@@ -140,7 +138,7 @@ static void split_run_time(struct task *task, uint64_t user, uint64_t system)
 void task_read_totals(struct recording *recording, struct task *task, bool thoroughly)
 {
 	struct thread_facts *row = task_facts(recording, task);
-	const struct slot *slot = task_slot(task);
+	struct thread_report report = {0};
 	struct task_schedstat schedstat;
 	uint64_t counted_ns = task->counted.run_ns;
 
@@ -148,7 +146,8 @@ void task_read_totals(struct recording *recording, struct task *task, bool thoro
 		account_for(task, schedstat);
 	else if (task->seen.slices)
 		account_for(task, task->seen);
-	if (slot && LOAD(slot->identity.tid) != (uint32_t)task->tid)
+	if (!SOURCE_ASK(task->image->source, report_thread, task_thread(task), &report) &&
+	    task->slot >= 0)
 		return;
 	if (task->counted.run_ns != counted_ns)
 		read_affinity(recording, task,
@@ -160,13 +159,11 @@ void task_read_totals(struct recording *recording, struct task *task, bool thoro
 		procfs_read_switches(task->image->pid, task->tid, &task->totals);
 		task->was_read_thoroughly = true;
 	}
-	if (slot) {
-		task->totals.wait_ns = LOAD(slot->identity.wait_ns);
-		task->totals.unlock_ns = LOAD(slot->identity.unlock_ns);
-	}
+	task->totals.wait_ns = report.wait_ns;
+	task->totals.unlock_ns = report.unlock_ns;
 	split_run_time(task, task->stat.user_ticks, task->stat.system_ticks);
 	row_set_totals(row, &task->earlier, &task->totals);
-	row_set_name(row, slot ? slot->identity.name : NULL, task->stat.comm, task->inherited_comm);
+	row_set_name(row, report.name, task->stat.comm, task->inherited_comm);
 	row->nice = task->stat.nice;
 }
 
@@ -197,7 +194,7 @@ void task_end(struct recording *recording, struct task *task, uint64_t end_ns)
 {
 	awaited_settle(recording, task);
 	unlist(task->image, task);
-	row_release(recording, task->thread, task->tid, end_ns);
+	row_release(&recording->rows, task->thread, task->tid, end_ns);
 	task->image = NULL;
 	task_release(task);
 }
@@ -216,17 +213,17 @@ static struct task *find_task(const struct image *image, pid_t tid)
 }
 
 static void apply_exit(struct recording *recording, struct image *image,
-		       const struct thread_exit *exit)
+		       const struct thread_end *exit)
 {
-	pid_t tid = (pid_t)exit->identity.tid;
+	pid_t tid = exit->start.tid;
 	struct task *task = find_task(image, tid);
-	int32_t id = task ? task->thread : row_awaiting_exit(recording, image, tid);
+	int32_t id = task ? task->thread : row_awaiting_exit(&recording->rows, image, tid);
 	bool has_ended = !task && id >= 0;
 
 	if (id < 0)
-		id = row_claim(recording, image, &exit->identity);
+		id = row_claim(&recording->rows, image, &exit->start);
 
-	struct tid_row *known = tid_row(recording, tid);
+	struct tid_row *known = tid_row(&recording->rows, tid);
 
 	if (known)
 		known->exit_ns = exit->end_ns;
@@ -235,11 +232,9 @@ static void apply_exit(struct recording *recording, struct image *image,
 		return;
 
 	struct thread_facts *row = &recording->facts.threads.items[id];
-	struct thread_totals own = {
-		exit->user_ns,         exit->system_ns,        exit->voluntary_switches,
-		exit->forced_switches, exit->identity.wait_ns, exit->identity.unlock_ns};
+	struct thread_totals own = exit->totals;
 
-	row_set_name(row, exit->identity.name, exit->comm, exit->identity.inherited_comm);
+	row_set_name(row, exit->name, exit->comm, exit->start.inherited_comm);
 	row->stuck_ns = 0;
 	if (has_ended) {
 		row->totals = own;
@@ -248,22 +243,22 @@ static void apply_exit(struct recording *recording, struct image *image,
 	if (!task) {
 		if (!recording->is_paused)
 			row_set_totals(row, &row->totals, &own);
-		row_release(recording, id, tid, exit->end_ns);
+		row_release(&recording->rows, id, tid, exit->end_ns);
 		return;
 	}
 
 	struct task_schedstat final = task->counted;
-	uint64_t life_ns = exit->end_ns - exit->identity.start_ns;
+	uint64_t life_ns = exit->end_ns - exit->start.start_ns;
 
-	final.run_ns = MAX(exit->user_ns + exit->system_ns, final.run_ns);
+	final.run_ns = MAX(own.user_ns + own.system_ns, final.run_ns);
 	final.queued_ns = MAX(task->seen.queued_ns, final.queued_ns);
 	/* A thread that never slept was queueing for the rest of its life. */
-	if (!exit->voluntary_switches && life_ns > final.run_ns + final.queued_ns)
+	if (!own.voluntary_switches && life_ns > final.run_ns + final.queued_ns)
 		final.queued_ns = life_ns - final.run_ns;
 	account_for(task, final);
 	task->account.is_final = true;
 	task->totals = own;
-	split_run_time(task, exit->user_ns, exit->system_ns);
+	split_run_time(task, own.user_ns, own.system_ns);
 	row_set_totals(row, &task->earlier, &task->totals);
 	row->nice = task->stat.nice;
 	task_end(recording, task, exit->end_ns);
@@ -271,43 +266,18 @@ static void apply_exit(struct recording *recording, struct image *image,
 
 void tasks_collect_exits(struct recording *recording, struct image *image)
 {
-	if (!image->header)
-		return;
+	thread_end_list ends = {0};
 
-	uint64_t count = LOAD(image->header->exit_count);
-	const struct thread_exit *ring =
-		image_at(image, LOAD(image->header->exit_page), EXIT_RING * sizeof(*ring));
-
-	if (!ring || count >> 48)
-		return;
-	if (count > image->exits_collected + EXIT_RING) {
-		recording->facts.losses[LOST_EXITS] += count - EXIT_RING - image->exits_collected;
-		image->exits_collected = count - EXIT_RING;
-	}
-	while (image->exits_collected < count) {
-		uint64_t serial = image->exits_collected + 1;
-		const struct thread_exit *shared = &ring[serial % EXIT_RING];
-		/* Acquire: thread_publish_exit() sets the serial last. */
-		uint64_t found = LOAD_ACQUIRE(shared->serial);
-		struct thread_exit exit = *shared;
-
-		/* Its thread is still writing it, unless many have passed it since. */
-		if (found < serial && count - serial < EXIT_RING / 2)
-			return;
-		image->exits_collected = serial;
-		recording->exits_collected++;
-		if (found == serial)
-			apply_exit(recording, image, &exit);
-		else
-			recording->facts.losses[LOST_EXITS]++;
-	}
+	SOURCE_CALL(image->source, collect_ends, &ends);
+	for (size_t i = 0; i < ends.count; i++)
+		apply_exit(recording, image, &ends.items[i]);
+	recording->exits_collected += ends.count;
+	free(ends.items);
 }
 
 struct task *task_in_slot(struct recording *recording, struct image *image, uint32_t index)
 {
-	const struct slot *slot = image_slot(image, index);
-	/* Acquire: publish_identity() sets the tid last, and end_thread() clears it last. */
-	pid_t tid = slot ? (pid_t)LOAD_ACQUIRE(slot->identity.tid) : 0;
+	pid_t tid = image->listed.items[index];
 
 	while (image->slot_tasks.count <= index)
 		VECTOR_PUSH(&image->slot_tasks, NULL);
@@ -321,29 +291,29 @@ struct task *task_in_slot(struct recording *recording, struct image *image, uint
 		if (image->slot_tasks.items[index])
 			task_end(recording, task, now_ns());
 	}
-	if (!tid || (image->has_handed_over && tid == LOAD(image->header->pid)))
+	if (!tid || (image->has_handed_over && tid == image->report.own_pid))
 		return NULL;
 
-	struct thread_identity identity = slot->identity;
-	const struct tid_row *known = tid_row(recording, tid);
+	struct source_thread thread = {tid, (int32_t)index, image->pid};
+	struct thread_start start;
+	const struct tid_row *known = tid_row(&recording->rows, tid);
 
-	/* It may have left its exit record and not yet its slot. */
-	if (identity.tid != (uint32_t)tid || (known && known->exit_ns >= identity.start_ns))
+	/* Its end may have been told before it left its slot. */
+	if (!SOURCE_ASK(image->source, identify, thread, &start) ||
+	    (known && known->exit_ns >= start.start_ns))
 		return NULL;
 	task = image->stray_tasks.count ? find_task(image, tid) : NULL;
 	if (task) {
 		unlist(image, task);
-		task_facts(recording, task)->root = origin_node(image, identity.origin);
-		if (identity.creator_tid)
-			task_facts(recording, task)->creator_tid = (int32_t)identity.creator_tid;
-		memcpy(task->inherited_comm, identity.inherited_comm, COMM_BYTES);
+		task_facts(recording, task)->root = start.root;
+		if (start.creator_tid)
+			task_facts(recording, task)->creator_tid = start.creator_tid;
+		memcpy(task->inherited_comm, start.inherited_comm, COMM_BYTES);
 	} else {
-		task = begin_task(recording, image, &identity);
+		task = begin_task(recording, image, &start);
 	}
-	if (task) {
-		task->slot = (int32_t)index;
-		task->slot_page = ((const char *)slot - (char *)image->header) / REGION_PAGE_BYTES;
-	}
+	if (task)
+		task->slot = thread.slot;
 	image->slot_tasks.items[index] = task;
 	return task;
 }
@@ -357,18 +327,19 @@ void tasks_find_strays(struct recording *recording, struct image *image)
 	DIR *directory = proc_shows_own_pids() ? opendir(path) : NULL;
 
 	for (struct dirent *entry; directory && (entry = readdir(directory));) {
-		struct thread_identity identity = {.tid = strtoul(entry->d_name, NULL, 10),
-						   .start_ns = now_ns()};
-		int32_t row = thread_of_tid(recording, (pid_t)identity.tid);
+		struct thread_start start = {.tid = (pid_t)strtol(entry->d_name, NULL, 10),
+					     .root = -1,
+					     .start_ns = now_ns()};
+		int32_t row = thread_of_tid(&recording->rows, start.tid);
 
 		/* A thread with a row of this process is either followed, or ending. */
-		if (!identity.tid ||
+		if (!start.tid ||
 		    (row >= 0 && recording->facts.threads.items[row].process == image->process &&
-		     (image->header || find_task(image, (pid_t)identity.tid))) ||
-		    (row < 0 && find_task(image, (pid_t)identity.tid)))
+		     (image->source->is_inside || find_task(image, start.tid))) ||
+		    (row < 0 && find_task(image, start.tid)))
 			continue;
 
-		struct task *task = begin_task(recording, image, &identity);
+		struct task *task = begin_task(recording, image, &start);
 
 		if (task)
 			VECTOR_PUSH(&image->stray_tasks, task);
@@ -418,26 +389,46 @@ static void hand_over(struct recording *recording, struct task *task, struct ima
 	unlist(task->image, task);
 	task->image = to;
 	task->slot = -1;
-	task->slot_page = 0;
-	task->known_serial = task->pending_serial = task->timed_until_ns = task->asleep_since_ns =
-		0;
+	task->known_serial = task->asleep_since_ns = 0;
+	task->pending = (struct pending_wait){0};
+	task->timed = (struct timed_totals){0};
 	task->inherited_comm[0] = row->name[0] = '\0';
 	row->is_main = task->tid == to->pid;
 	row->root = -1;
 	VECTOR_PUSH(&to->stray_tasks, task);
 }
 
-void tasks_hand_over(struct recording *recording, struct image *from, struct image *to)
+/* Begins the tasks that the source lists. Returns their number. */
+static size_t follow_list(struct recording *recording, struct image *image)
 {
 	size_t threads = 0;
 
-	for (uint32_t index = 0; index < image_slot_count(from); index++)
-		threads += task_in_slot(recording, from, index) != NULL;
-	tasks_collect_exits(recording, from);
-	while (!from->header && from->stray_tasks.count)
-		hand_over(recording, from->stray_tasks.items[0], to);
+	image_list_threads(image);
+	for (uint32_t index = 0; index < image->listed.count; index++)
+		threads += task_in_slot(recording, image, index) != NULL;
+	tasks_collect_exits(recording, image);
+	return threads;
+}
 
-	struct task *first = from->header ? find_task(from, LOAD(from->header->pid)) : NULL;
+/* A source outside the program gives way only to one that has been loaded into it. */
+static void hand_over_all(struct recording *recording, struct image *from, struct image *to)
+{
+	for (size_t i = 0; i < from->slot_tasks.count; i++) {
+		if (from->slot_tasks.items[i])
+			hand_over(recording, from->slot_tasks.items[i], to);
+	}
+	while (from->stray_tasks.count)
+		hand_over(recording, from->stray_tasks.items[0], to);
+}
+
+void tasks_hand_over(struct recording *recording, struct image *from, struct image *to)
+{
+	size_t threads = follow_list(recording, from);
+
+	if (!from->source->is_inside)
+		hand_over_all(recording, from, to);
+
+	struct task *first = find_task(from, from->report.own_pid);
 
 	from->has_handed_over = true;
 	if (!first)
@@ -462,9 +453,7 @@ static void end_with_image(struct recording *recording, struct task *task)
 
 void tasks_end_all(struct recording *recording, struct image *image, uint64_t end_ns)
 {
-	for (uint32_t index = 0; index < image_slot_count(image); index++)
-		task_in_slot(recording, image, index);
-	tasks_collect_exits(recording, image);
+	follow_list(recording, image);
 	if (end_ns > recording->last_end_ns)
 		recording->last_end_ns = end_ns;
 	tasks_for_each(recording, image, end_with_image);

@@ -1,7 +1,5 @@
 #include "dedicated/sample/thread_rows.h"
 
-#include "dedicated/sample/paths.h"
-
 #include <stdio.h>
 #include <string.h>
 
@@ -11,14 +9,14 @@
 #define LIKE_ROWS 16384
 #define MAX_ROWS UINT16_MAX
 
-static struct tid_row *ways_for(const struct recording *recording, pid_t tid)
+static struct tid_row *ways_for(const struct thread_rows *rows, pid_t tid)
 {
-	return (struct tid_row *)recording->tids[(uint32_t)tid % TID_CACHE_SETS];
+	return (struct tid_row *)rows->tids[(uint32_t)tid % TID_CACHE_SETS];
 }
 
-struct tid_row *tid_row(const struct recording *recording, pid_t tid)
+struct tid_row *tid_row(const struct thread_rows *rows, pid_t tid)
 {
-	struct tid_row *ways = ways_for(recording, tid);
+	struct tid_row *ways = ways_for(rows, tid);
 
 	for (struct tid_row *way = ways; tid && way < ways + TID_CACHE_WAYS; way++) {
 		if (way->tid == tid)
@@ -28,10 +26,10 @@ struct tid_row *tid_row(const struct recording *recording, pid_t tid)
 }
 
 /* Its own entry; else the oldest of an ended thread; else the oldest. */
-static struct tid_row *entry_to_replace(const struct recording *recording, pid_t tid)
+static struct tid_row *entry_to_replace(const struct thread_rows *rows, pid_t tid)
 {
-	struct tid_row *known = tid_row(recording, tid);
-	struct tid_row *ways = ways_for(recording, tid);
+	struct tid_row *known = tid_row(rows, tid);
+	struct tid_row *ways = ways_for(rows, tid);
 	struct tid_row *spare = ways;
 
 	if (known)
@@ -44,26 +42,25 @@ static struct tid_row *entry_to_replace(const struct recording *recording, pid_t
 	return spare;
 }
 
-int32_t thread_of_tid(const struct recording *recording, pid_t tid)
+int32_t thread_of_tid(const struct thread_rows *rows, pid_t tid)
 {
-	const struct tid_row *known = tid_row(recording, tid);
+	const struct tid_row *known = tid_row(rows, tid);
 
 	return known ? known->thread : -1;
 }
 
-static int32_t share_row(struct recording *recording, const struct thread_facts *wanted)
+static int32_t share_row(struct thread_rows *rows, const struct thread_facts *wanted)
 {
-	struct facts *facts = &recording->facts;
+	struct facts *facts = rows->facts;
 
-	for (size_t i = recording->idle_rows.count; i-- > 0;) {
-		int32_t id = recording->idle_rows.items[i];
+	for (size_t i = rows->idle.count; i-- > 0;) {
+		int32_t id = rows->idle.items[i];
 		struct thread_facts *row = &facts->threads.items[id];
 
 		if (facts->threads.count < LIKE_ROWS &&
 		    (row->root != wanted->root || row->process != wanted->process))
 			continue;
-		recording->idle_rows.items[i] =
-			recording->idle_rows.items[--recording->idle_rows.count];
+		rows->idle.items[i] = rows->idle.items[--rows->idle.count];
 		row->count++;
 		row->end_ns = 0;
 		facts->losses[LOST_THREADS]++;
@@ -72,44 +69,42 @@ static int32_t share_row(struct recording *recording, const struct thread_facts 
 	return -1;
 }
 
-int32_t row_claim(struct recording *recording, struct image *image,
-		  const struct thread_identity *identity)
+int32_t row_claim(struct thread_rows *rows, const struct image *image,
+		  const struct thread_start *start)
 {
-	struct facts *facts = &recording->facts;
+	struct facts *facts = rows->facts;
 	struct thread_facts row = {
-		.tid = (int32_t)identity->tid,
-		.creator_tid = (int32_t)identity->creator_tid,
+		.tid = start->tid,
+		.creator_tid = start->creator_tid,
 		.process = image->process,
-		.root = origin_node(image, identity->origin),
-		.is_main = !identity->origin &&
-			   (int32_t)identity->tid ==
-				   (image->header ? LOAD(image->header->pid) : image->pid),
+		.root = start->root,
+		.is_main = !start->was_created && start->tid == image->report.own_pid,
 		.last_work = {-1, -1, -1},
 		.long_work = {-1, -1, -1},
 		.count = 1,
-		.start_ns = identity->start_ns,
+		.start_ns = start->start_ns,
 	};
-	int32_t id = facts->threads.count < OWN_ROWS ? -1 : share_row(recording, &row);
+	int32_t id = facts->threads.count < OWN_ROWS ? -1 : share_row(rows, &row);
 
 	if (id < 0 && facts->threads.count < MAX_ROWS) {
 		id = (int32_t)facts->threads.count;
 		VECTOR_PUSH(&facts->threads, row);
 	}
 	facts->losses[LOST_ROWS] += id < 0;
-	*entry_to_replace(recording, row.tid) =
+	*entry_to_replace(rows, row.tid) =
 		(struct tid_row){row.tid, id, row.start_ns, .is_alive = id >= 0};
 	return id;
 }
 
-void row_release(struct recording *recording, int32_t id, pid_t tid, uint64_t end_ns)
+void row_release(struct thread_rows *rows, int32_t id, pid_t tid, uint64_t end_ns)
 {
-	struct tid_row *known = tid_row(recording, tid);
+	struct tid_row *known = tid_row(rows, tid);
 
 	if (known && known->thread == id)
 		known->is_alive = false;
-	recording->facts.threads.items[id].end_ns = end_ns;
+	rows->facts->threads.items[id].end_ns = end_ns;
 	if (id >= OWN_ROWS)
-		VECTOR_PUSH(&recording->idle_rows, id);
+		VECTOR_PUSH(&rows->idle, id);
 }
 
 void row_set_totals(struct thread_facts *row, const struct thread_totals *earlier,
@@ -135,14 +130,13 @@ void row_set_name(struct thread_facts *row, const char *given, const char *comm,
 		snprintf(row->name, sizeof(row->name), "%.*s", COMM_BYTES - 1, comm);
 }
 
-int32_t row_awaiting_exit(const struct recording *recording, const struct image *image, pid_t tid)
+int32_t row_awaiting_exit(const struct thread_rows *rows, const struct image *image, pid_t tid)
 {
-	const struct tid_row *known = tid_row(recording, tid);
+	const struct tid_row *known = tid_row(rows, tid);
 
 	return known && known->thread >= 0 && !known->exit_ns &&
 			       known->start_ns >= image->start_ns &&
-			       recording->facts.threads.items[known->thread].process ==
-				       image->process
+			       rows->facts->threads.items[known->thread].process == image->process
 		       ? known->thread
 		       : -1;
 }

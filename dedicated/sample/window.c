@@ -3,7 +3,6 @@
 #include "dedicated/sample/calibrate.h"
 #include "dedicated/sample/intervals.h"
 #include "dedicated/sample/matching.h"
-#include "dedicated/sample/native.h"
 #include "dedicated/sample/reweigh.h"
 #include "dedicated/sample/tasks.h"
 #include "lib/contract/session.h"
@@ -40,8 +39,8 @@ void window_add(struct recording *recording, const struct snapshot *snapshot)
 			    {
 				    .task = task,
 				    .activity = sighting->activity,
-				    .holdings = sighting->holdings,
-				    .phase = sighting->phase,
+				    .holdings = sighting->seen.holdings,
+				    .phase = sighting->seen.phase,
 				    .awaited = sighting->awaited,
 				    .previous = task->last_sample,
 				    .faults = sighting->faults,
@@ -49,13 +48,13 @@ void window_add(struct recording *recording, const struct snapshot *snapshot)
 				    .asked_ns = snapshot->asked_ns,
 				    .cpu = (int16_t)(has_cpu ? sighting->stat.cpu : -1),
 				    .claim = sighting->claim,
-				    .is_outdated = sighting->is_outdated,
+				    .is_outdated = sighting->seen.is_outdated,
 				    .is_unasked = sighting->question == ASK_NOTHING,
 			    });
 		task->last_sample = (int32_t)window->samples.count - 1;
 		reweigh_note(window, sighting, previous_ns);
 		task_facts(recording, task)->stuck_ns =
-			is_waiting && !sighting->is_outdated ? sighting->transition.time_ns : 0;
+			is_waiting && !sighting->seen.is_outdated ? sighting->seen.since_ns : 0;
 	}
 
 	uint64_t length_ns = snapshot->time_ns - window->start_ns;
@@ -82,7 +81,7 @@ static void read_totals(struct recording *recording, struct task *task)
 		recording, task,
 		settled || (recording->window.closed_count + task->thread) % THOROUGH_STRIDE == 0);
 	if (!is_crowd || !task->asleep_since_ns)
-		native_collect_capture(recording, task);
+		matching_collect(recording, task);
 }
 
 static void count_task(struct recording *recording, struct task *task)
@@ -93,12 +92,13 @@ static void count_task(struct recording *recording, struct task *task)
 
 static void read_image(struct recording *recording, struct image *image)
 {
-	image_refresh(image);
+	image_catch_up(image);
 	tasks_collect_exits(recording, image);
 	tasks_for_each(recording, image, read_totals);
 	tasks_for_each(recording, image, count_task);
 	/* In another pid namespace the slots' ids are not the kernel's, so all would look stray. */
-	if (!image->header || (image->kernel_threads > 0 && LOAD(image->header->pid) == image->pid))
+	if (!image->source->is_inside ||
+	    (image->kernel_threads > 0 && image->report.own_pid == image->pid))
 		tasks_find_strays(recording, image);
 	image->kernel_threads = 0;
 }
@@ -194,10 +194,7 @@ static void forget_window(struct recording *recording, struct task *task)
 	/* Run time from while recording was paused is owed to no sample. */
 	if (task->last_sample < 0 || recording->window.has_pause)
 		task->account = (struct cpu_account){0};
-	if (task->has_fresh_capture || !task->captured_run_ns || recording->window.has_pause)
-		task->captured_run_ns = task->counted.run_ns;
-	task->has_fresh_capture = false;
-	task->last_sample = task->last_stack = -1;
+	task->last_sample = -1;
 }
 
 void window_close(struct recording *recording)
@@ -224,13 +221,13 @@ void window_close(struct recording *recording)
 	for (size_t cpu = 0; cpu < recording->cpu_use.count; cpu++)
 		used_ns += MIN(recording->cpu_use.items[cpu].wanted_ns, window->last_length_ns);
 	recording->cpus_in_use = (double)used_ns / (double)window->last_length_ns;
-	intervals_add(recording);
+	intervals_add(&recording->intervals, recording->sampled_until_ns);
 
 	for (size_t i = 0; i < recording->images.count; i++)
 		tasks_for_each(recording, recording->images.items[i], forget_window);
 	for (size_t i = 0; i < window->samples.count; i++)
 		task_release(window->samples.items[i].task);
-	window->snapshots.count = window->samples.count = window->stacks.count = 0;
+	window->snapshots.count = window->samples.count = 0;
 	window->start_ns = recording->sampled_until_ns;
 	window->closed_count++;
 	series_bound(&facts->series, facts->triggers.items, facts->triggers.count, facts->start_ns);

@@ -1,10 +1,10 @@
 #include "dedicated/serve/events.h"
 
-#include "lib/contract/region.h"
+#include "lib/contract/basics.h"
 
 #include <sys/epoll.h>
 
-void events_add(int events_fd, int fd, enum source source, int number)
+void events_add(int events_fd, int fd, enum event_source source, int number)
 {
 	struct epoll_event event = {EPOLLIN, {.u64 = (uint64_t)source << 32 | (uint32_t)number}};
 

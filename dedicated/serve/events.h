@@ -5,7 +5,7 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-enum source {
+enum event_source {
 	SOURCE_LISTENER,
 	SOURCE_CONNECTION,
 	SOURCE_PROCESS,
@@ -14,7 +14,7 @@ enum source {
 };
 
 /* An epoll event's data holds the source and this number: a descriptor, or a pid. */
-void events_add(int events_fd, int fd, enum source source, int number);
+void events_add(int events_fd, int fd, enum event_source source, int number);
 void events_remove(int events_fd, int fd);
 
 /* A moment of 0 is never. One that is due becomes 0. */

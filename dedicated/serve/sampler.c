@@ -2,6 +2,7 @@
 
 #include "dedicated/serve/inherited.h"
 #include "dedicated/serve/server.h"
+#include "dedicated/sources/outside.h"
 
 #include <err.h>
 #include <errno.h>
@@ -83,7 +84,7 @@ static void prepare_recording(struct server *server, struct greeting *greeting)
 		VECTOR_PUSH(&cpus, cpu);
 		CPU_SET_S(cpu, sizeof(greeting->cpus), greeting->cpus);
 	}
-	recording_init(&server->recording, cpus.items, cpus.count);
+	recording_init(&server->recording, cpus.items, cpus.count, outside_source_open);
 	free(cpus.items);
 	server->recording.counts_faults = server->settings.events;
 	server->recording.reads_stacks = server->settings.stacks;

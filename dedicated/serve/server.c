@@ -14,6 +14,8 @@
 #define ORPHAN_NS (250 * NS_PER_MS)
 /* While threads end quickly, their records are collected this often. */
 #define DRAIN_NS (20 * NS_PER_MS)
+/* So many threads that end between two looks are a reason to look again soon. */
+#define BRISK_EXITS 32
 
 struct loop {
 	struct server *server;
@@ -65,7 +67,7 @@ static void begin(struct loop *loop, pid_t program, pid_t launcher)
 		       server->settings.rate_hz);
 }
 
-static void handle(struct loop *loop, enum source source, int number)
+static void handle(struct loop *loop, enum event_source source, int number)
 {
 	struct requests *requests = &loop->server->requests;
 	struct signalfd_siginfo info;
@@ -100,7 +102,7 @@ static void drain_exits(struct loop *loop, uint64_t time_ns)
 
 	pthread_mutex_lock(&recording->lock);
 	recording_catch_up(recording);
-	if (recording->exits_collected > loop->exits_drained + EXIT_RING / 64)
+	if (recording->exits_collected > loop->exits_drained + BRISK_EXITS)
 		loop->drain_ns = time_ns + DRAIN_NS;
 	loop->exits_drained = recording->exits_collected;
 	pthread_mutex_unlock(&recording->lock);

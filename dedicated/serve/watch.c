@@ -3,6 +3,8 @@
 #include "dedicated/sample/proc_access.h"
 #include "dedicated/serve/events.h"
 #include "dedicated/serve/fate.h"
+#include "dedicated/sources/outside.h"
+#include "dedicated/sources/region/source.h"
 #include "lib/common/lease.h"
 #include "lib/contract/session.h"
 
@@ -65,10 +67,17 @@ void watch_add_image(struct watch *watch, pid_t pid, int region_fd)
 {
 	pthread_mutex_lock(&watch->recording->lock);
 
-	bool added = recording_add_image(watch->recording, pid, region_fd);
+	struct facts *facts = &watch->recording->facts;
+	struct source *source = region_fd < 0 ? outside_source_open(facts, pid)
+					      : region_source_open(facts, pid, region_fd);
+	bool is_added = source;
 
+	if (is_added)
+		recording_add_image(watch->recording, source);
+	else
+		facts->losses[LOST_REGIONS]++;
 	pthread_mutex_unlock(&watch->recording->lock);
-	if (!added)
+	if (!is_added)
 		return;
 	if (region_fd >= 0)
 		watch->loading_until_ns = 0;

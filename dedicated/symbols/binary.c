@@ -2,7 +2,7 @@
 #include "dedicated/symbols/debug_file.h"
 #include "dedicated/symbols/mangling.h"
 #include "dedicated/symbols/role.h"
-#include "lib/contract/region.h"
+#include "lib/contract/basics.h"
 
 #include <dwarf.h>
 #include <stdlib.h>

@@ -179,7 +179,7 @@ static void mark_bodies(const struct writer *writer)
 
 	for (int32_t i = 0; i < (int32_t)bodies->count; i++) {
 		code_t code = *(const code_t *)intern_key(bodies, i);
-		bool is_task = *(const uint64_t *)intern_value(bodies, i) & FUNCTION_TASK;
+		bool is_task = *(const bool *)intern_value(bodies, i);
 
 		binary_mark_outlined(binary_of(writer, code), CODE_ADDRESS(code),
 				     is_task ? ROLE_OMP_TASK : ROLE_OMP_REGION);

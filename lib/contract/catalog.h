@@ -2,14 +2,12 @@
 #ifndef QPROF_CONTRACT_CATALOG_H
 #define QPROF_CONTRACT_CATALOG_H
 
-#include <stdint.h>
+#include "lib/contract/basics.h"
 
 #define CATALOG_CHUNK_ENTRIES 128
 #define CATALOG_CHUNKS 512
 #define CATALOG_ENTRIES (CATALOG_CHUNK_ENTRIES * CATALOG_CHUNKS)
-#define CLASS_STACK_DEPTH 8
 #define ORIGIN_WORDS 62
-#define LABEL_BYTES 128
 
 enum entry_type {
 	ENTRY_UNFINISHED,

@@ -6,10 +6,10 @@
 #ifndef QPROF_CONTRACT_GLIBC_LOCKS_H
 #define QPROF_CONTRACT_GLIBC_LOCKS_H
 
-#include "lib/contract/region.h"
+#include "lib/contract/basics.h"
 
 #include <pthread.h>
-#include <stdbool.h>
+#include <stddef.h>
 
 /* A mutex's kind is its type, with these bits above it. */
 #define MUTEX_TYPES 4

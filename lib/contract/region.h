@@ -9,14 +9,14 @@
 #ifndef QPROF_CONTRACT_REGION_H
 #define QPROF_CONTRACT_REGION_H
 
+#include "lib/contract/basics.h"
 #include "lib/contract/catalog.h"
 #include "lib/contract/counters.h"
+#include "lib/contract/losses.h"
 #include "lib/contract/profile.h"
+#include "lib/contract/stack_parts.h"
 
 #include <stdatomic.h>
-#include <stdbool.h>
-#include <stdint.h>
-#include <time.h>
 
 /* The unit of page numbers, whatever the machine's page size. */
 #define REGION_PAGE_BYTES 4096
@@ -26,47 +26,10 @@
 #define MAX_SLOTS 8192
 #define MAX_HELD 16
 #define MAX_STACK_FRAMES (1U << 20)
-#define MAX_CAPTURE_BYTES (256U << 10)
-#define CAPTURE_ROOT_BYTES (64U << 10)
-/* Enough of the stack above a shadow frame to step out of its function. */
-#define HOST_FRAME_BYTES 8192
-/* Frames this close are taken to be on one stack, where its bounds are unknown. */
-#define SAME_STACK_BYTES 6144
 #define TRANSITION_RING 64
 #define EXIT_RING 2048
 #define TRIGGER_RING 64
 #define RECENT_BARRIERS 4
-#define THREAD_NAME_BYTES 64
-#define COMM_BYTES 16
-#define COMMAND_BYTES 2048
-
-/* Relaxed, for fields with one writer whose readers need no other field to agree with them. */
-#define LOAD(field) __atomic_load_n(&(field), __ATOMIC_RELAXED)
-#define STORE(field, value) __atomic_store_n(&(field), (value), __ATOMIC_RELAXED)
-#define LOAD_ACQUIRE(field) __atomic_load_n(&(field), __ATOMIC_ACQUIRE)
-#define STORE_RELEASE(field, value) __atomic_store_n(&(field), (value), __ATOMIC_RELEASE)
-
-#define NS_PER_US 1000ULL
-#define NS_PER_MS 1000000ULL
-#define NS_PER_S 1000000000ULL
-
-static inline uint64_t clock_ns(clockid_t clock)
-{
-	struct timespec now = {0};
-
-	clock_gettime(clock, &now);
-	return now.tv_sec * NS_PER_S + now.tv_nsec;
-}
-
-static inline uint64_t now_ns(void)
-{
-	return clock_ns(CLOCK_MONOTONIC);
-}
-
-static inline uint64_t hash_step(uint64_t hash, uint64_t word)
-{
-	return ((hash << 23 | hash >> 41) ^ word) * 0x9e3779b97f4a7c15;
-}
 
 /* ---- The shadow stack */
 
@@ -137,13 +100,6 @@ enum transition_flag {
 #define TEAM_SLOT(team) ((uint32_t)((team) >> 48))
 #define TEAM_LEVEL(team) ((uint32_t)((team) >> 40 & 0xff))
 
-/* States whose exact time is kept, so that the sampler can correct its samples of them. */
-enum timed_state {
-	TIMED_WAITING,
-	TIMED_LEADING_TEAM,
-	TIMED_COUNT,
-};
-
 /*
  * What a thread does from `time_ns` until its next transition. These let the sampler look at a
  * moment of its own choosing, before its waking up disturbed the program.
@@ -183,26 +139,6 @@ struct caller {
 	uint64_t sp;
 	uint64_t fp;
 };
-
-/* The parts of a stack that were copied: its top and, straight after that, a deep one's root. */
-struct stack_copy {
-	uint64_t top_address;
-	uint64_t root_address;
-	uint32_t top_bytes;
-	uint32_t root_bytes;
-	uint32_t page;
-};
-
-/* What is worth copying of the stack from `low` to `high`, given the top shadow frame's `sp`. */
-static inline struct stack_copy stack_copy_plan(uint64_t low, uint64_t high, uint64_t shadow_sp)
-{
-	if (shadow_sp >= low && shadow_sp < high - HOST_FRAME_BYTES)
-		high = (shadow_sp + HOST_FRAME_BYTES) & ~7ULL;
-	if (high - low <= MAX_CAPTURE_BYTES)
-		return (struct stack_copy){.top_address = low, .top_bytes = high - low};
-	return (struct stack_copy){low, high - CAPTURE_ROOT_BYTES,
-				   MAX_CAPTURE_BYTES - CAPTURE_ROOT_BYTES, CAPTURE_ROOT_BYTES, 0};
-}
 
 /* The stack of a wait that ended between the sampler's moment and its look. */
 struct ended_wait {
@@ -282,37 +218,6 @@ struct thread_exit {
 
 /* ---- The process */
 
-#define RUNTIME_LOSSES(X)                                                                          \
-	X(LOSS_THREADS, "threads", "threads got no slot, so their calls and waits are missing")    \
-	X(LOSS_COUNTS, "counts", "calls or waits went uncounted because a table was full")         \
-	X(LOSS_CATALOG, "classes", "objects or stacks were merged because the catalog was full")   \
-	X(LOSS_ADDRESSES, "addresses",                                                             \
-	  "objects dropped out of the address cache, and are named by their next use")             \
-	X(LOSS_INSTANCES, "instances", "waits are counted for their class but not their instance") \
-	X(LOSS_HELD, "held", "locks were held beyond 16 at once, and are missing from stacks")     \
-	X(LOSS_DEPTH, "depth", "calls were too deep for the shadow stack")                         \
-	X(LOSS_TIMERS, "timers",                                                                   \
-	  "threads have no native stacks while they run, because the limit on pending signals "    \
-	  "(ulimit -i) or on memory left no room for their timers")                                \
-	X(LOSS_SIGNAL, "own_signal",                                                               \
-	  "threads have no native stacks while they run, because the program uses signal 33")      \
-	X(LOSS_RUNTIME, "own_runtime",                                                             \
-	  "processes have no native stacks while they run, because they start without the C "      \
-	  "library, as Go's do, and a signal could crash them")                                    \
-	X(LOSS_SANDBOX, "sandbox",                                                                 \
-	  "times, the program's sandbox (seccomp, PR_SET_TSC) kept qprof from a system call or "   \
-	  "the clock, so stacks, counts, threads or processes may be missing")                     \
-	X(LOSS_CHILDREN, "children",                                                               \
-	  "forked processes could not reach the sampler, and are missing")                         \
-	X(LOSS_MODULES, "libraries", "libraries could not be followed as they were loaded")        \
-	X(LOSS_MPI, "mpi_calls",                                                                   \
-	  "references to MPI could not be wrapped, so their waits are missing")                    \
-	X(LOSS_BODIES, "openmp_bodies", "OpenMP tasks or regions ran unseen")
-
-enum runtime_loss {
-	RUNTIME_LOSSES(PROFILE_ENUMERATOR) LOSS_COUNT
-};
-
 enum bypass {
 	BYPASS_HOOKS = 1,
 	BYPASS_PTHREAD = 2,
@@ -342,8 +247,7 @@ struct region_header {
 	struct layout_change layouts[LAYOUT_RING];
 	uint32_t command_bytes;
 	char command[COMMAND_BYTES]; /* as in /proc/PID/cmdline */
-	/* The sampler's next moment. It writes this, so nothing that is used often shares the line.
-	 */
+	/* The sampler writes its next moment here, so nothing in frequent use shares the line. */
 	_Alignas(CACHE_LINE_BYTES) uint64_t moment_ns;
 	_Alignas(CACHE_LINE_BYTES) uint32_t catalog_pages[CATALOG_CHUNKS];
 	uint32_t slot_pages[MAX_SLOTS];

@@ -1,4 +1,5 @@
 #include "dedicated/sample/calibrate.h"
+#include "dedicated/sample/recording.h"
 #include "tests/unit/suite.h"
 
 #define SNAPSHOTS 100

@@ -1,6 +1,7 @@
-#include "dedicated/sample/paths.h"
+#include "dedicated/sources/region/paths.h"
 
 #include "dedicated/sample/folding.h"
+#include "dedicated/sources/region/catalog.h"
 
 #include <stdlib.h>
 
@@ -11,16 +12,18 @@
 /* Only the ends of a very deep stack are remembered, or it would push out every other. */
 #define REMEMBERED_DEPTH 256
 
-code_t function_code(struct image *image, uint64_t function)
+_Static_assert(FUNCTION_OVERFLOW == FOLDED_CUT, "a shadow stack is folded as it is");
+
+code_t function_code(struct reader *reader, uint64_t function)
 {
 	if (function & (FUNCTION_ORIGIN | FUNCTION_OVERFLOW))
 		return 0;
 
-	code_t code = image_code(image, function & ~FUNCTION_FLAGS);
+	code_t code = space_code(&reader->space, function & ~FUNCTION_FLAGS);
 
-	if (code && (function & FUNCTION_FLAGS) && image->facts->bodies.count < MAX_NODES)
-		*(uint64_t *)intern_entry(&image->facts->bodies, &code, sizeof(code)) =
-			function & FUNCTION_FLAGS;
+	if (code && (function & FUNCTION_FLAGS) && reader->facts->bodies.count < MAX_NODES)
+		*(bool *)intern_entry(&reader->facts->bodies, &code, sizeof(code)) =
+			function & FUNCTION_TASK;
 	return code;
 }
 
@@ -34,17 +37,17 @@ static int32_t known_node(const struct intern *table, const void *key, size_t ke
 
 /* A shadow stack as it is turned into nodes. */
 struct path {
-	struct image *image;
+	struct reader *reader;
 	int32_t origin;
 	struct folding folding;
 	int32_t nodes[MAX_FOLDED_FRAMES]; /* of its unchanged frames */
 };
 
-static void path_begin(struct path *path, struct image *image, int32_t origin)
+static void path_begin(struct path *path, struct reader *reader, int32_t origin)
 {
-	path->image = image;
+	path->reader = reader;
 	path->origin = origin;
-	folding_begin(&path->folding, image->facts);
+	folding_begin(&path->folding, reader->facts);
 }
 
 /* Origins refer only to earlier ones, which are already known. */
@@ -53,8 +56,8 @@ static void path_push(struct path *path, uint64_t function)
 	uint32_t origin = function;
 
 	if (function & FUNCTION_ORIGIN)
-		path_begin(path, path->image,
-			   known_node(&path->image->origins, &origin, sizeof(origin), -1));
+		path_begin(path, path->reader,
+			   known_node(&path->reader->origins, &origin, sizeof(origin), -1));
 	else
 		folding_push(&path->folding, function);
 }
@@ -68,62 +71,62 @@ static int32_t path_end(struct path *path)
 		uint64_t function = folding->frames[folding->unchanged];
 
 		node = path->nodes[folding->unchanged] =
-			facts_node(path->image->facts, node,
+			facts_node(path->reader->facts, node,
 				   function & FUNCTION_OVERFLOW ? NODE_OVERFLOW : NODE_FUNCTION,
-				   function_code(path->image, function));
+				   function_code(path->reader, function));
 	}
 	return node;
 }
 
-static int32_t build_origin(struct image *image, const struct origin_entry *origin)
+static int32_t build_origin(struct reader *reader, const struct origin_entry *origin)
 {
 	const uint64_t *returns = &origin->words[origin->functions];
 	struct path path;
 
-	path_begin(&path, image, -1);
+	path_begin(&path, reader, -1);
 	for (unsigned i = 0; i < origin->functions; i++)
 		path_push(&path, origin->words[i]);
 
 	int32_t node = path_end(&path);
-	bool is_too_deep = node_depth(image->facts, node) >= DEEPEST_ORIGIN;
+	bool is_too_deep = node_depth(reader->facts, node) >= DEEPEST_ORIGIN;
 
-	image->facts->losses[LOST_MIDDLES] += path.folding.is_cut || is_too_deep;
+	reader->facts->losses[LOST_MIDDLES] += path.folding.is_cut || is_too_deep;
 	/* A thread that starts its own successor would otherwise grow the stack for ever. */
 	if (is_too_deep) {
-		while (node_depth(image->facts, node) > DEEPEST_ORIGIN / 8)
-			node = node_at(image->facts, node)->parent;
-		node = facts_node(image->facts, node, NODE_OVERFLOW, 0);
+		while (node_depth(reader->facts, node) > DEEPEST_ORIGIN / 8)
+			node = node_at(reader->facts, node)->parent;
+		node = facts_node(reader->facts, node, NODE_OVERFLOW, 0);
 	}
 	for (unsigned i = 0; i < origin->returns; i++) {
 		enum node_kind first = origin->rooted ? NODE_HOST : NODE_LOOSE;
 
-		image->facts->losses[LOST_MIDDLES] += returns[i] == FUNCTION_OVERFLOW;
+		reader->facts->losses[LOST_MIDDLES] += returns[i] == FUNCTION_OVERFLOW;
 		node = returns[i] == FUNCTION_OVERFLOW
-			       ? facts_node(image->facts, node, NODE_OVERFLOW, 0)
-			       : facts_node(image->facts, node, i ? NODE_NATIVE : first,
-					    image_call_site(image, returns[i]));
+			       ? facts_node(reader->facts, node, NODE_OVERFLOW, 0)
+			       : facts_node(reader->facts, node, i ? NODE_NATIVE : first,
+					    space_call_site(&reader->space, returns[i]));
 	}
 	if (!origin->is_thread)
 		return node;
-	return facts_node(image->facts, node, origin->is_openmp ? NODE_OPENMP_THREAD : NODE_THREAD,
-			  image_code(image, origin->start));
+	return facts_node(reader->facts, node, origin->is_openmp ? NODE_OPENMP_THREAD : NODE_THREAD,
+			  space_code(&reader->space, origin->start));
 }
 
-static bool read_origin(const struct image *image, uint32_t id, struct catalog_entry *entry)
+static bool read_origin(const struct reader *reader, uint32_t id, struct catalog_entry *entry)
 {
-	return image_entry(image, id, ENTRY_ORIGIN, entry) &&
+	return catalog_read(reader, id, ENTRY_ORIGIN, entry) &&
 	       entry->origin.functions + entry->origin.returns < ORIGIN_WORDS;
 }
 
-int32_t origin_node(struct image *image, uint32_t id)
+int32_t origin_node(struct reader *reader, uint32_t id)
 {
 	struct catalog_entry entry;
 
 	/* Each pass builds the oldest ancestor that is missing. */
-	while (intern_find(&image->origins, &id, sizeof(id)) < 0) {
+	while (intern_find(&reader->origins, &id, sizeof(id)) < 0) {
 		uint32_t oldest = id;
 
-		if (!read_origin(image, oldest, &entry))
+		if (!read_origin(reader, oldest, &entry))
 			return -1;
 		for (;;) {
 			uint64_t first = entry.origin.functions ? entry.origin.words[0] : 0;
@@ -131,39 +134,39 @@ int32_t origin_node(struct image *image, uint32_t id)
 			struct catalog_entry older;
 
 			if (!(first & FUNCTION_ORIGIN) || parent >= oldest ||
-			    intern_find(&image->origins, &parent, sizeof(parent)) >= 0 ||
-			    !read_origin(image, parent, &older))
+			    intern_find(&reader->origins, &parent, sizeof(parent)) >= 0 ||
+			    !read_origin(reader, parent, &older))
 				break;
 			oldest = parent;
 			entry = older;
 		}
 
-		struct address_view view = image->view;
+		struct address_view view = reader->space.view;
 
-		image->view = (struct address_view){.layout = entry.layout};
+		reader->space.view = (struct address_view){.layout = entry.layout};
 
-		int32_t node = build_origin(image, &entry.origin);
+		int32_t node = build_origin(reader, &entry.origin);
 
-		image->view = view;
-		*(int32_t *)intern_entry(&image->origins, &oldest, sizeof(oldest)) = node;
+		reader->space.view = view;
+		*(int32_t *)intern_entry(&reader->origins, &oldest, sizeof(oldest)) = node;
 	}
-	return known_node(&image->origins, &id, sizeof(id), -1);
+	return known_node(&reader->origins, &id, sizeof(id), -1);
 }
 
-static const struct shadow_frame *shadow_stack(const struct image *image, const struct slot *slot,
+static const struct shadow_frame *shadow_stack(const struct reader *reader, const struct slot *slot,
 					       uint32_t *capacity)
 {
 	*capacity = LOAD(slot->stack_frames);
 	if (*capacity > MAX_STACK_FRAMES)
 		return NULL;
-	return image_at(image, LOAD(slot->stack_page), *capacity * sizeof(struct shadow_frame));
+	return reader_at(reader, LOAD(slot->stack_page), *capacity * sizeof(struct shadow_frame));
 }
 
-bool path_find_frame(const struct image *image, const struct slot *slot, uint64_t hash,
+bool path_find_frame(const struct reader *reader, const struct slot *slot, uint64_t hash,
 		     struct shadow_frame *frame)
 {
 	uint32_t capacity;
-	const struct shadow_frame *frames = shadow_stack(image, slot, &capacity);
+	const struct shadow_frame *frames = shadow_stack(reader, slot, &capacity);
 
 	for (uint32_t i = 0; frames && i < capacity && (i == 0 || LOAD(frames[i].path)); i++) {
 		*frame = frames[i];
@@ -192,10 +195,10 @@ static size_t copy_chain(const struct shadow_frame *frames, uint32_t capacity, u
 	return count;
 }
 
-static int32_t learn_path(struct image *image, const struct slot *slot, uint64_t hash)
+static int32_t learn_path(struct reader *reader, const struct slot *slot, uint64_t hash)
 {
 	uint32_t capacity;
-	const struct shadow_frame *frames = shadow_stack(image, slot, &capacity);
+	const struct shadow_frame *frames = shadow_stack(reader, slot, &capacity);
 
 	if (!frames)
 		return -1;
@@ -206,34 +209,34 @@ static int32_t learn_path(struct image *image, const struct slot *slot, uint64_t
 	int32_t node = -1;
 	struct path path;
 
-	if (image->paths.count >= MAX_KNOWN_PATHS)
-		intern_clear(&image->paths);
-	path_begin(&path, image, -1);
+	if (reader->paths.count >= MAX_KNOWN_PATHS)
+		intern_clear(&reader->paths);
+	path_begin(&path, reader, -1);
 	for (size_t i = 0; i < count; i++) {
 		if (functions[i] & FUNCTION_ORIGIN)
-			origin_node(image, functions[i]);
+			origin_node(reader, functions[i]);
 		path_push(&path, functions[i]);
 		prefix = path_step(prefix, functions[i]);
 		if (i < REMEMBERED_DEPTH || i + 1 == count)
-			node = *(int32_t *)intern_entry(&image->paths, &prefix, sizeof(prefix)) =
+			node = *(int32_t *)intern_entry(&reader->paths, &prefix, sizeof(prefix)) =
 				path_end(&path);
 	}
-	image->facts->losses[LOST_MIDDLES] += path.folding.is_cut;
+	reader->facts->losses[LOST_MIDDLES] += path.folding.is_cut;
 	free(functions);
 	return node;
 }
 
-int32_t path_node(struct image *image, const struct slot *slot, uint64_t hash)
+int32_t path_node(struct reader *reader, const struct slot *slot, uint64_t hash)
 {
 	const int32_t unknown = -2;
-	int32_t node = hash ? known_node(&image->paths, &hash, sizeof(hash), unknown) : -1;
+	int32_t node = hash ? known_node(&reader->paths, &hash, sizeof(hash), unknown) : -1;
 
-	return node == unknown ? learn_path(image, slot, hash) : node;
+	return node == unknown ? learn_path(reader, slot, hash) : node;
 }
 
-bool path_is_known(const struct image *image, uint64_t hash)
+bool path_is_known(const struct reader *reader, uint64_t hash)
 {
-	return !hash || intern_find(&image->paths, &hash, sizeof(hash)) >= 0;
+	return !hash || intern_find(&reader->paths, &hash, sizeof(hash)) >= 0;
 }
 
 uint32_t read_held(const struct held_object *shown, struct held_object *held)
@@ -253,17 +256,18 @@ uint32_t read_held(const struct held_object *shown, struct held_object *held)
 	return count;
 }
 
-int32_t held_list(struct image *image, const struct held_object *held, uint32_t count)
+int32_t held_list(struct reader *reader, const struct held_object *held, uint32_t count)
 {
-	struct intern *lists = &image->facts->held;
+	struct intern *lists = &reader->facts->held;
 	struct held_lock locks[MAX_HELD];
 	size_t kept = 0;
 
 	for (uint32_t i = 0; i < count && i < MAX_HELD; i++) {
 		uint32_t depth = held[i].depth < DEEPEST_LOCK ? held[i].depth : DEEPEST_LOCK;
 
-		locks[kept] = (struct held_lock){image_call_site(image, held[i].site),
-						 image_class(image, held[i].object_class), depth};
+		locks[kept] =
+			(struct held_lock){space_call_site(&reader->space, held[i].site),
+					   catalog_class(reader, held[i].object_class), depth};
 		kept += locks[kept].object_class >= 0;
 	}
 	if (!kept)
@@ -273,22 +277,23 @@ int32_t held_list(struct image *image, const struct held_object *held, uint32_t 
 
 	int32_t id = intern_find(lists, locks, kept * sizeof(locks[0]));
 
-	image->facts->losses[LOST_STACKS] += id < 0;
+	reader->facts->losses[LOST_STACKS] += id < 0;
 	return id;
 }
 
-struct holdings holdings_of(struct image *image, const struct held_object *held, uint32_t count)
+struct holdings holdings_of(struct reader *reader, const struct held_object *held, uint32_t count)
 {
 	struct holdings holdings = {0};
 	size_t kept = 0;
 
 	for (uint32_t i = 0; i < count && kept < ARRAY_LENGTH(holdings.locks); i++) {
-		int32_t id = image_class(image, held[i].object_class);
-		enum object_kind kind = id < 0 ? KIND_COUNT : class_at(image->facts, id)->kind;
+		int32_t id = catalog_class(reader, held[i].object_class);
+		enum object_kind kind = id < 0 ? KIND_COUNT : class_at(reader->facts, id)->kind;
 
 		if (kind == KIND_MUTEX || kind == KIND_SPINLOCK || kind == KIND_OMP_CRITICAL ||
 		    kind == KIND_OMP_LOCK)
-			holdings.locks[kept++] = hash_step(image->pid, held[i].address) >> 32 | 1;
+			holdings.locks[kept++] =
+				hash_step(reader->space.pid, held[i].address) >> 32 | 1;
 	}
 	return holdings;
 }

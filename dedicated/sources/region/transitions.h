@@ -1,6 +1,6 @@
 /* Reads a slot's ring of transitions, which its thread overwrites meanwhile. */
-#ifndef QPROF_SAMPLE_TRANSITIONS_H
-#define QPROF_SAMPLE_TRANSITIONS_H
+#ifndef QPROF_SOURCES_REGION_TRANSITIONS_H
+#define QPROF_SOURCES_REGION_TRANSITIONS_H
 
 #include "lib/contract/region.h"
 

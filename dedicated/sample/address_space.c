@@ -1,0 +1,186 @@
+#include "dedicated/sample/address_space.h"
+
+#include "dedicated/sample/maps.h"
+#include "dedicated/sample/procfs.h"
+
+#include <elf.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#define MAPS_INTERVAL_NS (200 * NS_PER_MS)
+#define REPLACEMENT_CHECK_NS (5 * NS_PER_MS)
+#define MAX_MAPPED_MODULES 16384
+
+struct successor {
+	struct mapped_module mapped;
+	uint32_t earlier_layout;
+};
+
+void space_init(struct address_space *space, struct facts *facts, pid_t pid)
+{
+	*space = (struct address_space){facts, pid, .successors = INTERN_WITH(struct successor)};
+}
+
+void space_free(struct address_space *space)
+{
+	free(space->modules.items);
+	intern_clear(&space->successors);
+}
+
+static bool overlap(const struct mapped_module *one, const struct mapped_module *other)
+{
+	return one->start < other->end && other->start < one->end;
+}
+
+void space_add_module(struct address_space *space, struct mapped_module added)
+{
+	for (size_t i = 0; i < space->modules.count; i++) {
+		const struct mapped_module *known = &space->modules.items[i];
+
+		if (!overlap(known, &added))
+			continue;
+		if (known->module == added.module && known->start == added.start &&
+		    known->end == added.end)
+			return;
+		/* One of the two came without the library's noticing. */
+		if (strcmp(module_at(space->facts, known->module)->build_id,
+			   module_at(space->facts, added.module)->build_id) != 0) {
+			space->facts->warnings[WARN_MODULES_OVERLAP] = true;
+			space->overlaps++;
+		}
+	}
+	if (space->modules.count < MAX_MAPPED_MODULES)
+		VECTOR_PUSH(&space->modules, added);
+	else
+		space->facts->losses[LOST_MODULES]++;
+}
+
+void space_add_successor(struct address_space *space, struct mapped_module added, uint32_t layout,
+			 uint32_t earlier_layout)
+{
+	for (size_t i = 0; i < space->modules.count; i++)
+		space->modules.items[i].is_contested |= overlap(&space->modules.items[i], &added);
+	*(struct successor *)intern_entry(&space->successors, &layout, sizeof(layout)) =
+		(struct successor){added, earlier_layout};
+}
+
+static bool holds(const struct mapped_module *module, uint64_t address)
+{
+	return address >= module->start && address < module->end;
+}
+
+static struct mapped_module *known_module(const struct address_space *space, uint64_t address)
+{
+	struct mapped_module *first = NULL;
+
+	for (size_t i = space->modules.count; !first && i-- > 0;) {
+		if (holds(&space->modules.items[i], address))
+			first = &space->modules.items[i];
+	}
+	if (first && !first->is_contested)
+		return first;
+	for (uint32_t layout = space->view.layout; layout;) {
+		int32_t id = intern_find(&space->successors, &layout, sizeof(layout));
+
+		if (id < 0)
+			return NULL;
+
+		struct successor *successor = intern_value(&space->successors, id);
+
+		if (holds(&successor->mapped, address))
+			return &successor->mapped;
+		layout = successor->earlier_layout;
+	}
+	return first;
+}
+
+static bool has_had_successor(const struct address_space *space, uint64_t address)
+{
+	for (uint32_t id = 0; id < space->successors.count; id++) {
+		const struct successor *successor = intern_value(&space->successors, (int32_t)id);
+
+		if (holds(&successor->mapped, address))
+			return true;
+	}
+	return false;
+}
+
+/* Finds a library that the source has not added. */
+static void search_maps(struct address_space *space, uint64_t pc)
+{
+	struct file_mapping found;
+
+	/* What is there now need not be what was. */
+	if (!has_had_successor(space, pc) && maps_find_file(space->pid, pc, &found))
+		space_add_module(space,
+				 (struct mapped_module){
+					 found.start, found.end, found.bias,
+					 facts_module(space->facts, found.path, found.build_id),
+					 .is_contested = false});
+}
+
+/* Generated code may have the place of an unloaded library, with no loading to tell of it. */
+static bool is_replaced(const struct address_space *space, struct mapped_module *module,
+			uint64_t pc)
+{
+	char bytes[SELFMAG];
+
+	if (!module->is_removable || !space->view.is_recent)
+		return false;
+	if (now_ns() > module->checked_ns + REPLACEMENT_CHECK_NS) {
+		module->checked_ns = now_ns();
+		module->is_replaced =
+			procfs_read_memory(space->pid, pc, bytes, 1) == 1 &&
+			(procfs_read_memory(space->pid, module->start, bytes, SELFMAG) != SELFMAG ||
+			 memcmp(bytes, ELFMAG, SELFMAG) != 0) &&
+			procfs_read_memory(space->pid, pc, bytes, 1) == 1;
+	}
+	return module->is_replaced;
+}
+
+static const struct mapped_module *module_with_code(const struct address_space *space, uint64_t pc)
+{
+	struct mapped_module *module = known_module(space, pc);
+
+	return module && !is_replaced(space, module, pc) ? module : NULL;
+}
+
+const struct mapped_module *space_find_module(struct address_space *space, uint64_t pc)
+{
+	const struct mapped_module *module = module_with_code(space, pc);
+
+	if (module)
+		return module;
+	if (space->find_more)
+		space->find_more(space);
+	module = module_with_code(space, pc);
+	if (module || now_ns() < space->maps_read_ns + MAPS_INTERVAL_NS)
+		return module;
+	search_maps(space, pc);
+	module = module_with_code(space, pc);
+	/* Generated code is never found, so only failures are rationed. */
+	if (!module)
+		space->maps_read_ns = now_ns();
+	return module;
+}
+
+code_t space_code(struct address_space *space, uint64_t pc)
+{
+	const struct mapped_module *module = pc ? space_find_module(space, pc) : NULL;
+	char generated[32];
+
+	if (module)
+		return CODE(module->module, pc - module->bias);
+	if (!pc)
+		return 0;
+	snprintf(generated, sizeof(generated), "/tmp/perf-%d.map", space->pid);
+	return CODE(facts_module(space->facts, generated, ""), pc);
+}
+
+code_t space_data(const struct address_space *space, uint64_t address)
+{
+	const struct mapped_module *module = known_module(space, address);
+
+	return module ? CODE(module->module, address - module->bias) : 0;
+}

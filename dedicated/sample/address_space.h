@@ -1,0 +1,64 @@
+/* Which module lies where in one program, now and earlier in its run. */
+#ifndef QPROF_SAMPLE_ADDRESS_SPACE_H
+#define QPROF_SAMPLE_ADDRESS_SPACE_H
+
+#include "dedicated/sample/facts.h"
+
+#include <sys/types.h>
+
+struct mapped_module {
+	uint64_t start;
+	uint64_t end;
+	uint64_t bias;
+	int32_t module;
+	bool is_contested; /* a successor has been in its place */
+	bool is_removable;
+	bool is_replaced; /* by memory that is no module, as of checked_ns */
+	uint64_t checked_ns;
+};
+
+/* What addresses mean. */
+struct address_view {
+	uint32_t layout;
+	bool is_recent; /* so what is mapped now bears on it */
+};
+
+/*
+ * A successor is a module that was loaded where another had been. Each begins a layout, which its
+ * source numbers; the first is 0. Modules that no source adds are found in the kernel's map.
+ */
+struct address_space {
+	struct facts *facts;
+	pid_t pid;
+	struct address_view view;
+	uint32_t overlaps; /* how often a module has taken another's place unannounced */
+	/* Lets the source add modules when an address is in none; or NULL. */
+	void (*find_more)(struct address_space *space);
+
+	VECTOR(struct mapped_module) modules; /* the first in each place */
+	struct intern successors;             /* a layout -> struct successor */
+	uint64_t maps_read_ns;
+};
+
+void space_init(struct address_space *space, struct facts *facts, pid_t pid);
+void space_free(struct address_space *space);
+
+void space_add_module(struct address_space *space, struct mapped_module added);
+void space_add_successor(struct address_space *space, struct mapped_module added, uint32_t layout,
+			 uint32_t earlier_layout);
+
+const struct mapped_module *space_find_module(struct address_space *space, uint64_t pc);
+
+/* For an address of code; 0 stays 0. */
+code_t space_code(struct address_space *space, uint64_t pc);
+
+/* For the call before a return address. */
+static inline code_t space_call_site(struct address_space *space, uint64_t return_address)
+{
+	return return_address ? space_code(space, return_address - 1) : 0;
+}
+
+/* For a static variable; 0 for any other address. */
+code_t space_data(const struct address_space *space, uint64_t address);
+
+#endif
