@@ -54,7 +54,8 @@ class Table(harness.Case):
         run = self.recorded("sh", "-c", "seq 2000000 | gzip -9 | wc -c")
         busiest = run.summary["processes"][0]
         self.assertEqual(busiest["command"], ["gzip", "-9"])
-        self.assertEqual(busiest["busy_s"], run.summary.row("threads", pid=busiest["pid"])["busy_s"])
+        self.assertEqual(busiest["busy_s"],
+                         run.summary.row("threads", pid=busiest["pid"])["busy_s"])
         self.assertEqual(run.summarize("--thread", "^wc").names("processes"), ["wc"])
         self.assertEqual(run.summarize("--sort", "name").names("processes"),
                          ["gzip", "seq", "sh", "wc"])

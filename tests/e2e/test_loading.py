@@ -31,7 +31,7 @@ class Turns(unharmed.Case):
     def assertCounted(self, run, **counts):
         for name, count in counts.items():
             # The condition wait takes the mutex a second time.
-            for part, uses in ("mutex", 2), ("spinlock", 1), ("create", 1):
+            for part, uses in ("mutex", 2), ("condition", 1), ("spinlock", 1), ("create", 1):
                 self.assertEqual(acquisitions(run, f"{name}_{part}"), uses * count, (name, part))
         self.assertEqual(run.profile["warnings"], [])
 

@@ -149,7 +149,7 @@ static void open_unix(void)
 
 static void open_tcp(void)
 {
-	struct sockaddr_in address = {AF_INET, 0, {htonl(INADDR_LOOPBACK)}};
+	struct sockaddr_in address = {.sin_family = AF_INET, .sin_addr = {htonl(INADDR_LOOPBACK)}};
 	socklen_t bytes = sizeof(address);
 	int listener = socket(AF_INET, SOCK_STREAM, 0);
 

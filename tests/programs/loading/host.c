@@ -110,6 +110,9 @@ void stay_in_loader(void)
 
 static int stay_in_list(struct dl_phdr_info *info, size_t size, void *unused)
 {
+	(void)info;
+	(void)size;
+	(void)unused;
 	stay_in_loader();
 	return 1;
 }

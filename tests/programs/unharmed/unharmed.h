@@ -62,7 +62,7 @@ UNSEEN void *join_thread(pthread_t thread)
 
 UNSEEN int exit_code_of(pid_t child)
 {
-	int status;
+	int status = 0;
 
 	CHECK(child > 0 && waitpid(child, &status, 0) == child && WIFEXITED(status));
 	return WEXITSTATUS(status);
