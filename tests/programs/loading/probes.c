@@ -5,8 +5,9 @@
 #define PROBES(X)                                                                                  \
 	X(MPI_Barrier)                                                                             \
 	X(MPI_Finalize)                                                                            \
-	X(PMPI_Send) X(GOMP_parallel) X(GOMP_barrier) X(omp_set_lock) X(omp_set_lock_)             \
-		X(__kmpc_fork_call) X(ompt_start_tool)
+	X(PMPI_Send)                                                                               \
+	X(GOMP_parallel)                                                                           \
+	X(GOMP_barrier) X(omp_set_lock) X(omp_set_lock_) X(__kmpc_fork_call) X(ompt_start_tool)
 
 #define DECLARE(name) extern int name(void) __attribute__((weak));
 PROBES(DECLARE)
