@@ -6,7 +6,7 @@
 
 #define MAX_FOLDED_FRAMES 512
 /* As a frame, it stands for others that are unknown or were left out. */
-#define FOLDED_CUT (1ULL << 60)
+#define FOLDED_CUT UINT64_MAX
 
 /*
  * A round of a recursion is dropped if all its frames occur before it. So every function stays,

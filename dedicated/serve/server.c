@@ -80,8 +80,6 @@ static void handle(struct loop *loop, enum event_source source, int number)
 		requests_read(requests, number);
 		break;
 	case SOURCE_PROCESS:
-		/* It may have registered just before it died. */
-		requests_accept(requests);
 		watch_note_death(&loop->watch, number);
 		break;
 	case SOURCE_SIGNALS:
@@ -137,6 +135,8 @@ static int timeout_ms(const struct loop *loop, uint64_t time_ns)
 	uint64_t next_ns = loop->heartbeat_ns;
 	uint64_t orphans_ns = loop->server->recording.orphaned_ns + ORPHAN_NS;
 
+	if (watch_has_gone(&loop->watch))
+		return 0;
 	if (orphans_ns > time_ns && orphans_ns < next_ns)
 		next_ns = orphans_ns;
 	for (size_t i = 0; i < ARRAY_LENGTH(moments_ns) && !loop->saving.is_final; i++) {
@@ -202,6 +202,8 @@ bool server_run(struct server *server, pid_t program, pid_t launcher)
 
 		for (int i = 0; i < count; i++)
 			handle(&loop, events[i].data.u64 >> 32, (int)(uint32_t)events[i].data.u64);
+		if (count >= 0 && count < (int)ARRAY_LENGTH(events))
+			watch_end_round(&loop.watch);
 		if (loop.saving.is_final) {
 			saving_send_heartbeats(&loop.saving);
 			loop.heartbeat_ns = now_ns() + HEARTBEAT_MS * NS_PER_MS;

@@ -43,11 +43,9 @@ static void watch_process(struct watch *watch, pid_t pid)
 		close(fd);
 		fd = -1;
 	}
-	VECTOR_PUSH(&watch->processes, {pid, fd});
+	VECTOR_PUSH(&watch->processes, {pid, fd, .is_gone = is_gone});
 	if (fd >= 0)
 		events_add(watch->events_fd, fd, SOURCE_PROCESS, pid);
-	if (is_gone)
-		watch_note_death(watch, pid);
 }
 
 void watch_begin(struct watch *watch, int events_fd, struct recording *recording, pid_t program,
@@ -114,6 +112,17 @@ void watch_note_death(struct watch *watch, pid_t pid)
 {
 	struct watched_process *process = find_watched(watch, pid);
 
+	if (!process || process->is_gone)
+		return;
+	process->is_gone = true;
+	if (process->fd >= 0)
+		events_remove(watch->events_fd, process->fd);
+}
+
+static void end_process(struct watch *watch, pid_t pid)
+{
+	struct watched_process *process = find_watched(watch, pid);
+
 	if (!process)
 		return;
 
@@ -133,6 +142,27 @@ void watch_note_death(struct watch *watch, pid_t pid)
 	descriptors_return(pid != watch->program);
 }
 
+void watch_end_round(struct watch *watch)
+{
+	for (size_t i = watch->processes.count; i-- > 0;) {
+		struct watched_process *process = &watch->processes.items[i];
+
+		if (process->is_overdue)
+			end_process(watch, process->pid);
+		else
+			process->is_overdue = process->is_gone;
+	}
+}
+
+bool watch_has_gone(const struct watch *watch)
+{
+	for (size_t i = 0; i < watch->processes.count; i++) {
+		if (watch->processes.items[i].is_gone)
+			return true;
+	}
+	return false;
+}
+
 bool watch_note_finish(struct watch *watch, pid_t sender, int wait_status)
 {
 	/* A later process may have the program's pid, or have it in another namespace. */
@@ -144,7 +174,7 @@ bool watch_note_finish(struct watch *watch, pid_t sender, int wait_status)
 	/* The loader gives up with this status, before any library's code has run. */
 	watch->never_ran = wait_status == NEVER_RAN ||
 			   (wait_status == W_EXITCODE(127, 0) && is_loading(watch));
-	watch_note_death(watch, watch->program);
+	end_process(watch, watch->program);
 	return true;
 }
 
@@ -158,7 +188,7 @@ void watch_poll(struct watch *watch)
 	for (size_t i = watch->processes.count; i-- > 0;) {
 		const struct watched_process *process = &watch->processes.items[i];
 
-		if (process->fd < 0 && has_died(process->pid))
+		if (process->fd < 0 && !process->is_gone && has_died(process->pid))
 			watch_note_death(watch, process->pid);
 	}
 	if (watch->expects_status && getppid() != watch->launcher) {

@@ -7,7 +7,9 @@
 
 struct watched_process {
 	pid_t pid;
-	int fd; /* a pidfd, or -1: then it is polled */
+	int fd;          /* a pidfd, or -1: then it is polled */
+	bool is_gone;    /* but registrations that it sent may still be queued */
+	bool is_overdue; /* a round of events has ended since */
 };
 
 struct watch {
@@ -31,7 +33,15 @@ void watch_begin(struct watch *watch, int events_fd, struct recording *recording
 
 /* Records a process until it dies. `region_fd` is -1 if it has not loaded libqprof. */
 void watch_add_image(struct watch *watch, pid_t pid, int region_fd);
+
+/* The process is ended two rounds later, so that an exec that was queued is no new process. */
 void watch_note_death(struct watch *watch, pid_t pid);
+
+/* Call it after each round of events that left none out. */
+void watch_end_round(struct watch *watch);
+
+/* Whether a process is waiting for another round to end. */
+bool watch_has_gone(const struct watch *watch);
 
 /* Takes the value of a MESSAGE_FINISH. Returns false if it is not the sender's to give. */
 bool watch_note_finish(struct watch *watch, pid_t sender, int wait_status);

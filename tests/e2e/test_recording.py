@@ -4,6 +4,7 @@ import json
 import os
 import re
 import shutil
+import signal
 
 import harness
 import sketch
@@ -148,7 +149,7 @@ class ShortStays(harness.Case):
         self.assertGreater(share(folded(run, "wait"), r"\[blocked\]$", r"(?<!preempted\])$"), 0.9)
 
 
-class Starts(harness.Case):
+class Starts(unharmed.Case):
     def check(self, run, least_s):
         self.assertEqual([(row["name"], row["count"]) for row in run.profile["processes"]],
                          [("slow_start", 1)])
@@ -169,6 +170,20 @@ class Starts(harness.Case):
 
     def test_a_script_that_executes_slow_programs(self):
         self.check(self.recorded("sh", "-c", f"exec {self.slow_program()} 1"), 0.435)
+
+    def test_children_that_are_gone_before_the_sampler_hears_of_them(self):
+        script = ("echo $$ ready; while [ ! -e go ]; do :; done; "
+                  "for i in 1 2 3 4 5 6 7 8; do (exec /bin/true); done; echo over")
+        run = self.start([harness.QPROF, "record", "sh", "-c", script])
+        run.wait_for_output("ready")
+        signal_sampler = self.signaller(unharmed.sampler_of(int(run.stdout.split()[0])))
+        signal_sampler(signal.SIGSTOP)
+        self.let_go(run)
+        run.wait_for_output("over")
+        signal_sampler(signal.SIGCONT)
+        self.assertEqual([(row["name"], row["count"]) for row in run.finish().profile["processes"]],
+                         [("sh", 1)] + [("true", 1)] * 8)
+        self.assertEqual(sum(row["count"] for row in run.summary["threads"]), 9)
 
 
 class Claims(harness.Case):

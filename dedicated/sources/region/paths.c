@@ -12,8 +12,6 @@
 /* Only the ends of a very deep stack are remembered, or it would push out every other. */
 #define REMEMBERED_DEPTH 256
 
-_Static_assert(FUNCTION_OVERFLOW == FOLDED_CUT, "a shadow stack is folded as it is");
-
 code_t function_code(struct reader *reader, uint64_t function)
 {
 	if (function & (FUNCTION_ORIGIN | FUNCTION_OVERFLOW))
@@ -59,7 +57,7 @@ static void path_push(struct path *path, uint64_t function)
 		path_begin(path, path->reader,
 			   known_node(&path->reader->origins, &origin, sizeof(origin), -1));
 	else
-		folding_push(&path->folding, function);
+		folding_push(&path->folding, function & FUNCTION_OVERFLOW ? FOLDED_CUT : function);
 }
 
 static int32_t path_end(struct path *path)
@@ -69,11 +67,11 @@ static int32_t path_end(struct path *path)
 
 	for (; folding->unchanged < folding->count; folding->unchanged++) {
 		uint64_t function = folding->frames[folding->unchanged];
+		bool is_cut = function == FOLDED_CUT;
 
-		node = path->nodes[folding->unchanged] =
-			facts_node(path->reader->facts, node,
-				   function & FUNCTION_OVERFLOW ? NODE_OVERFLOW : NODE_FUNCTION,
-				   function_code(path->reader, function));
+		node = path->nodes[folding->unchanged] = facts_node(
+			path->reader->facts, node, is_cut ? NODE_OVERFLOW : NODE_FUNCTION,
+			is_cut ? 0 : function_code(path->reader, function));
 	}
 	return node;
 }

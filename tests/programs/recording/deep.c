@@ -5,7 +5,11 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#ifdef __clang__
+#define CALLED static __attribute__((noinline, unused))
+#else
 #define CALLED static __attribute__((noinline, noclone, unused))
+#endif
 #define NO_TAIL_CALL() __asm__ volatile("")
 #define STACK_BYTES (64 << 20)
 
