@@ -251,6 +251,34 @@ static size_t earlier_part(const struct writer *writer, const struct frame *fram
 	return is_its_task || strcmp(first->name, second->name) == 0 ? index : kept;
 }
 
+static int32_t system_module_of(const struct writer *writer, const struct frame *frame)
+{
+	if (!frame_has_role(writer, frame, ROLE_SYSTEM))
+		return -1;
+
+	const struct function_row *row =
+		intern_value(&writer->functions, function_of_frame(writer, frame));
+
+	return row->module;
+}
+
+/*
+ * A stripped system library's inner functions have no names, so the one that was called stands for
+ * them. From glibc 2.41 on, read(), recv() and the like all sleep in the same nameless one.
+ */
+static size_t without_nameless_top(const struct writer *writer, const struct frame *frames,
+				   size_t count)
+{
+	int32_t module = count ? system_module_of(writer, &frames[count - 1]) : -1;
+
+	for (size_t i = count;
+	     module >= 0 && i > 0 && system_module_of(writer, &frames[i - 1]) == module; i--) {
+		if (!strstr(frame_name(writer, &frames[i - 1]), "+0x"))
+			return i;
+	}
+	return count;
+}
+
 static void tidy(struct writer *writer, struct stack *stack)
 {
 	struct frame *frames = stack->frames.items;
@@ -274,7 +302,7 @@ static void tidy(struct writer *writer, struct stack *stack)
 		if (frames[kept - 1].row.kind == FRAME_THREAD)
 			stack->own_start = kept;
 	}
-	stack->frames.count = kept;
+	stack->frames.count = without_nameless_top(writer, frames, kept);
 }
 
 /* Below the function that took it; if that has returned, below the callers it had. */

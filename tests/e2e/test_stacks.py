@@ -2,6 +2,7 @@
 
 import os
 import re
+import shutil
 
 import harness
 
@@ -61,6 +62,15 @@ class Stacks(harness.Case):
         # The sampler's own waking ends many of them before they can be read.
         self.assert_time_under(sleeps, r"blink_often;blink;usleep", 0.2 * sum(sleeps.values()))
         self.assertNotRegex("\n".join(sleeps), r"write_over_stack.*sleep")
+
+    def test_nameless_insides_of_a_system_library(self):
+        built = harness.build("recording/nameless.c", flags=["-DLIBRARY", "-shared", "-fPIC", "-s"])
+        for name, inside in ("libnss_test.so", ""), ("libown.so", r"libown\.so\+0x\w+;"):
+            library = shutil.copy(built, self.new_directory() / name)
+            waiting = folded(self.recorded("recording/nameless.c",
+                                           flags=["-Wl,--no-as-needed", library]), "wait")
+            self.assert_time_under(waiting, rf"^main;sleep_briefly;{inside}\[sleep", 0.05)
+            self.assert_time_under(waiting, rf"^main;sleep_long;{inside}\[sleep", 0.1)
 
     def test_library_unloaded_before_exit(self):
         plugin = harness.build("basics/plugin.c", flags=["-shared", "-fPIC"])
