@@ -47,6 +47,19 @@ static const char *parse_count(void *field, const char *argument)
 	return NULL;
 }
 
+static const char *parse_cores(void *field, const char *argument)
+{
+	for (char *end;; argument = end + 1) {
+		long cpus = strtol(argument, &end, 10);
+
+		if ((*end && *end != ',') || cpus < 1 || cpus > PROFILE_MAX_CPUS)
+			return "numbers of CPUs up to 16384, such as 4,16,64";
+		VECTOR_PUSH((index_list *)field, (int32_t)cpus);
+		if (!*end)
+			return NULL;
+	}
+}
+
 static const char *parse_time(void *field, const char *argument)
 {
 	static const struct {
@@ -161,8 +174,9 @@ static const struct option_row rows[] = {
 	LETTER('a', "all", NULL, parse_flag, all, "all of the above"),
 	OPTION("annotate", "FUNCTION", parse_text, annotate, "its source, with the cost of each line"),
 	OPTION("source-dir", "DIR", parse_text, source_dir, "look here first for that source"),
-	OPTION("what-if", "FUNCTION=FACTOR", parse_list, what_if,
-	       "the run time if FUNCTION were FACTOR times as fast"),
+	OPTION("what-if", "NAME=FACTOR", parse_list, what_if,
+	       "the run time if a function or lock were that much faster"),
+	OPTION("cores", "N,...", parse_cores, cores, "the speed-up and the findings on that many CPUs"),
 
 	HEADING("Selection, for every format"),
 	OPTION("from", "TIME", parse_time, selection.from_ns, "start here, such as 1.5s or 200ms"),
@@ -178,6 +192,7 @@ static const struct option_row rows[] = {
 	OPTION("focus", "REGEX", parse_text, selection.focus, "only stacks with such a frame"),
 	OPTION("ignore", "REGEX", parse_text, selection.ignore, "no stacks with such a frame"),
 	OPTION("spin", "FUNCTION", parse_list, spin, "count this busy-wait as spinning, not work"),
+	OPTION("wait", "FUNCTION", parse_list, wait, "count time blocked in it as waiting for a lock"),
 
 	HEADING("Comparing; several profiles are otherwise merged"),
 	FLAG("diff", diff, "what changed from the first profile to the second"),
@@ -266,6 +281,7 @@ bool options_parse(struct options *options, int argc, char **argv, struct proble
 void options_free(struct options *options)
 {
 	free(options->paths.items);
+	free(options->cores.items);
 	for (const struct option_row *row = rows; row < rows + ROW_COUNT; row++)
 		if (row->parse == parse_list || row->parse == parse_condition)
 			free(((string_list *)((char *)options + row->offset))->items);

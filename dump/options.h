@@ -10,7 +10,8 @@ struct options {
 	string_list paths; /* never empty */
 	const char *format, *output, *color;
 	struct selection selection;
-	string_list spin, what_if, fail_if;
+	string_list spin, wait, what_if, fail_if;
+	index_list cores;
 	enum metric weight;
 	const char *event; /* what --weight names, if that is no metric */
 	enum sort_key sort;

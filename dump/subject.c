@@ -8,6 +8,8 @@ bool subject_open(struct subject *subject, const char *path, const struct option
 		return false;
 	FOR_EACH (function, &options->spin)
 		profile_declare_spin(subject->profile, *function, problem);
+	FOR_EACH (function, &options->wait)
+		profile_declare_wait(subject->profile, *function, problem);
 	if (problem->found ||
 	    !view_open(&subject->view, subject->profile, &options->selection, problem)) {
 		profile_free(subject->profile);

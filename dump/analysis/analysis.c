@@ -1,48 +1,7 @@
 #include "dump/analysis/analysis.h"
 
-#include "dump/analysis/advice.h"
-#include "dump/analysis/cpu_findings.h"
-
 #include <math.h>
 #include <stdlib.h>
-
-/* A bound above this says nothing. */
-#define HIGHEST_CEILING 1000
-
-/* Of wall time. */
-#define LOAD_LIMITED_SHARE 0.25
-
-static void add_ceiling(struct analysis *analysis, int32_t object, double serial_ns)
-{
-	double wall_ns = analysis->weights.wall_ns;
-
-	if (serial_ns * HIGHEST_CEILING > wall_ns)
-		VECTOR_PUSH(&analysis->ceilings, {object, serial_ns, fmax(1, wall_ns / serial_ns)});
-}
-
-static void find_ceilings(struct analysis *analysis)
-{
-	add_ceiling(analysis, PROFILE_NONE, analysis->ledger.serial_wall_ns);
-	FOR_EACH (object, &analysis->objects.ranked)
-		add_ceiling(analysis, *object,
-			    object_serial_ns(analysis->profile, *object,
-					     analysis->objects.rows[*object].held.time_ns));
-	RANK_BY(&analysis->ceilings, serial_ns);
-}
-
-static void charge_objects(struct analysis *analysis)
-{
-	const struct intern *faults = &analysis->ledger.faults;
-
-	for (int32_t id = 0; id < (int32_t)faults->count; id++) {
-		const struct fault *fault = intern_key(faults, id);
-		const struct fault_sum *sum = intern_value(faults, id);
-
-		if (fault->object >= 0)
-			analysis->objects.rows[fault->object].lost_ns += sum->lost_ns;
-	}
-	objects_rank(&analysis->objects, analysis->view);
-}
 
 struct analysis *analysis_run(const struct view *view)
 {
@@ -53,23 +12,25 @@ struct analysis *analysis_run(const struct view *view)
 	analysis->profile = view->profile;
 	analysis->cpus = usable_cpus(view->profile);
 	weights_measure(weights, view);
-	ledger_draw_up(&analysis->ledger, view, weights);
+	run_build(&analysis->run, view);
+	analysis->ledger = ledger_draw_up(&analysis->run);
 	analysis->functions = functions_tabulate(view, weights);
 	objects_tabulate(&analysis->objects, view, weights);
-	charge_objects(analysis);
+	for (size_t i = 0; i < view->profile->objects.count; i++)
+		analysis->objects.rows[i].lost_ns = analysis->ledger.object_lost_ns[i];
+	objects_rank(&analysis->objects, view);
 	analysis->threads = threads_tabulate(view, weights);
 	analysis->groups = groups_tabulate(view->profile, &analysis->threads);
 	analysis->regions = regions_tabulate(view);
 	analysis->kernel_waits = kernel_waits_tabulate(weights);
 	analysis->deadlocks = deadlocks_find(view);
-	find_ceilings(analysis);
 	/* Nothing makes a run that never ends any faster. */
-	if (analysis->deadlocks.count == 0 || view->profile->run.end == END_EXIT) {
-		analysis->findings = findings_make(analysis);
-		cpu_findings_add(analysis);
-	}
+	if (analysis->deadlocks.count == 0 || view->profile->run.end == END_EXIT)
+		analysis->suspects = suspects_find(&analysis->run);
+	analysis->findings = findings_make(analysis, analysis->cpus);
+	analysis->ceilings = ceilings_find(&analysis->run, &analysis->suspects);
 	warnings_collect(analysis);
-	analysis->verdict = advise_on_run(analysis);
+	analysis->verdict = verdict_make(analysis);
 	return analysis;
 }
 
@@ -77,6 +38,8 @@ void analysis_free(struct analysis *analysis)
 {
 	weights_free(&analysis->weights);
 	ledger_free(&analysis->ledger);
+	suspects_free(&analysis->suspects);
+	run_free(&analysis->run);
 	objects_free(&analysis->objects, analysis->profile);
 	findings_free(&analysis->findings);
 	deadlocks_free(&analysis->deadlocks);
@@ -114,9 +77,4 @@ double sampling_error(const struct analysis *analysis, double share)
 		share_of(weights->wall_ns * weights->wall_ns, weights->square_duration_sum);
 
 	return snapshots > 0 ? 1.96 * sqrt(fmax(0, share * (1 - share)) / snapshots) : NAN;
-}
-
-bool analysis_is_load_limited(const struct analysis *analysis)
-{
-	return analysis->ledger.requests_ns > LOAD_LIMITED_SHARE * analysis->weights.wall_ns;
 }

@@ -6,11 +6,11 @@
 #define QPROF_DUMP_ANALYSIS_H
 
 #include "dump/analysis/deadlocks.h"
-#include "dump/analysis/findings.h"
 #include "dump/analysis/functions.h"
-#include "dump/analysis/ledger.h"
 #include "dump/analysis/objects.h"
 #include "dump/analysis/tables.h"
+#include "dump/model/2-ledger/ledger.h"
+#include "dump/model/5-findings/questions.h"
 
 /* What went unseen or limits trust. */
 struct warning {
@@ -19,18 +19,14 @@ struct warning {
 	int64_t count; /* of the things that it is about */
 };
 
-/* With any number of cores, the run cannot get more than `speedup` times as fast. */
-struct ceiling {
-	int32_t object; /* none for the serial code */
-	double serial_ns, speedup;
-};
-
 struct analysis {
 	const struct view *view;
 	const struct profile *profile;
 	double cpus; /* that affinity and quota allow */
 	struct weights weights;
+	struct model_run run;
 	struct ledger ledger;
+	suspect_list suspects;
 	function_table functions;
 	struct object_table objects;
 	thread_table threads, groups;
@@ -38,7 +34,7 @@ struct analysis {
 	kernel_wait_table kernel_waits;
 	finding_list findings;
 	deadlock_list deadlocks;
-	VECTOR(struct ceiling) ceilings;
+	ceiling_list ceilings;
 	VECTOR(struct warning) warnings;
 	char *verdict; /* the run in a sentence or two */
 };
@@ -54,9 +50,6 @@ double analysis_snapshots(const struct analysis *analysis);
 
 /* The 95% bound on the sampling error of a share of wall time, as a share of wall time. */
 double sampling_error(const struct analysis *analysis, double share);
-
-/* Does the program spend so long waiting for requests that more CPUs would not help it? */
-bool analysis_is_load_limited(const struct analysis *analysis);
 
 /* Fills in `warnings`. */
 void warnings_collect(struct analysis *analysis);

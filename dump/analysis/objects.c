@@ -196,10 +196,3 @@ double queue_bucket_end(int bucket)
 {
 	return bucket < QUEUE_BUCKETS - 1 ? ldexp(1, bucket) : INFINITY;
 }
-
-double object_serial_ns(const struct profile *profile, int32_t object, double held_ns)
-{
-	const struct object *lock = &profile->objects.items[object];
-
-	return lock->kind == KIND_RWLOCK ? 0 : held_ns / fmax(1, (double)lock->instances);
-}

@@ -46,7 +46,4 @@ void objects_free(struct object_table *table, const struct profile *profile);
 double wait_bucket_end_ns(int bucket);
 double queue_bucket_end(int bucket);
 
-/* The lock lets in one thread for each instance, so this much holding takes at least that long. */
-double object_serial_ns(const struct profile *profile, int32_t object, double held_ns);
-
 #endif

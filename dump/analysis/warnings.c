@@ -79,7 +79,7 @@ static void warn_of_few_snapshots(struct analysis *analysis)
 static void warn_of_load(struct analysis *analysis)
 {
 	const struct ledger *ledger = &analysis->ledger;
-	double other = share_of(ledger->load.other_ns,
+	double other = share_of(analysis->run.load.other_ns,
 				analysis->weights.wall_ns *
 					(double)analysis->profile->machine.allowed.count);
 	double steal = share_of(ledger->lost_ns[CAUSE_STEAL], ledger->capacity_ns);
@@ -140,12 +140,12 @@ static void warn_of_hooks(struct analysis *analysis)
 
 	FOR_EACH (row, &analysis->functions)
 		calls += row->calls > 0 ? row->calls : 0;
-	double share = fmin(0.9, share_of(fmax(ledger->hooks_ns, calls * HOOK_NS),
-					  ledger->busy_ns + ledger->hooks_ns));
+	double share = fmin(0.9, share_of(fmax(analysis->run.hooks_ns, calls * HOOK_NS),
+					  ledger->busy_ns + analysis->run.hooks_ns));
 
 	if (share < NOTABLE_SHARE || analysis->weights.snapshots < FEW_SNAPSHOTS)
 		return;
-	if (calls * HOOK_NS < ledger->hooks_ns / 10) {
+	if (calls * HOOK_NS < analysis->run.hooks_ns / 10) {
 		warn(analysis, "wrapper_overhead",
 		     say("qprof's wrappers took about %s of the busy time.",
 			 say_percent(share).text));
@@ -157,7 +157,8 @@ static void warn_of_hooks(struct analysis *analysis)
 			       "small functions. With gcc, add%s ; with "
 			       "clang, use -finstrument-functions-after-inlining; or use qprof "
 			       "record on a plain build.",
-			       say_percent(share).text, say_exclusions(analysis, calls).text), 1});
+			       say_percent(share).text, say_exclusions(analysis, calls).text),
+		     1});
 }
 
 static void warn_of_cut_stacks(struct analysis *analysis)
@@ -243,7 +244,8 @@ static void pass_on(struct analysis *analysis, const notice_list *notices)
 		if (kind->is_counted)
 			append(warning, " ", say("(%s)", count.text).text);
 		else if (kind->notices > EXAMPLES_SHOWN)
-			append(warning, " ", say("There are %s like these in all.", count.text).text);
+			append(warning, " ",
+			       say("There are %s like these in all.", count.text).text);
 	}
 	intern_clear(&kinds);
 }

@@ -103,9 +103,6 @@ static void measure_samples(struct pass *pass)
 		const struct activity *activity = cursor_activity(cursor, sample);
 		struct activity_weight *weight = &weights->activities[sample->activity];
 
-		weights->threads[sample->thread].present_ns += cursor->duration_ns;
-		if (activity->reason == REASON_NONE)
-			weights->threads[sample->thread].working_ns += cursor->duration_ns;
 		if (!view_selects(cursor->view, sample))
 			continue;
 		parallelism_observe(&weight->during, cursor);
@@ -165,7 +162,6 @@ void weights_measure(struct weights *weights, const struct view *view)
 		.activities = xcalloc(profile->activities.count, sizeof(*weights->activities)),
 		.thread_state_ns = xcalloc(profile->threads.count, sizeof(double[STATE_COUNT])),
 		.objects = xcalloc(profile->objects.count, sizeof(*weights->objects)),
-		.threads = xcalloc(profile->threads.count, sizeof(*weights->threads)),
 		.blame = INTERN_WITH(double),
 	};
 	cursor_open(&pass.cursor, view);
@@ -187,7 +183,6 @@ void weights_free(struct weights *weights)
 	free(weights->nominal_ns.items);
 	free(weights->activities);
 	free(weights->objects);
-	free(weights->threads);
 	free(weights->thread_state_ns);
 	intern_clear(&weights->blame);
 }
@@ -209,13 +204,6 @@ double activity_metric(const struct weights *weights, int32_t activity, enum met
 	default:
 		return weight->normalized_ns;
 	}
-}
-
-bool thread_is_background(const struct weights *weights, int32_t thread)
-{
-	const struct thread_weight *weight = &weights->threads[thread];
-
-	return weight->working_ns < BACKGROUND_SHARE * weight->present_ns;
 }
 
 const char *metric_name(enum metric metric)

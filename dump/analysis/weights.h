@@ -8,9 +8,6 @@
 #include "dump/analysis/chains.h"
 #include "lib/common/intern.h"
 
-/* A thread that works for less than this share of its life is in the background. */
-#define BACKGROUND_SHARE 0.02
-
 enum metric {
 	METRIC_NORMALIZED, /* each interval divided among the threads busy in it */
 	METRIC_CPU,        /* busy and spinning */
@@ -50,11 +47,6 @@ struct object_weight {
 	double queue_ns[QUEUE_BUCKETS];
 };
 
-/* Of all of a thread's samples, selected or not. */
-struct thread_weight {
-	double present_ns, working_ns;
-};
-
 /* A key of weights.blame, whose values are waiting times, as doubles. */
 struct blame_key {
 	int32_t object;
@@ -71,7 +63,6 @@ struct weights {
 	VECTOR(double) effective_ns, nominal_ns;
 	struct activity_weight *activities;
 	struct object_weight *objects;
-	struct thread_weight *threads;
 	double (*thread_state_ns)[STATE_COUNT];
 	struct intern blame;
 };
@@ -81,9 +72,6 @@ void weights_free(struct weights *weights);
 
 /* In nanoseconds; 0 for an activity that the view leaves out. */
 double activity_metric(const struct weights *weights, int32_t activity, enum metric metric);
-
-/* Does the thread do next to no work, as a timer, a signal handler or an unused pool does? */
-bool thread_is_background(const struct weights *weights, int32_t thread);
 
 /* "normalized", "cpu", "wait" or "blame". */
 const char *metric_name(enum metric metric);

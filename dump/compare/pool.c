@@ -136,14 +136,14 @@ static void add_finding(struct pool *pool, const struct analysis *analysis,
 			const struct finding *finding)
 {
 	const struct profile *profile = analysis->profile;
-	const char *cause = cause_name(finding->fault.cause);
-	const char *object = finding->fault.object < 0
+	const char *cause = cause_name(finding->suspect->cause);
+	const char *object = finding->suspect->object < 0
 				     ? NULL
-				     : profile->objects.items[finding->fault.object].name;
+				     : profile->objects.items[finding->suspect->object].name;
 	const char *function =
 		finding->function < 0 ? NULL : function_name(profile, finding->function);
 	char *name = xasprintf("%s %s", cause, object ?: function ?: "");
-	double saved = 1 - 1 / finding->speedup;
+	double saved = 1 - 1 / finding->gain.speedup;
 
 	add(pool, MEASURE_SAVED, name, saved, error_of(analysis, saved, 1),
 	    json_pack("{ss ss? ss? ss ss}", "cause", cause, "object", object, "function", function,

@@ -2,7 +2,7 @@
 
 #define FINDINGS_SHOWN 3
 /* A finding of one profile in many has almost no mean gain. */
-#define SMALLEST_SPEEDUP 1.01
+#define SMALLEST_MEAN_SPEEDUP 1.01
 
 struct word say_seconds(const json_t *object, const char *key)
 {
@@ -15,7 +15,8 @@ void print_pooled_findings(const struct page *page, const json_t *report, const 
 	const json_t *findings = json_object_get(report, "findings");
 	size_t count = 0;
 
-	while (number_at(json_array_get(findings, count), "predicted_speedup") >= SMALLEST_SPEEDUP)
+	while (number_at(json_array_get(findings, count), "predicted_speedup") >=
+	       SMALLEST_MEAN_SPEEDUP)
 		count++;
 	size_t shown = page_rows(page, count, FINDINGS_SHOWN);
 

@@ -9,7 +9,7 @@
 /* A step is twice a node, plus this if the node called itself. Waits come after the frames. */
 #define RECURSIVE 1
 
-struct path {
+struct frame_path {
 	const int32_t *steps;
 	size_t length;
 	struct cost cost;
@@ -19,7 +19,7 @@ struct forest {
 	const struct profile *profile;
 	bool bottom_up;
 	struct intern waits, distinct;
-	struct path *paths;
+	struct frame_path *paths;
 };
 
 static void add_step(index_list *steps, int32_t node)
@@ -76,8 +76,8 @@ static void trace(struct forest *forest, const struct activity *activity, struct
 
 static int compare_paths(const void *left, const void *right)
 {
-	const struct path *a = left;
-	const struct path *b = right;
+	const struct frame_path *a = left;
+	const struct frame_path *b = right;
 
 	for (size_t i = 0; i < a->length && i < b->length; i++)
 		if (a->steps[i] / 2 != b->steps[i] / 2)
@@ -101,10 +101,10 @@ static struct branch plant(struct forest *forest, const weighed_list *stacks)
 	root.end = forest->distinct.count;
 	forest->paths = xcalloc(root.end, sizeof(*forest->paths));
 	for (int32_t id = 0; id < (int32_t)root.end; id++)
-		forest->paths[id] =
-			(struct path){intern_key(&forest->distinct, id),
-				      intern_key_bytes(&forest->distinct, id) / sizeof(int32_t),
-				      *(struct cost *)intern_value(&forest->distinct, id)};
+		forest->paths[id] = (struct frame_path){
+			intern_key(&forest->distinct, id),
+			intern_key_bytes(&forest->distinct, id) / sizeof(int32_t),
+			*(struct cost *)intern_value(&forest->distinct, id)};
 	qsort(forest->paths, root.end, sizeof(*forest->paths), compare_paths);
 	free(stack.frames.items);
 	free(steps.items);
@@ -128,7 +128,7 @@ static void expand(const void *source, const struct branch *branch, branch_list 
 	int32_t node = PROFILE_NONE;
 
 	for (size_t i = branch->first; i < branch->end; i++) {
-		const struct path *path = &forest->paths[i];
+		const struct frame_path *path = &forest->paths[i];
 
 		if (path->length <= depth)
 			continue;

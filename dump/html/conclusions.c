@@ -1,8 +1,8 @@
 #include "dump/html/conclusions.h"
 
-#include "dump/profile/trust.h"
 #include "dump/analysis/words.h"
 #include "dump/html/catalog.h"
+#include "dump/profile/trust.h"
 #include "dump/summary/summary.h"
 
 #include <math.h>
@@ -38,20 +38,21 @@ static json_t *describe_ledger(const struct ledger *ledger)
 /* What to look for in the call stacks, or NULL. */
 static const char *subject_of(const struct profile *profile, const struct finding *finding)
 {
-	if (finding->fault.object >= 0)
-		return profile->objects.items[finding->fault.object].name;
+	if (finding->suspect->object >= 0)
+		return profile->objects.items[finding->suspect->object].name;
 	return finding->function < 0 ? NULL : function_name(profile, finding->function);
 }
 
 static json_t *describe_finding(const struct analysis *analysis, const struct finding *finding)
 {
-	double lost = share_of(finding->sum.lost_ns, analysis->ledger.capacity_ns);
+	double lost = share_of(finding->suspect->lost_ns, analysis->ledger.capacity_ns);
 
 	return json_pack("{ss sf ss ss ss ss ss?}", "gain",
-			 finding->speedup < 100 ? say_speedup(finding->speedup).text : ">100×",
+			 finding->gain.speedup < 100 ? say_speedup(finding->gain.speedup).text
+						     : ">100×",
 			 "lost", finding_is_quota(finding) ? 0 : lost, "title", finding->title,
 			 "evidence", finding->evidence, "hint", finding->hint, "cause",
-			 cause_name(finding->fault.cause), "subject",
+			 cause_name(finding->suspect->cause), "subject",
 			 subject_of(analysis->profile, finding));
 }
 
@@ -159,7 +160,8 @@ json_t *conclusions_describe(const struct analysis *analysis)
 				 "ledger", describe_ledger(&analysis->ledger));
 	/* clang-format on */
 
-	json_object_set_new(data, "exact", json_boolean(profile_counts_are_whole(analysis->profile)));
+	json_object_set_new(data, "exact",
+			    json_boolean(profile_counts_are_whole(analysis->profile)));
 	SET_LIST("findings", &analysis->findings, describe_finding);
 	SET_LIST("deadlocks", &analysis->deadlocks, describe_deadlock);
 	SET_LIST("warnings", &analysis->warnings, describe_warning);

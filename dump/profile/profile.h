@@ -153,7 +153,7 @@ struct object {
 	int32_t line;
 	int64_t instances;
 	index_list creator;
-	bool sampled_only; /* made by --spin, so it has no exact counts */
+	bool sampled_only; /* made by --spin or --wait, so it has no exact counts */
 	bool futex_lock;   /* its waiters' stacks show it to be a lock, whose holds are not seen */
 };
 

@@ -70,4 +70,7 @@ bool *contexts_within(const struct profile *profile, const bool *functions, bool
 /* For --spin: makes work in a function, and in its callees, polling. Call before view_open(). */
 bool profile_declare_spin(struct profile *profile, const char *function, struct problem *problem);
 
+/* For --wait: makes time blocked under a function a wait for a lock named after it. Likewise. */
+bool profile_declare_wait(struct profile *profile, const char *function, struct problem *problem);
+
 #endif

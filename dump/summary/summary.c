@@ -2,9 +2,8 @@
 
 #include "dump/profile/trust.h"
 
-#include "dump/analysis/predict.h"
-
 #include <math.h>
+#include <stdlib.h>
 
 static json_t *summary_texts(const string_list *texts)
 {
@@ -28,16 +27,22 @@ json_t *summary_ledger(const struct analysis *analysis)
 	return ledger;
 }
 
-json_t *summary_findings(const struct analysis *analysis)
+static void put_gain(json_t *entry, const char *key, struct gain gain)
 {
-	const struct profile *profile = analysis->profile;
+	put(entry, key, summary_number(gain.speedup));
+	put(entry, "speedup_low", summary_number(gain.low));
+	put(entry, "speedup_high", summary_number(gain.high));
+}
+
+json_t *summary_findings(const struct profile *profile, const finding_list *findings)
+{
 	json_t *array = json_array();
 
-	FOR_EACH (finding, &analysis->findings) {
+	FOR_EACH (finding, findings) {
 		json_t *entry = add_entry(array);
-		int32_t object = finding->fault.object;
+		int32_t object = finding->suspect->object;
 
-		put_text(entry, "cause", cause_name(finding->fault.cause));
+		put_text(entry, "cause", cause_name(finding->suspect->cause));
 		put_text(entry, "object", object < 0 ? NULL : profile->objects.items[object].name);
 		put_location(entry, profile, finding->location);
 		if (finding->function >= 0 && finding->location < 0) {
@@ -47,8 +52,12 @@ json_t *summary_findings(const struct analysis *analysis)
 			put_text(entry, "function", function->name);
 			put_source(entry, profile, function->file, function->line);
 		}
-		put_seconds(entry, "lost_cpu_s", finding->sum.lost_ns);
-		put(entry, "predicted_speedup", summary_number(finding->speedup));
+		put(entry, "command",
+		    finding->process < 0
+			    ? NULL
+			    : summary_texts(&profile->processes.items[finding->process].command));
+		put_seconds(entry, "lost_cpu_s", finding->suspect->lost_ns);
+		put_gain(entry, "predicted_speedup", finding->gain);
 		put_text(entry, "title", finding->title);
 		put_text(entry, "evidence", finding->evidence);
 		put_text(entry, "hint", finding->hint);
@@ -139,7 +148,7 @@ static json_t *summary_trust(const struct analysis *analysis)
 	put_seconds(trust, "sampler_cpu_s", (double)sampler->cpu_ns);
 	put(trust, "stacks", json_integer(sampler->stacks));
 	put(trust, "rooted_stacks", json_integer(sampler->rooted_stacks));
-	put_seconds(trust, "other_cpu_s", analysis->ledger.load.other_ns);
+	put_seconds(trust, "other_cpu_s", analysis->run.load.other_ns);
 	put(trust, "exact_counts",
 	    json_boolean(analysis->view->exact && profile_counts_are_whole(analysis->profile)));
 	put(trust, "dropped_nothing", json_boolean(profile_dropped_nothing(analysis->profile)));
@@ -149,7 +158,7 @@ static json_t *summary_trust(const struct analysis *analysis)
 static json_t *summary_quota(const struct analysis *analysis)
 {
 	const struct machine *machine = &analysis->profile->machine;
-	const struct load *load = &analysis->ledger.load;
+	const struct load *load = &analysis->run.load;
 
 	if (machine->quota_ns == 0)
 		return json_null();
@@ -158,7 +167,7 @@ static json_t *summary_quota(const struct analysis *analysis)
 	put(quota, "cpus", summary_number((double)machine->quota_ns / (double)machine->period_ns));
 	put(quota, "throttled_share",
 	    summary_number(share_of(load->throttled_periods, load->periods)));
-	put_seconds(quota, "longest_stall_s", analysis->ledger.longest_stall_ns);
+	put_seconds(quota, "longest_stall_s", analysis->run.longest_stall_ns);
 	return quota;
 }
 
@@ -182,11 +191,33 @@ static void put_run(json_t *summary, const struct analysis *analysis)
 }
 
 static json_t *summary_what_if(const struct analysis *analysis, const string_list *changes,
-			       double speedup)
+			       struct gain gain)
 {
-	return json_pack("{so so so}", "changes", summary_texts(changes), "predicted_wall_s",
-			 summary_seconds(analysis->weights.wall_ns / speedup), "predicted_speedup",
-			 summary_number(speedup));
+	json_t *entry = json_pack("{so so}", "changes", summary_texts(changes), "predicted_wall_s",
+				  summary_seconds(analysis->weights.wall_ns / gain.speedup));
+
+	put_gain(entry, "predicted_speedup", gain);
+	return entry;
+}
+
+static void put_projections(json_t *summary, const struct analysis *analysis,
+			    const index_list *cores)
+{
+	json_t *array = json_array();
+	char *assumptions = projection_assumptions(&analysis->run);
+
+	FOR_EACH (cpus, cores) {
+		struct projection projection = projection_make(analysis, *cpus);
+		json_t *entry = add_entry(array);
+
+		put(entry, "cpus", json_integer(*cpus));
+		put_gain(entry, "speedup", projection.gain);
+		put(entry, "findings", summary_findings(analysis->profile, &projection.findings));
+		findings_free(&projection.findings);
+	}
+	put(summary, "projection", array);
+	put_text(summary, "projection_assumptions", assumptions);
+	free(assumptions);
 }
 
 static json_t *summary_triggers(const struct profile *profile)
@@ -229,20 +260,23 @@ static void put_details(json_t *summary, const struct inquiry *inquiry)
 json_t *summary_build(const struct analysis *analysis, const struct options *options,
 		      struct problem *problem)
 {
-	double speedup = options->what_if.count > 0
-				 ? predict_what_if(analysis, &options->what_if, problem)
-				 : NAN;
+	struct gain gain = predict_what_if(&analysis->run, &options->what_if, problem);
 	struct inquiry inquiry;
 
 	if (problem->found || !inquiry_open(&inquiry, analysis, options, problem))
 		return NULL;
 	json_t *summary = json_object();
+	char *outlook = projection_outlook(analysis);
 
 	put_run(summary, analysis);
 	put(summary, "deadlocks", summary_deadlocks(analysis));
-	put(summary, "findings", summary_findings(analysis));
+	put(summary, "findings", summary_findings(analysis->profile, &analysis->findings));
 	if (options->what_if.count > 0)
-		put(summary, "what_if", summary_what_if(analysis, &options->what_if, speedup));
+		put(summary, "what_if", summary_what_if(analysis, &options->what_if, gain));
+	if (options->cores.count > 0)
+		put_projections(summary, analysis, &options->cores);
+	put_text(summary, "outlook", outlook);
+	free(outlook);
 	put(summary, "ledger", summary_ledger(analysis));
 	put(summary, "ceilings", summary_ceilings(analysis));
 	put(summary, "quota", summary_quota(analysis));

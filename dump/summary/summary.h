@@ -34,7 +34,7 @@ void put_times(json_t *object, const struct times *self, const struct times *tot
 json_t *add_entry(json_t *array);
 
 json_t *summary_location(const struct profile *profile, int32_t location);
-json_t *summary_findings(const struct analysis *analysis);
+json_t *summary_findings(const struct profile *profile, const finding_list *findings);
 json_t *summary_ledger(const struct analysis *analysis);
 json_t *summary_functions(const struct analysis *analysis);
 json_t *summary_call_graph(const struct analysis *analysis);

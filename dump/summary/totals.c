@@ -46,12 +46,12 @@ static void put_stage_conclusions(json_t *entry, const struct analysis *whole,
 {
 	struct view view;
 	struct analysis *stage = stage_analyse(&view, whole->view, row->stage);
-	json_t *findings = summary_findings(stage);
+	json_t *findings = summary_findings(stage->profile, &stage->findings);
 
 	for (size_t i = 0; i < stage->findings.count; i++)
 		put(json_array_get(findings, i), "overall_speedup",
 		    summary_number(
-			    stage_gain_overall(whole, row, stage->findings.items[i].speedup)));
+			    stage_gain_overall(whole, row, stage->findings.items[i].gain.speedup)));
 	put(entry, "ledger", summary_ledger(stage));
 	put(entry, "findings", findings);
 	analysis_free(stage);

@@ -117,9 +117,11 @@ static void print_finding(const struct page *page, const struct analysis *analys
 	const struct finding *finding = &analysis->findings.items[index];
 	struct phrase number = say("%zu. ", index + 1);
 	struct phrase indent = say("%*s", utf8_width(number.text), "");
-	struct phrase gain = finding->speedup < 100 ? say("about %s faster if fixed",
-							  say_speedup(finding->speedup).text)
-						    : say("over 100× faster if fixed");
+	struct phrase gain = finding->gain.speedup < 100
+				     ? say("about %s faster if fixed (%s)",
+					   say_speedup(finding->gain.speedup).text,
+					   say_range(finding->gain).text)
+				     : say("over 100× faster if fixed");
 	int room = (int)fmin(page->width, 110) - utf8_width(number.text) -
 		   utf8_width(finding->title) - utf8_width(gain.text);
 	struct phrase loss = {""};
@@ -136,7 +138,8 @@ static void print_finding(const struct page *page, const struct analysis *analys
 	}
 	if (!finding_is_quota(finding))
 		loss = say("%s of CPU time lost. ",
-			   say_percent(share_of(finding->sum.lost_ns, analysis->ledger.capacity_ns))
+			   say_percent(share_of(finding->suspect->lost_ns,
+						analysis->ledger.capacity_ns))
 				   .text);
 	page_paragraph(page, STYLE_PLAIN, indent.text,
 		       say("%s%s", loss.text, finding->evidence).text);
@@ -312,7 +315,7 @@ void print_trust(const struct page *page, const struct analysis *analysis)
 {
 	const struct profile *profile = analysis->profile;
 	const struct sampler *sampler = &profile->sampler;
-	const struct load *load = &analysis->ledger.load;
+	const struct load *load = &analysis->run.load;
 	double wall_ns = analysis->weights.wall_ns;
 
 	page_heading(page, "How far to trust this", NULL);

@@ -1,7 +1,5 @@
 #include "dump/text/text.h"
 
-#include "dump/analysis/predict.h"
-
 #include <math.h>
 
 /* Has one of the two printers. */
@@ -49,25 +47,6 @@ static bool is_asked_for(const struct section *section, const struct options *op
 	return *(const bool *)((const char *)options + section->flag);
 }
 
-static void print_what_if(const struct page *page, const struct analysis *analysis,
-			  const string_list *changes, double speedup)
-{
-	double wall_ns = analysis->weights.wall_ns;
-	struct phrase title = say("What if");
-	struct phrase gain = say("no faster");
-
-	FOR_EACH (change, changes)
-		title = say("%s %s", title.text, *change);
-	if (fabs(speedup - 1) >= 0.005)
-		gain = say("%s %s", say_speedup(fmax(speedup, 1 / speedup)).text,
-			   speedup > 1 ? "faster" : "slower");
-	page_heading(page, title.text, NULL);
-	page_paragraph(page, STYLE_PLAIN, "  ",
-		       say("The run would take about %s instead of %s: %s.",
-			   say_time(wall_ns / speedup).text, say_time(wall_ns).text, gain.text)
-			       .text);
-}
-
 static void print_footer(const struct page *page, const struct analysis *analysis)
 {
 	fputc('\n', page->out);
@@ -102,10 +81,9 @@ bool text_write(FILE *out, const struct analysis *analysis, const struct options
 {
 	const struct section *end = sections + ARRAY_LENGTH(sections);
 	struct page page = page_open(out, options);
-	bool brief = !options->all && options->what_if.count == 0 && !options->annotate;
-	double speedup = options->what_if.count > 0
-				 ? predict_what_if(analysis, &options->what_if, problem)
-				 : NAN;
+	bool brief = !options->all && options->what_if.count == 0 && !options->annotate &&
+		     options->cores.count == 0;
+	struct gain gain = predict_what_if(&analysis->run, &options->what_if, problem);
 	struct inquiry inquiry;
 
 	if (problem->found || !inquiry_open(&inquiry, analysis, options, problem))
@@ -120,6 +98,7 @@ bool text_write(FILE *out, const struct analysis *analysis, const struct options
 	print_deadlocks(&page, analysis);
 	if (brief || options->all) {
 		print_findings(&page, analysis);
+		print_outlook(&page, analysis);
 		print_ledger(&page, analysis);
 	}
 	if (brief) {
@@ -129,7 +108,9 @@ bool text_write(FILE *out, const struct analysis *analysis, const struct options
 		print_top_regions(&page, analysis);
 	}
 	if (options->what_if.count > 0)
-		print_what_if(&page, analysis, &options->what_if, speedup);
+		print_what_if(&page, analysis, &options->what_if, gain);
+	if (options->cores.count > 0)
+		print_projections(&page, analysis, &options->cores);
 	if (weighed)
 		print_top_down(&page, &inquiry);
 	print_sections(&page, &inquiry);

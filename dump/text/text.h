@@ -12,6 +12,7 @@ typedef void section_printer(const struct page *page, const struct analysis *ana
 
 /* Parts of the first screen. */
 section_printer print_title, print_deadlocks, print_findings, print_ledger, print_warnings;
+section_printer print_outlook;
 section_printer print_top_functions, print_top_objects, print_top_regions, print_top_stages;
 
 /* Sections that an option asks for. */
@@ -24,6 +25,14 @@ typedef void inquiry_printer(const struct page *page, const struct inquiry *inqu
 inquiry_printer print_top_down, print_bottom_up, print_containment, print_annotations;
 inquiry_printer print_modules, print_priorities, print_stages, print_cpus, print_events;
 inquiry_printer print_processes;
+
+void print_what_if(const struct page *page, const struct analysis *analysis,
+		   const string_list *changes, struct gain gain);
+void print_projections(const struct page *page, const struct analysis *analysis,
+		       const index_list *cores);
+
+/* "1.4× to 1.8×". */
+struct phrase say_range(struct gain gain);
 
 /* "shares of 1.25 s of wall time" or "shares of 12,345 page_faults (estimated)". */
 struct phrase say_weighing(const struct inquiry *inquiry, double whole);

@@ -73,12 +73,13 @@ static void add_stage(struct table *table, const struct analysis *whole,
 	const struct finding *first = stage->findings.count > 0 ? stage->findings.items : NULL;
 	const char *name = whole->profile->stages.items[row->stage].name;
 
-	TABLE_ROW(table, say_within(*name ? name : "(unnamed)", 16).text,
-		  say_time(row->run.time_ns).text,
-		  say_percent(share_of(row->run.time_ns, whole->weights.wall_ns)).text,
-		  say_parallelism(&row->run).text,
-		  say_speedup(first ? stage_gain_overall(whole, row, first->speedup) : NAN).text,
-		  first ? first->title : "-");
+	TABLE_ROW(
+		table, say_within(*name ? name : "(unnamed)", 16).text,
+		say_time(row->run.time_ns).text,
+		say_percent(share_of(row->run.time_ns, whole->weights.wall_ns)).text,
+		say_parallelism(&row->run).text,
+		say_speedup(first ? stage_gain_overall(whole, row, first->gain.speedup) : NAN).text,
+		first ? first->title : "-");
 	analysis_free(stage);
 }
 

@@ -55,7 +55,7 @@ static void an_object_loses_no_more_than_its_exact_wait(void)
 	CHECK_NUMBER(summary, "objects.=lock.lost_cpu_s", 0.02);
 	CHECK_NUMBER(summary, "ledger.lost_s.contention", 0.02);
 	CHECK_NUMBER(summary, "ledger.lost_s.unexplained", 0.08);
-	CHECK_NUMBER(summary, "findings.0.predicted_speedup", 1.25);
+	CHECK_NUMBER(summary, "findings.0.predicted_speedup", 1.2);
 }
 
 static void an_object_also_loses_the_waits_behind_its_waiters(void)
@@ -104,7 +104,7 @@ static void the_profilers_own_time_is_not_parallelism(void)
 
 	CHECK_NUMBER(summary, "ledger.busy_s", 0.06);
 	CHECK_NUMBER(summary, "effective_parallelism", 0.6);
-	CHECK_NUMBER(summary, "findings.0.lost_cpu_s", 0.06);
+	CHECK_NUMBER(summary, "findings.0.lost_cpu_s", 0.1);
 }
 
 static const json_t *wait_on_futex(const char *stack)
@@ -121,18 +121,19 @@ static void a_futex_in_a_locks_slow_path_is_a_lock(void)
 
 	CHECK_TEXT(summary, "findings.0.cause", "contention");
 	CHECK_HAS(text_in(summary, "findings.0.hint"), "move the work in update out of");
-	CHECK_TEXT(wait_on_futex("work;~Condvar::wait;~futex_wait"), "findings.0.cause",
-		   "starvation");
+	CHECK_HAS(text_in(wait_on_futex("work;~Condvar::wait;~futex_wait"), "findings.0.title"),
+		  "take turns at word");
 }
 
 static void the_verdict_names_limits_that_hide_each_other(void)
 {
-	script_begin(2, 2);
+	script_begin(2, 3);
+	script_join(0, 2, 1);
 	script_do(1, 1, busy("consume;crunch"));
 	for (int item = 0; item < 10; item++) {
-		script_do(0, 1, blocked(REASON_SLEEP, "produce;back_off"));
+		script_do(2, 1, blocked(REASON_SLEEP, "produce;back_off"));
 		script_run(9);
-		script_do(0, 1, busy("produce"));
+		script_do(2, 1, busy("produce"));
 		script_run(1);
 	}
 	const char *verdict = text_in(script_summary(NULL), "verdict");

@@ -71,7 +71,7 @@ static void threads_that_are_being_woken_do_not_spin(void)
 	script_run(100);
 	const json_t *summary = script_summary(NULL);
 
-	CHECK_LENGTH(summary, "findings", 1);
+	CHECK_NUMBER(summary, "ledger.lost_s.oversubscription", 0);
 	CHECK_TEXT(summary, "findings.0.cause", "no_cpu");
 }
 
@@ -80,10 +80,13 @@ static void too_many_threads_that_poll_are_oversubscription(void)
 	script_begin(CPUS, 2 * CPUS);
 	int32_t poll = script_object("poll", KIND_POLL);
 
-	script_do(0, 16, busy("work"));
-	script_set(16, 48, waiting(STATE_SPINNING, poll, "work"), AWAITED_UNKNOWN);
-	script_set(64, 64, waiting(STATE_READY, poll, "work"), AWAITED_UNKNOWN);
-	script_run(100);
+	for (int turn = 0; turn < 8; turn++) {
+		script_set(0, 2 * CPUS, waiting(STATE_READY, poll, "work"), AWAITED_UNKNOWN);
+		script_set(turn / 4 * CPUS, CPUS, waiting(STATE_SPINNING, poll, "work"),
+			   AWAITED_UNKNOWN);
+		script_do(16 * turn, 16, busy("work"));
+		script_run(10);
+	}
 	const json_t *summary = script_summary(NULL);
 
 	CHECK_LENGTH(summary, "findings", 1);
@@ -127,7 +130,7 @@ static void a_stage_that_sleeps_gains_by_not_sleeping(void)
 	CHECK_LENGTH(summary, "findings", 1);
 	CHECK_TEXT(summary, "findings.0.function", "fetch");
 	CHECK_NUMBER(summary, "findings.0.predicted_speedup", 5);
-	CHECK_HAS(text_in(summary, "findings.0.hint"), "overlap the sleep in fetch");
+	CHECK_TEXT(summary, "findings.0.cause", "sleep");
 }
 
 static void a_semaphore_among_peers_is_no_pipeline(void)
@@ -166,7 +169,7 @@ static void a_monitor_does_not_hide_a_serial_phase(void)
 
 	CHECK_LENGTH(summary, "findings", 1);
 	CHECK_TEXT(summary, "findings.0.function", "load");
-	CHECK_NUMBER(summary, "findings.0.predicted_speedup", 200.0 / 105);
+	CHECK_NUMBER(summary, "findings.0.predicted_speedup", 200.0 / 102.5);
 }
 
 static void a_phase_includes_the_phases_that_it_calls(void)

@@ -47,7 +47,7 @@ static void more_threads_are_not_advised_for_a_convoy(void)
 	take_turns(4, busy("work;+lock;update"), 25);
 	const json_t *summary = expect_first("contention", "lock", "update", 4);
 
-	CHECK_NUMBER(summary, "ledger.lost_s.serial", 60 * 0.1);
+	CHECK_NUMBER(summary, "ledger.lost_s.too_few_threads", 60 * 0.1);
 	CHECK_LENGTH(summary, "findings", 1);
 }
 
@@ -111,7 +111,7 @@ static void a_serial_phase_is_not_hidden_by_idle_threads(void)
 	script_begin(CPUS, CPUS + 7);
 	script_do(0, 1, busy("main;load"));
 	script_set(1, 63,
-		   waiting(STATE_SPINNING, script_object("idle", KIND_OMP_IDLE), "main;@omp"),
+		   waiting(STATE_SPINNING, script_object("idle", KIND_OMP_IDLE), "main;@omp;solve"),
 		   threads(0, 1));
 	script_set(
 		64, 6,
@@ -119,7 +119,8 @@ static void a_serial_phase_is_not_hidden_by_idle_threads(void)
 		threads(0, 1));
 	script_do(70, 1, blocked(REASON_SLEEP, "main;@timer;tick"));
 	script_run(64);
-	script_do(0, CPUS, busy("main;solve"));
+	script_do(0, 1, busy("main;solve"));
+	script_do(1, CPUS - 1, busy("main;@omp;solve"));
 	script_run(36);
 	const json_t *summary = expect_first("serial", "null", "load", 100.0 / 37);
 
@@ -202,7 +203,7 @@ static void the_next_slowest_stage_caps_a_pipeline(void)
 	CHECK_TEXT(summary, "findings.0.cause", "starvation");
 	CHECK_TEXT(summary, "findings.0.function", "compress");
 	CU_ASSERT(number_is_near(summary, "findings.0.predicted_speedup", 2.5, 0.01));
-	CHECK_NUMBER(summary, "findings.0.lost_cpu_s", 20 * 0.014);
+	CHECK_NUMBER(summary, "ledger.lost_s.starvation", 19 * 0.014);
 }
 
 static void io_is_named_by_its_function(void)

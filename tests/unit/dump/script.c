@@ -247,6 +247,12 @@ void script_do(int first, int count, int32_t activity)
 	script_set(first, count, activity, AWAITED_UNKNOWN);
 }
 
+void script_join(int thread, int first, int count)
+{
+	script_set(thread, 1, waiting(STATE_BLOCKED, script_object("join", KIND_JOIN), "main"),
+		   threads(first, count));
+}
+
 void script_exit(int first, int count)
 {
 	script_do(first, count, PROFILE_NONE);

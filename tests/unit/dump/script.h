@@ -42,6 +42,7 @@ int32_t threads(int first, int count);
 /* From now on, these threads do this; `awaited` is a thread set or an enum awaited. */
 void script_set(int first, int count, int32_t activity, int32_t awaited);
 void script_do(int first, int count, int32_t activity);
+void script_join(int thread, int first, int count); /* it waits in main for these to end */
 void script_exit(int first, int count);
 
 /* Takes a snapshot every millisecond, or one for the whole time. */

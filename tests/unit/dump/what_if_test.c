@@ -9,11 +9,17 @@ static struct options what_if(const char **change)
 	return (struct options){.what_if = {change, 1, 1}};
 }
 
-static bool gains(const char *change, double speedup)
+static bool gains_about(const char *change, double speedup, double tolerance)
 {
 	struct options options = what_if(&change);
 
-	return number_is_near(script_summary(&options), "what_if.predicted_speedup", speedup, 1e-6);
+	return number_is_near(script_summary(&options), "what_if.predicted_speedup", speedup,
+			      tolerance);
+}
+
+static bool gains(const char *change, double speedup)
+{
+	return gains_about(change, speedup, 1e-6);
 }
 
 static void one_of_two_equal_threads_gains_nothing(void)
@@ -79,18 +85,24 @@ static void a_saturated_lock_limits_the_gain_until_it_is_faster(void)
 		script_run(3);
 	}
 	CU_ASSERT(gains("prepare=2", 1));
-	CU_ASSERT(gains("update=3", 12.0 / 7));
+	/* In step they would gain 12 / 7; meeting by chance costs a little. */
+	CU_ASSERT(gains_about("update=3", 1.65, 0.06));
+	CU_ASSERT(gains("lock=inf", 12.0 / 9));
+	CU_ASSERT(gains("lock=1", 1));
+	CU_ASSERT(gains_about("lock=1.1", 1.07, 0.04));
+	CU_ASSERT(gains("lock=0.5", 0.5));
 }
 
 static void freed_cpus_go_to_ready_threads(void)
 {
-	script_begin(CPUS, 2 * CPUS);
+	script_begin(CPUS, 1 + 2 * CPUS);
 	for (int slice = 0; slice < 10; slice++) {
-		script_do(0, CPUS, slice % 2 ? ready("left") : busy("left"));
-		script_do(CPUS, CPUS, slice % 2 ? busy("right") : ready("right"));
+		script_join(0, slice < 5 ? 1 : 1 + CPUS, 1);
+		script_do(1, CPUS, slice % 2 ? ready("left") : busy("left"));
+		script_do(1 + CPUS, CPUS, slice % 2 ? busy("right") : ready("right"));
 		script_run(10);
 	}
-	CU_ASSERT(gains("left=2", 100.0 / 75));
+	CU_ASSERT(gains("right=2", 100.0 / 75));
 }
 
 static void a_timer_thread_does_not_hold_the_run_back(void)

@@ -1,0 +1,380 @@
+#include "dump/model/1-run/roles.h"
+
+#include "dump/analysis/ranking.h"
+#include "dump/model/thresholds.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+/* Wall times, but for the first four, which sum over threads. */
+struct conduct {
+	double seen_ns, queued_ns, slept_ns;
+	double fed_ns; /* waiting for work from another crew or from outside */
+	double awaited_ns;
+	double active_ns, contested_ns, single_ns, stopped_ns; /* of those, how many work: 1, 0 */
+	int64_t worked_until_ns;
+	bool has_first_thread;
+
+	/* In the snapshot at hand. */
+	size_t snapshot, awaited_in;
+	int present, working, queued;
+};
+
+struct casting {
+	const struct survey *survey;
+	const struct crews *crews;
+	struct roles roles;
+	struct conduct *conducts;
+	index_list present; /* crews, in the snapshot at hand */
+};
+
+static bool awaits_signal(const struct profile *profile, const struct activity *activity)
+{
+	return activity->object >= 0 && object_family(profile, activity->object) == FAMILY_SIGNAL;
+}
+
+static bool may_be_idle(const struct profile *profile, const struct activity *activity)
+{
+	return activity->reason == REASON_REQUEST || awaits_signal(profile, activity);
+}
+
+/* How deep in the crew's work a path branches off. */
+static int32_t branching_depth(const struct path_sums *work, int32_t path)
+{
+	FOR_EACH_CALLER(caller, work->paths, path)
+	if (work->time_ns[caller] >= SIZEABLE * work->time_ns[ROOT_PATH])
+		return work->paths->nodes.items[caller].depth;
+	return 0;
+}
+
+/* The top of a crew's loop is the outermost wait that it comes back to throughout its work. */
+static void find_waits_in_midst(struct casting *casting, const struct crew *crew,
+				struct path_sums *work)
+{
+	const struct survey *survey = casting->survey;
+	int32_t top_depth = INT32_MAX;
+
+	path_sums_clear(work);
+	FOR_EACH (thread, &crew->members)
+		FOR_EACH (habit, &survey->lives[*thread].habits)
+			if (habit_activity(survey, habit)->reason == REASON_NONE)
+				path_sums_add(work, habit->path, habit->time_ns);
+	FOR_EACH (thread, &crew->members) {
+		const struct life *life = &survey->lives[*thread];
+
+		FOR_EACH (habit, &life->habits)
+			if (may_be_idle(survey->profile, habit_activity(survey, habit)) &&
+			    habit->path != ROOT_PATH && life->working_ns > SLIGHT * life->seen_ns &&
+			    (double)(habit->last_ns - habit->first_ns) > MAJORITY * life->seen_ns)
+				top_depth = (int32_t)fmin(top_depth,
+							  branching_depth(work, habit->path));
+	}
+	FOR_EACH (thread, &crew->members) {
+		FOR_EACH (habit, &survey->lives[*thread].habits) {
+			const struct activity *activity = habit_activity(survey, habit);
+
+			if (activity->reason == REASON_REQUEST &&
+			    branching_depth(work, habit->path) > top_depth)
+				casting->roles.in_midst[habit->activity] = true;
+		}
+	}
+}
+
+/* A function that idle threads wait in too is a means of waiting, and says nothing of this one. */
+static void find_places_of_waits(struct casting *casting)
+{
+	const struct profile *profile = casting->survey->profile;
+	const struct paths *paths = &casting->survey->paths;
+	bool *idled_in = xcalloc(profile->functions.count, sizeof(*idled_in));
+
+	for (size_t i = 0; i < profile->activities.count; i++)
+		if (profile->activities.items[i].reason == REASON_REQUEST &&
+		    !casting->roles.in_midst[i])
+			FOR_EACH_CALLER(caller, paths, paths->of_activity[i])
+	idled_in[paths->nodes.items[caller].function] = true;
+	for (size_t i = 0; i < profile->activities.count; i++) {
+		int32_t *place = &casting->roles.waits_in[i];
+
+		*place = location_function(
+			profile, activity_culprit(profile, &profile->activities.items[i]));
+		if (!casting->roles.in_midst[i])
+			continue;
+		FOR_EACH_CALLER(caller, paths, paths->of_activity[i])
+		{
+			if (!idled_in[paths->nodes.items[caller].function]) {
+				*place = paths->nodes.items[caller].function;
+				break;
+			}
+		}
+	}
+	free(idled_in);
+}
+
+/* Only the thread's start function is known of a sleep that ended before its stack was read. */
+static bool is_stackless(const struct survey *survey, const struct habit *habit)
+{
+	const struct profile *profile = survey->profile;
+	int32_t leaf = activity_leaf(profile, habit_activity(survey, habit));
+
+	if (leaf < 0)
+		return true;
+	const struct location *place = &profile->locations.items[leaf];
+	const struct function *function = &profile->functions.items[place->function];
+
+	return *function->name == '[' ||
+	       (survey->paths.nodes.items[habit->path].depth == 1 && place->line == 0 &&
+		place->address == function->address && function->role == ROLE_PROGRAM);
+}
+
+/* Such sleeps are taken to be where the thread has the most of the same kind. */
+static void place_stackless_waits(struct casting *casting, const struct life *life)
+{
+	const struct survey *survey = casting->survey;
+	const struct habit *usual[REASON_COUNT] = {0};
+
+	FOR_EACH (habit, &life->habits) {
+		const struct habit **longest = &usual[habit_activity(survey, habit)->reason];
+
+		if (!is_stackless(survey, habit) &&
+		    (!*longest || habit->time_ns > (*longest)->time_ns))
+			*longest = habit;
+	}
+	FOR_EACH (habit, &life->habits) {
+		const struct habit *like = usual[habit_activity(survey, habit)->reason];
+
+		if (!like || !is_stackless(survey, habit))
+			continue;
+		casting->roles.waits_in[habit->activity] = casting->roles.waits_in[like->activity];
+		casting->roles.in_midst[habit->activity] = casting->roles.in_midst[like->activity];
+	}
+}
+
+int32_t awaited_crew(const struct crews *crews, const struct cursor *cursor,
+		     const struct sample *sample)
+{
+	const index_list *set =
+		sample->awaited < 0 ? NULL
+				    : &cursor->view->profile->thread_sets.items[sample->awaited];
+
+	if (!set || set->count == 0)
+		return PROFILE_NONE;
+	const struct sample *other = cursor_find(cursor, set->items[0]);
+
+	return other ? crew_of(crews, other, cursor->start_ns) : crews->of_thread[set->items[0]];
+}
+
+static struct conduct *conduct_now(struct casting *casting, const struct cursor *cursor,
+				   int32_t crew)
+{
+	struct conduct *conduct = &casting->conducts[crew];
+
+	if (conduct->snapshot != cursor->next_snapshot) {
+		conduct->snapshot = cursor->next_snapshot;
+		conduct->present = conduct->working = conduct->queued = 0;
+		VECTOR_PUSH(&casting->present, crew);
+	}
+	return conduct;
+}
+
+static void observe(struct casting *casting, const struct cursor *cursor,
+		    const struct sample *sample)
+{
+	const struct survey *survey = casting->survey;
+	const struct activity *activity = cursor_activity(cursor, sample);
+	int32_t crew = crew_of(casting->crews, sample, cursor->start_ns);
+	struct conduct *conduct = conduct_now(casting, cursor, crew);
+
+	conduct->present++;
+	conduct->has_first_thread |= sample->thread == 0;
+	if (activity->reason == REASON_NONE) {
+		conduct->working++;
+		return;
+	}
+	int32_t awaited = awaited_crew(casting->crews, cursor, sample);
+	bool locked = activity->object >= 0 &&
+		      object_family(survey->profile, activity->object) == FAMILY_LOCK;
+	bool idle = activity_is_idle(survey->profile, activity);
+
+	conduct->slept_ns += activity->reason == REASON_SLEEP || sample->awaited == AWAITED_TIMEOUT
+				     ? cursor->duration_ns
+				     : 0;
+	if (casting->roles.in_midst[sample->activity]
+		    ? activity->target < 0
+		    : awaited == crew && awaits_signal(survey->profile, activity))
+		conduct->queued++;
+	else if (!locked && !idle && (awaited >= 0 || may_be_idle(survey->profile, activity)) &&
+		 sample->awaited != AWAITED_TIMEOUT)
+		conduct->fed_ns += cursor->duration_ns;
+	/* A pool that is woken only to be shut down has not been kept from anything. */
+	bool has_work = survey->lives[sample->thread].working_ns >
+			SLIGHT * survey->lives[sample->thread].seen_ns;
+
+	if (awaited >= 0 && awaited != crew && !locked && (idle || has_work) &&
+	    casting->conducts[awaited].awaited_in != cursor->next_snapshot) {
+		casting->conducts[awaited].awaited_in = cursor->next_snapshot;
+		casting->conducts[awaited].awaited_ns += cursor->duration_ns;
+	}
+}
+
+static void close_snapshot(struct casting *casting, const struct cursor *cursor)
+{
+	double duration_ns = cursor->duration_ns;
+
+	FOR_EACH (crew, &casting->present) {
+		struct conduct *conduct = &casting->conducts[*crew];
+
+		casting->roles.of_crew[*crew].working_ns += duration_ns * conduct->working;
+		conduct->seen_ns += duration_ns * conduct->present;
+		if (conduct->working > 0)
+			conduct->worked_until_ns = cursor->end_ns;
+		if (conduct->present < 2 || conduct->working + conduct->queued == 0)
+			continue;
+		conduct->active_ns += duration_ns;
+		conduct->queued_ns += duration_ns * conduct->queued;
+		conduct->contested_ns += duration_ns * (conduct->queued > 0);
+		conduct->single_ns += duration_ns * (conduct->queued > 0 && conduct->working == 1);
+		conduct->stopped_ns += duration_ns * (conduct->queued == conduct->present);
+	}
+	casting->present.count = 0;
+}
+
+/*
+ * At a lock, several threads do the work, but one at a time. Threads whose waits had nothing to do
+ * with each other would often all wait at once.
+ */
+static bool takes_turns(const struct casting *casting, size_t index)
+{
+	const struct conduct *conduct = &casting->conducts[index];
+	const struct crew *crew = &casting->crews->list.items[index];
+	double working_ns = casting->roles.of_crew[index].working_ns;
+	double queued = share_of(conduct->queued_ns, conduct->active_ns);
+	double threads = queued + share_of(working_ns, conduct->active_ns);
+	double by_chance = pow(share_of(queued, threads), fmax(2, threads));
+
+	FOR_EACH (thread, &crew->members)
+		if (casting->survey->lives[*thread].working_ns > (1 - SIZEABLE) * working_ns)
+			return false;
+	return crew->region < 0 && conduct->contested_ns > MAJORITY * conduct->active_ns &&
+	       conduct->single_ns > MAJORITY * conduct->contested_ns &&
+	       conduct->stopped_ns < MAJORITY * by_chance * conduct->active_ns;
+}
+
+static int64_t end_of(const struct casting *casting, const struct crew *crew, bool of_last)
+{
+	int64_t end_ns = of_last ? 0 : INT64_MAX;
+
+	FOR_EACH (member, &crew->members) {
+		int64_t own_ns = casting->survey->profile->threads.items[*member].end_ns;
+
+		end_ns = (own_ns > end_ns) == of_last ? own_ns : end_ns;
+	}
+	return end_ns;
+}
+
+/* The moments at which crews that the run surely waits for finish their work. */
+typedef VECTOR(double) moment_list;
+
+static moment_list find_finishes(const struct casting *casting, double soon_ns)
+{
+	moment_list finishes = {0};
+
+	for (size_t i = 0; i < casting->crews->list.count; i++) {
+		const struct conduct *conduct = &casting->conducts[i];
+		const struct crew *crew = &casting->crews->list.items[i];
+		double end_ns = (double)end_of(casting, crew, true);
+		double worked_until_ns = (double)conduct->worked_until_ns;
+
+		if (!casting->roles.of_crew[i].is_major ||
+		    conduct->slept_ns > MAJORITY * conduct->seen_ns ||
+		    (!conduct->has_first_thread && conduct->awaited_ns <= soon_ns))
+			continue;
+		/* A thread's end is known exactly, and that of its work only to a snapshot. */
+		bool has_ended = !conduct->has_first_thread && end_ns > 0 &&
+				 end_ns < worked_until_ns + soon_ns &&
+				 end_ns < (double)casting->survey->end_ns;
+
+		VECTOR_PUSH(&finishes,
+			    has_ended ? end_ns
+				      : worked_until_ns - 2 * casting->survey->snapshot_ns);
+	}
+	return finishes;
+}
+
+static bool ends_soon_after(const moment_list *finishes, int64_t end_ns, double soon_ns)
+{
+	FOR_EACH (finish_ns, finishes)
+		if ((double)end_ns > *finish_ns && (double)end_ns <= *finish_ns + soon_ns)
+			return true;
+	return false;
+}
+
+static void cast(struct casting *casting)
+{
+	const struct survey *survey = casting->survey;
+	double soon_ns = fmax(SLIGHT / 2 * survey->wall_ns, FEWEST_SNAPSHOTS * survey->snapshot_ns);
+
+	for (size_t i = 0; i < casting->crews->list.count; i++)
+		casting->roles.of_crew[i].is_major =
+			casting->roles.of_crew[i].working_ns > SLIGHT / 2 * survey->working_ns;
+	moment_list finishes = find_finishes(casting, soon_ns);
+
+	for (size_t i = 0; i < casting->crews->list.count; i++) {
+		const struct crew *crew = &casting->crews->list.items[i];
+		const struct conduct *conduct = &casting->conducts[i];
+		struct role_in_run *role = &casting->roles.of_crew[i];
+
+		if (crew->region >= 0)
+			continue;
+		role->takes_turns = takes_turns(casting, i);
+		role->dozes =
+			role->working_ns < MAJORITY * survey->working_ns &&
+			conduct->awaited_ns < MAJORITY * (double)(crew->last_ns - crew->first_ns);
+		role->follows =
+			!conduct->has_first_thread && conduct->awaited_ns <= soon_ns &&
+			conduct->fed_ns <= SLIGHT * conduct->seen_ns &&
+			(double)(crew->last_ns - crew->first_ns) > SIZEABLE * survey->wall_ns &&
+			ends_soon_after(&finishes, end_of(casting, crew, true), soon_ns);
+		role->may_follow =
+			role->follows &&
+			!ends_soon_after(&finishes, end_of(casting, crew, false), soon_ns);
+	}
+	free(finishes.items);
+}
+
+struct roles roles_assign(const struct survey *survey, const struct crews *crews)
+{
+	size_t activities = survey->profile->activities.count;
+	struct casting casting = {
+		survey,
+		crews,
+		{xcalloc(crews->list.count, sizeof(struct role_in_run)),
+		 xcalloc(activities, sizeof(bool)), xcalloc(activities, sizeof(int32_t))},
+		.conducts = xcalloc(crews->list.count, sizeof(struct conduct)),
+	};
+	struct path_sums work = path_sums_new(&survey->paths);
+	struct cursor cursor;
+
+	FOR_EACH (crew, &crews->list)
+		find_waits_in_midst(&casting, crew, &work);
+	find_places_of_waits(&casting);
+	for (size_t i = 0; i < survey->profile->threads.count; i++)
+		place_stackless_waits(&casting, &survey->lives[i]);
+	for (cursor_open(&cursor, survey->view); cursor_next(&cursor);) {
+		FOR_EACH (sample, &cursor.samples)
+			observe(&casting, &cursor, sample);
+		close_snapshot(&casting, &cursor);
+	}
+	cast(&casting);
+	cursor_close(&cursor);
+	path_sums_free(&work);
+	free(casting.conducts);
+	free(casting.present.items);
+	return casting.roles;
+}
+
+void roles_free(struct roles *roles)
+{
+	free(roles->of_crew);
+	free(roles->in_midst);
+	free(roles->waits_in);
+}

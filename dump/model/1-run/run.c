@@ -1,0 +1,171 @@
+#include "dump/model/1-run/run.h"
+
+#include "dump/analysis/ranking.h"
+#include "lib/common/intern.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+/* Pools are commonly given a thread for each CPU, one fewer or more, or twice as many. */
+static bool is_sized_to(double width, double cpus)
+{
+	return width > 1 && (fabs(width - cpus) <= (cpus > 2) || width == 2 * cpus);
+}
+
+static void describe_staff(const struct model_run *run, const struct crew *crew,
+			   struct staff *staff)
+{
+	const struct profile *profile = run->profile;
+	bool are_processes = crew->members.count > 0;
+	double jobs = 0;
+
+	FOR_EACH (member, &crew->members) {
+		const struct thread *thread = &profile->threads.items[*member];
+		double count = fmax(1, (double)thread->count);
+		double job_ns = run->survey.lives[*member].seen_ns / count;
+
+		are_processes &= thread->process >= 0 &&
+				 thread->tid == profile->processes.items[thread->process].pid;
+		jobs += count;
+		staff->work_ns += count * job_ns;
+		staff->square_jobs_ns2 += count * job_ns * job_ns;
+		staff->longest_job_ns = fmax(staff->longest_job_ns, job_ns);
+	}
+	staff->grows = is_sized_to(staff->width, (double)profile->machine.allowed.count) ||
+		       is_sized_to(staff->width, ceil(run->cpus));
+	/* Threads that are started in teams are shares of a step, and not jobs. */
+	staff->succeeds = are_processes ? jobs >= 2 * staff->width : staff->width == 1 && jobs > 2;
+}
+
+/* A thread that is kept from a lock leaves work to others only if the work comes in many pieces. */
+static void note_few_turns(struct model_run *run)
+{
+	double *turns = xcalloc(run->profile->objects.count, sizeof(*turns));
+	double *waits_ns = xcalloc(run->gangs.count, sizeof(*waits_ns));
+
+	FOR_EACH_EXACT_STAGE (stage, run->view)
+		FOR_EACH (site, &stage->sites)
+			turns[site->object] += (double)site->acquisitions;
+	FOR_EACH (entry, &run->entries) {
+		int32_t object = lock_object(run->profile, entry->key.lock);
+		int32_t gang = entry_gang(run, entry);
+
+		if (object < 0 || turns[object] == 0 ||
+		    turns[object] >= MANY_TURNS * run->staffs[entry->key.crew].width)
+			continue;
+		waits_ns[gang] += entry->time_ns;
+		if (waits_ns[gang] > SLIGHT * run->gangs.items[gang].engaged_ns)
+			run->gangs.items[gang].shares_work = false;
+	}
+	free(waits_ns);
+	free(turns);
+}
+
+/* Lanes that end together have shared the work out as it came, and so do those that others feed. */
+static void describe_gangs(struct model_run *run)
+{
+	double *fed_ns = xcalloc(run->gangs.count, sizeof(*fed_ns)); /* less waits for peers */
+
+	FOR_EACH (entry, &run->entries)
+		if (is_engaged(entry->key.stance))
+			run->lanes.items[entry->lane].engaged_ns += entry->time_ns;
+		else
+			fed_ns[entry_gang(run, entry)] += entry->key.stance == STANCE_EARLY
+								  ? -entry->seen_ns
+								  : entry->seen_ns;
+	FOR_EACH (lane, &run->lanes) {
+		struct gang *gang = &run->gangs.items[lane->gang];
+
+		gang->engaged_ns += lane->engaged_ns;
+		gang->longest_ns = fmax(gang->longest_ns, lane->engaged_ns);
+	}
+	FOR_EACH (gang, &run->gangs)
+		gang->shares_work = fed_ns[gang - run->gangs.items] > 0 ||
+				    gang->engaged_ns >= NEARLY_ALL * run->staffs[gang->crew].width *
+								gang->longest_ns;
+	note_few_turns(run);
+	free(fed_ns);
+}
+
+static void find_personal_work(struct model_run *run)
+{
+	struct share {
+		double all_ns, critical_ns;
+	};
+	struct intern shares = INTERN_WITH(struct share);
+
+	for (int pass = 0; pass < 2; pass++) {
+		FOR_EACH (entry, &run->entries) {
+			if (!entry_is_work(run, entry) || run->staffs[entry->key.crew].width == 1)
+				continue;
+			int32_t key[] = {entry->key.phase / 2, entry->key.crew,
+					 entry_path(run, entry)};
+			struct share *share = intern_entry(&shares, key, sizeof(key));
+
+			share->all_ns += pass ? 0 : entry->seen_ns;
+			share->critical_ns += pass || entry->key.slot ? 0 : entry->seen_ns;
+			entry->is_personal =
+				!run->gangs.items[entry_gang(run, entry)].shares_work &&
+				!run->staffs[entry->key.crew].succeeds &&
+				share->critical_ns >= NEARLY_ALL * share->all_ns &&
+				share->all_ns >= FEWEST_SNAPSHOTS * run->survey.snapshot_ns;
+		}
+	}
+	intern_clear(&shares);
+}
+
+void run_build(struct model_run *run, const struct view *view)
+{
+	*run = (struct model_run){view, view->profile, usable_cpus(view->profile),
+				  .survey = survey_take(view)};
+	run->crews = crews_form(&run->survey);
+	run->roles = roles_assign(&run->survey, &run->crews);
+	run->staffs = xcalloc(run->crews.list.count, sizeof(*run->staffs));
+	load_measure(&run->load, view);
+	run_record_time(run);
+	for (size_t i = 0; i < run->crews.list.count; i++)
+		describe_staff(run, &run->crews.list.items[i], &run->staffs[i]);
+	FOR_EACH (thread, &view->profile->threads)
+		run->staffs[run->crews.of_thread[thread->creator < 0 ? 0 : thread->creator]]
+			.creates = true;
+	run_reconcile(run);
+	describe_gangs(run);
+	find_personal_work(run);
+	run_find_stations(run);
+}
+
+void run_free(struct model_run *run)
+{
+	FOR_EACH (phase, &run->phases) {
+		FOR_EACH (station, &phase->stations)
+			free(station->holds.items);
+		free(phase->stations.items);
+		free(phase->gangs.items);
+	}
+	FOR_EACH (gang, &run->gangs)
+		free(gang->lanes.items);
+	free(run->phases.items);
+	free(run->gangs.items);
+	free(run->lanes.items);
+	free(run->entries.items);
+	free(run->losses.items);
+	free(run->staffs);
+	load_free(&run->load);
+	roles_free(&run->roles);
+	crews_free(&run->crews);
+	survey_free(&run->survey);
+}
+
+double run_requests_ns(const struct model_run *run)
+{
+	double time_ns = 0;
+
+	FOR_EACH (phase, &run->phases)
+		time_ns += phase->awaits_outside ? phase->wall_ns : 0;
+	return time_ns;
+}
+
+bool run_is_load_limited(const struct model_run *run)
+{
+	return run_requests_ns(run) > LOAD_LIMITED_SHARE * run->survey.wall_ns;
+}

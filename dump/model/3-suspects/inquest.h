@@ -1,0 +1,32 @@
+/* The search for suspects. Those with one key are one suspect, so they merge before prediction. */
+#ifndef QPROF_MODEL_INQUEST_H
+#define QPROF_MODEL_INQUEST_H
+
+#include "dump/model/3-suspects/suspects.h"
+#include "lib/common/intern.h"
+
+struct inquest {
+	const struct model_run *run;
+	suspect_list suspects;
+	struct intern keys;
+	int32_t *owners; /* for each entry, 1 + the suspect that the losses behind it belong to */
+};
+
+/* `place` is whatever tells the suspect from others of its kind. Lasts until the next call. */
+struct suspect *suspect_for(struct inquest *inquest, enum cause cause, enum remedy remedy,
+			    int32_t object, int32_t place);
+
+/* Adds an edit of the entry, which is then a clue to the suspect and the root of its losses. */
+void suspect_take(struct inquest *inquest, struct suspect *suspect, const struct entry *entry,
+		  enum edit_kind kind, double amount);
+
+/* In waits.c, threads.c and hardware.c. */
+void suspect_waits(struct inquest *inquest);
+void suspect_too_few_threads(struct inquest *inquest);
+void suspect_hardware(struct inquest *inquest);
+
+/* In serial.c: names the entries, which are all of one thread at a time, by their functions. */
+void suspect_serial_code(struct inquest *inquest, int32_t crew, const index_list *entries,
+			 const double *function_ns);
+
+#endif

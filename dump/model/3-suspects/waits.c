@@ -1,0 +1,258 @@
+/* Suspects among the waits: for locks, for peers, for the kernel and for a CPU. */
+#include "dump/analysis/ranking.h"
+#include "dump/model/2-ledger/ledger.h"
+#include "dump/model/3-suspects/inquest.h"
+#include "dump/profile/library_calls.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+static struct suspect *suspect_lock(struct inquest *inquest, int32_t lock)
+{
+	const struct profile *profile = inquest->run->profile;
+	struct suspect *suspect = suspect_for(inquest, CAUSE_CONTENTION, REMEDY_USUAL,
+					      lock_object(profile, lock), lock);
+
+	if (suspect->edits.count == 0)
+		VECTOR_PUSH(&suspect->edits, {EDIT_SCALE_LOCK, lock, 0});
+	if (suspect->object < 0)
+		suspect->function = lock - lock_in_function(profile, 0);
+	return suspect;
+}
+
+static bool selects_lock(const struct model_run *run, int32_t lock)
+{
+	return lock_object(run->profile, lock) < 0 || run->view->objects[lock];
+}
+
+/*
+ * Readers that overlap can shut a writer out. Letting it in first is the fix, and then each wait
+ * still lasts a hold. Returns the share of the waiting that would be left, or 0 for another fault.
+ */
+static double share_left_by_readers(const struct model_run *run, int32_t lock, double wait_ns)
+{
+	double shared_ns = 0, exclusive_ns = 0, acquisitions = 0, contended = 0;
+
+	FOR_EACH_EXACT_STAGE (stage, run->view) {
+		FOR_EACH (holds, &stage->holds) {
+			shared_ns += holds->object == lock ? (double)holds->shared_ns : 0;
+			exclusive_ns += holds->object == lock ? (double)holds->exclusive_ns : 0;
+		}
+		FOR_EACH (site, &stage->sites) {
+			acquisitions += site->object == lock ? (double)site->acquisitions : 0;
+			contended += site->object == lock ? (double)site->contended : 0;
+		}
+	}
+	double left = share_of(contended * share_of(shared_ns, acquisitions), wait_ns);
+	double users = (double)run->profile->threads.count;
+
+	return shared_ns > run->survey.wall_ns * MAJORITY && exclusive_ns * users < wait_ns &&
+			       left < MAJORITY
+		       ? left
+		       : 0;
+}
+
+/* The waiter is then the place to look, since no one reader is to blame. */
+static void suspect_starved_writer(struct inquest *inquest, struct suspect *suspect)
+{
+	const struct model_run *run = inquest->run;
+	double wait_ns = 0;
+
+	FOR_EACH (clue, &suspect->clues)
+		wait_ns += clue->time_ns;
+	suspect->edits.items[0].amount = share_left_by_readers(run, suspect->object, wait_ns);
+	if (suspect->edits.items[0].amount == 0)
+		return;
+	suspect->remedy = REMEDY_PREFER_WRITERS;
+	suspect->clues.count = 0;
+	FOR_EACH (entry, &run->entries)
+		if (entry->key.lock == suspect->object)
+			VECTOR_PUSH(&suspect->clues,
+				    {(int32_t)(entry - run->entries.items), entry->seen_ns});
+}
+
+static void suspect_locks(struct inquest *inquest)
+{
+	const struct model_run *run = inquest->run;
+
+	FOR_EACH (loss, &run->losses) {
+		if (loss->key.cause != CAUSE_CONTENTION || !selects_lock(run, loss->key.subject))
+			continue;
+		struct suspect *suspect = suspect_lock(inquest, loss->key.subject);
+
+		VECTOR_PUSH(&suspect->clues, {loss->key.root, loss->wait_ns});
+		suspect->lost_ns += loss->unused_ns;
+		suspect->wall_ns += loss->wall_ns;
+	}
+	FOR_EACH (phase, &run->phases) {
+		FOR_EACH (station, &phase->stations) {
+			if (!selects_lock(run, station->lock) ||
+			    station->wait_ns > SIZEABLE * station->occupied_ns)
+				continue;
+			struct suspect *suspect = suspect_lock(inquest, station->lock);
+
+			/* Who holds it says more than a few waits do. */
+			FOR_EACH (hold, &station->holds)
+				VECTOR_PUSH(&suspect->clues,
+					    {hold->entry, SIZEABLE * hold->time_ns});
+			suspect->wall_ns += station->occupied_ns;
+		}
+	}
+	FOR_EACH (suspect, &inquest->suspects)
+		if (suspect->object >= 0 &&
+		    run->profile->objects.items[suspect->object].kind == KIND_RWLOCK)
+			suspect_starved_writer(inquest, suspect);
+}
+
+/* The contended lock that the entry holds, or none. */
+static int32_t contended_lock_over(const struct model_run *run, const struct entry *entry)
+{
+	const struct phase *phase = &run->phases.items[entry->key.phase];
+
+	FOR_EACH_HELD (held, run->profile, entry_activity(run, entry)->context) {
+		int32_t lock = run->profile->contexts.items[held].index;
+		int32_t place = station_of(phase, lock);
+
+		if (place >= 0 && phase->stations.items[place].wait_ns >
+					  SIZEABLE * phase->stations.items[place].occupied_ns)
+			return lock;
+	}
+	return PROFILE_NONE;
+}
+
+static void suspect_delay(struct inquest *inquest, const struct entry *entry)
+{
+	const struct model_run *run = inquest->run;
+	int32_t object = entry_activity(run, entry)->object;
+	int32_t function = object < 0 ? run->roles.waits_in[entry->key.activity] : PROFILE_NONE;
+	int32_t lock = contended_lock_over(run, entry);
+
+	if (lock >= 0) {
+		VECTOR_PUSH(&suspect_lock(inquest, lock)->unblocking,
+			    {EDIT_SCALE, (int32_t)(entry - run->entries.items), 0});
+		return;
+	}
+	struct suspect *suspect =
+		suspect_for(inquest, entry->key.cause, REMEDY_USUAL, object, function);
+
+	suspect->function = function;
+	suspect_take(inquest, suspect, entry, EDIT_SCALE, 0);
+}
+
+/* What would not be there with a thread for each CPU: spinning, waking, and starting inner teams.
+ */
+static bool comes_of_oversubscription(const struct model_run *run, const struct entry *entry)
+{
+	const struct activity *activity = entry_activity(run, entry);
+
+	if (!run->phases.items[entry->key.phase].is_oversubscribed)
+		return false;
+	if (entry->key.stance == STANCE_WORKING)
+		return activity_forks_team(run->profile, activity);
+	return entry->key.cause == CAUSE_OVERSUBSCRIPTION || entry->key.stance == STANCE_WAKING ||
+	       (activity->state == STATE_SPINNING && !is_engaged(entry->key.stance));
+}
+
+static void suspect_entry(struct inquest *inquest, const struct entry *entry)
+{
+	const struct model_run *run = inquest->run;
+	enum cause cause = entry->key.cause;
+	enum remedy remedy = REMEDY_USUAL;
+	int32_t object = PROFILE_NONE;
+	double factor = 0;
+
+	if (comes_of_oversubscription(run, entry)) {
+		cause = CAUSE_OVERSUBSCRIPTION;
+	} else if (entry->key.stance == STANCE_DELAYED) {
+		suspect_delay(inquest, entry);
+		return;
+	} else if (entry->key.stance == STANCE_WAKING && cause != CAUSE_BINDING) {
+		object = entry_activity(run, entry)->object;
+		remedy = REMEDY_WAKE_LESS;
+	} else if (entry->key.stance == STANCE_STALLED && cause == CAUSE_NO_CPU) {
+		factor = 1 - run->denied_share;
+	} else if (cause != CAUSE_BINDING) {
+		return;
+	}
+	suspect_take(inquest, suspect_for(inquest, cause, remedy, object, PROFILE_NONE), entry,
+		     EDIT_SCALE, factor);
+	if (cause == CAUSE_BINDING)
+		VECTOR_PUSH(&suspect_for(inquest, cause, remedy, object, PROFILE_NONE)->edits,
+			    {EDIT_EVEN, entry_gang(run, entry), 1});
+}
+
+/* Is it slack of the lead's threads while one of them works? */
+static bool is_imbalance(const struct model_run *run, const struct loss *loss)
+{
+	return loss->key.cause == CAUSE_IMBALANCE && loss->key.root >= 0 &&
+	       run->entries.items[loss->key.root].key.stance == STANCE_WORKING;
+}
+
+/* Each barrier has its share of the unevenness; what ends in no barrier is the crew's. */
+static void suspect_imbalance(struct inquest *inquest)
+{
+	const struct model_run *run = inquest->run;
+	double *slack_ns = xcalloc(run->phases.count, sizeof(*slack_ns));
+	bool load_limited = run_is_load_limited(run);
+
+	FOR_EACH (loss, &run->losses)
+		if (is_imbalance(run, loss) ||
+		    (loss->key.cause == CAUSE_IDLE && loss->key.root >= 0 &&
+		     entry_gang(run, &run->entries.items[loss->key.root]) ==
+			     run->phases.items[loss->key.phase].lead))
+			slack_ns[loss->key.phase] += loss->wait_ns;
+	FOR_EACH (loss, &run->losses) {
+		if (!is_imbalance(run, loss) || !loss_is_selected(run, loss))
+			continue;
+		const struct entry *root = &run->entries.items[loss->key.root];
+		int32_t object = loss->key.subject;
+
+		if (crew_follows(run, root->key.crew) ||
+		    (load_limited &&
+		     (object < 0 || object_family(run->profile, object) != FAMILY_BARRIER)))
+			continue;
+		struct suspect *suspect =
+			suspect_for(inquest, CAUSE_IMBALANCE, REMEDY_USUAL, object,
+				    object < 0 ? root->key.crew : PROFILE_NONE);
+
+		VECTOR_PUSH(&suspect->edits, {EDIT_EVEN, entry_gang(run, root),
+					      share_of(loss->wait_ns, slack_ns[loss->key.phase])});
+		VECTOR_PUSH(&suspect->clues, {loss->key.root, loss->wait_ns});
+		suspect->lost_ns += loss->unused_ns;
+		suspect->wall_ns += loss->wall_ns;
+	}
+	free(slack_ns);
+}
+
+static void suspect_quota(struct inquest *inquest)
+{
+	const struct model_run *run = inquest->run;
+	struct suspect *suspect =
+		suspect_for(inquest, CAUSE_NO_CPU, REMEDY_RAISE_QUOTA, PROFILE_NONE, PROFILE_NONE);
+
+	VECTOR_PUSH(&suspect->edits, {.kind = EDIT_LIFT_QUOTA});
+	suspect->lost_ns = run->throttled_ns;
+	suspect->wall_ns = run->survey.wall_ns *
+			   share_of(run->load.throttled_periods, fmax(1, run->load.periods));
+	FOR_EACH (entry, &run->entries)
+		if (entry->key.stance == STANCE_CROWDED)
+			VECTOR_PUSH(&suspect->clues,
+				    {(int32_t)(entry - run->entries.items), entry->seen_ns});
+}
+
+void suspect_waits(struct inquest *inquest)
+{
+	const struct model_run *run = inquest->run;
+
+	suspect_locks(inquest);
+	FOR_EACH (entry, &run->entries) {
+		if (entry_is_selected(run, entry))
+			suspect_entry(inquest, entry);
+		if (entry->key.stance == STANCE_LOCKED_OUT && selects_lock(run, entry->key.lock) &&
+		    entry_activity(run, entry)->state != STATE_SPINNING)
+			suspect_lock(inquest, entry->key.lock)->cost_ns += entry->cpu_ns;
+	}
+	suspect_imbalance(inquest);
+	if (run->throttled_ns > 0)
+		suspect_quota(inquest);
+}

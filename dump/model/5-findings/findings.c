@@ -1,0 +1,60 @@
+#include "dump/model/5-findings/brief.h"
+
+#include <stdlib.h>
+
+bool finding_is_quota(const struct finding *finding)
+{
+	return finding->suspect->remedy == REMEDY_RAISE_QUOTA;
+}
+
+static struct advice advise(const struct brief *brief)
+{
+	static struct advice (*const advisers[CAUSE_COUNT])(const struct brief *) = {
+		[CAUSE_OVERSUBSCRIPTION] = advise_on_oversubscription,
+		[CAUSE_BINDING] = advise_on_binding,
+		[CAUSE_NO_CPU] = advise_on_no_cpu,
+		[CAUSE_CONTENTION] = advise_on_contention,
+		[CAUSE_IMBALANCE] = advise_on_imbalance,
+		[CAUSE_STARVATION] = advise_on_starvation,
+		[CAUSE_IO] = advise_on_kernel_wait,
+		[CAUSE_SLEEP] = advise_on_kernel_wait,
+		[CAUSE_SERIAL] = advise_on_serial,
+		[CAUSE_TOO_FEW_THREADS] = advise_on_too_few_threads,
+	};
+
+	return advisers[brief->suspect->cause](brief);
+}
+
+finding_list findings_make(const struct analysis *analysis, double cpus)
+{
+	const struct model_run *run = &analysis->run;
+	double before_ns = predict(run, cpus, NULL);
+	finding_list findings = {0};
+
+	FOR_EACH (suspect, &analysis->suspects) {
+		struct gain gain =
+			gain_between(run, cpus, before_ns, predict(run, cpus, &suspect->edits));
+
+		if (gain.speedup < SMALLEST_SPEEDUP)
+			continue;
+		struct brief brief = brief_prepare(analysis, suspect, cpus, gain.speedup);
+		struct advice advice = advise(&brief);
+
+		VECTOR_PUSH(&findings, {suspect, brief.function, brief.location, brief.process,
+					gain, xstrdup(advice.title.text),
+					xstrdup(advice.evidence.text), xstrdup(advice.hint.text)});
+		brief_free(&brief);
+	}
+	RANK_BY(&findings, gain.speedup);
+	return findings;
+}
+
+void findings_free(finding_list *findings)
+{
+	FOR_EACH (finding, findings) {
+		free(finding->title);
+		free(finding->evidence);
+		free(finding->hint);
+	}
+	free(findings->items);
+}
