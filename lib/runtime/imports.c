@@ -4,7 +4,6 @@
 #include "lib/runtime/provider.h"
 #include "lib/runtime/region.h"
 
-#include <string.h>
 #include <sys/auxv.h>
 #include <sys/mman.h>
 
@@ -17,22 +16,6 @@
 #define RELOCATION_ADDRESS R_AARCH64_GLOB_DAT
 #define RELOCATION_DATA R_AARCH64_ABS64
 #endif
-
-extern struct diverted_function first_diverted[] __asm__("__start_qprof_diverted")
-	__attribute__((visibility("hidden")));
-extern struct diverted_function end_of_diverted[] __asm__("__stop_qprof_diverted")
-	__attribute__((visibility("hidden")));
-
-static struct diverted_function *diverted_by_name(const char *name)
-{
-	if (!strstr(name, "MPI_"))
-		return NULL;
-	for (struct diverted_function *each = first_diverted; each < end_of_diverted; each++) {
-		if (strcmp(each->name, name) == 0)
-			return each;
-	}
-	return NULL;
-}
 
 static bool is_definition(void *address, const char *name)
 {
@@ -83,12 +66,8 @@ static bool overwrite(const struct dynamic_module *module, void **place, void *v
 static void divert(const struct dynamic_module *module, void **place, uint32_t type,
 		   const char *name)
 {
-	struct diverted_function *function =
-		type == RELOCATION_CALL || type == RELOCATION_ADDRESS || type == RELOCATION_DATA
-			? diverted_by_name(name)
-			: NULL;
-
-	if (!function || (uint64_t)place % sizeof(*place))
+	if ((type != RELOCATION_CALL && type != RELOCATION_ADDRESS && type != RELOCATION_DATA) ||
+	    (uint64_t)place % sizeof(*place) || !imports_has_wrapper(name))
 		return;
 
 	void *real = LOAD(*place);
@@ -99,9 +78,10 @@ static void divert(const struct dynamic_module *module, void **place, uint32_t t
 			       : NULL;
 	if (!real)
 		return;
-	if (!is_definition(function->real, name))
-		STORE(function->real, real);
-	if (function->real != real || !overwrite(module, place, function->wrapper))
+
+	void *wrapper = imports_wrapper(name, real);
+
+	if (!wrapper || !overwrite(module, place, wrapper))
 		region_count_loss(LOSS_MPI);
 }
 

@@ -10,17 +10,9 @@
 
 #pragma GCC visibility push(hidden)
 
-struct diverted_function {
-	void *real; /* set before anything can call the wrapper */
-	const char *name;
-	void *wrapper;
-};
-
-/* The linker gathers these in one section. */
-#define DECLARE_DIVERTED(name, wrapper)                                                            \
-	static struct diverted_function diverted_##name                                            \
-		__attribute__((section("qprof_diverted"), used, aligned(8))) = {NULL, #name,       \
-										(void *)(wrapper)}
+/* These two are defined with the wrappers. The second gives NULL if it has no room for `real`. */
+bool imports_has_wrapper(const char *name);
+void *imports_wrapper(const char *name, void *real);
 
 /* Follows modules_update(newcomer), which returned `load_number`. */
 void imports_divert(uint32_t load_number, uint64_t newcomer);

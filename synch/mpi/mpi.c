@@ -1,69 +1,113 @@
 /*
- * MPI's blocking calls. Libraries disagree about the types, but every argument is a pointer or an
- * integer, so each wrapper passes on as many words as the longest call has.
+ * MPI's blocking calls. Libraries and languages disagree about the types, but every argument is a
+ * pointer or an integer, so one wrapper passes on as many words as the longest call has. Each
+ * function that the program imports gets an entry of its own, which tells the wrapper its number.
  */
 #include "lib/runtime/imports.h"
 #include "synch/lock.h"
+#include "synch/mpi/calls.h"
+
+#include <string.h>
+
+/* A library has about 250 such functions in C, and a tool in front of it as many again. */
+#define ENTRY_COUNT 1024
+#define ENTRY_BYTES 16
+
+/* The number travels in a floating-point register, which leaves the arguments where they are. */
+#if defined(__x86_64__)
+#define ENTRY_INSTRUCTIONS "endbr64\nmov $.Lmpi_number, %eax\njmp .Lmpi_enter\n"
+#define ENTER_INSTRUCTIONS "pxor %xmm0, %xmm0\ncvtsi2sd %eax, %xmm0\njmp mpi_call_waiting\n"
+#else
+#define ENTRY_INSTRUCTIONS "hint 34\nmov w9, .Lmpi_number\nb .Lmpi_enter\n"
+#define ENTER_INSTRUCTIONS "scvtf d0, w9\nb mpi_call_waiting\n"
+#endif
+
+#define TEXT_OF(number) #number
+#define TEXT(number) TEXT_OF(number)
+#define ALIGN_ENTRY ".balign " TEXT(ENTRY_BYTES) "\n"
 
 /* clang-format off */
-#define POINT_TO_POINT_CALLS(X)                                                                    \
-	X(Send) X(Ssend) X(Rsend) X(Recv) X(Mrecv) X(Sendrecv) X(Sendrecv_replace) X(Probe)        \
-	X(Mprobe) X(Wait) X(Waitall) X(Waitany) X(Waitsome) X(Buffer_detach) X(Win_lock)           \
-	X(Win_lock_all) X(Win_unlock) X(Win_unlock_all) X(Win_flush) X(Win_flush_all)              \
-	X(Win_start) X(Win_complete) X(Win_wait)
-
-#define COLLECTIVE_CALLS(X)                                                                        \
-	X(Barrier) X(Bcast) X(Reduce) X(Allreduce) X(Reduce_scatter) X(Reduce_scatter_block)       \
-	X(Scan) X(Exscan) X(Gather) X(Gatherv) X(Scatter) X(Scatterv) X(Allgather) X(Allgatherv)   \
-	X(Alltoall) X(Alltoallv) X(Alltoallw) X(Neighbor_allgather) X(Neighbor_allgatherv)         \
-	X(Neighbor_alltoall) X(Neighbor_alltoallv) X(Neighbor_alltoallw) X(Comm_dup)               \
-	X(Comm_split) X(Comm_split_type) X(Comm_create) X(Cart_create) X(Win_create)               \
-	X(Win_allocate) X(Win_free) X(Win_fence) X(Finalize)
+__asm__(".pushsection .text\n" ALIGN_ENTRY
+	".globl mpi_entries\n.hidden mpi_entries\n.type mpi_entries, %function\n"
+	"mpi_entries:\n.cfi_startproc\n"
+	".set .Lmpi_number, 0\n"
+	".rept " TEXT(ENTRY_COUNT) "\n"
+	ENTRY_INSTRUCTIONS ALIGN_ENTRY
+	".set .Lmpi_number, .Lmpi_number + 1\n"
+	".endr\n"
+	".Lmpi_enter:\n" ENTER_INSTRUCTIONS
+	".cfi_endproc\n.size mpi_entries, . - mpi_entries\n.popsection");
 /* clang-format on */
 
+extern char mpi_entries[ENTRY_COUNT][ENTRY_BYTES] __attribute__((visibility("hidden")));
+
+/* Fortran's MPI_Sendrecv has thirteen. */
 #define WORDS                                                                                      \
 	long a, long b, long c, long d, long e, long f, long g, long h, long i, long j, long k,    \
-		long l
+		long l, long m
 
 typedef int mpi_function(WORDS);
 
-static int call_waiting(const struct diverted_function *function, enum object_kind kind,
-			const char *name, const struct caller *caller, WORDS)
+static struct imported_call {
+	mpi_function *real; /* set last */
+	struct mpi_call call;
+} imported[ENTRY_COUNT];
+
+static uint32_t imported_count;
+
+__attribute__((used)) int mpi_call_waiting(WORDS, double number);
+
+int mpi_call_waiting(WORDS, double number)
 {
-	mpi_function *real = LOAD(function->real);
+	const struct imported_call *function = &imported[(int)number];
+	const struct caller *caller = CALLER;
+	/* Acquire: pairs with the release in imports_wrapper(). */
+	mpi_function *real = LOAD_ACQUIRE(function->real);
 	struct thread *self = thread_self();
 	struct wait wait;
 
 	/* One call may be made of others. */
 	if (!self || self->in_outer_wait)
-		return real(a, b, c, d, e, f, g, h, i, j, k, l);
+		return real(a, b, c, d, e, f, g, h, i, j, k, l, m);
 
-	uint32_t object_class = class_of_call(self, kind, name, caller, CLASS_STACK_DEPTH);
+	uint32_t object_class = class_of_call(self, function->call.kind, function->call.name,
+					      caller, CLASS_STACK_DEPTH);
 
 	count_use(self, object_class, caller->pc);
 	wait_begin(&wait, self, NULL, object_class, caller, WAIT_OUTER);
 
-	int result = real(a, b, c, d, e, f, g, h, i, j, k, l);
+	int result = real(a, b, c, d, e, f, g, h, i, j, k, l, m);
 
 	wait_end(&wait, false);
 	return result;
 }
 
-#define MPI_WRAPPER(name, kind, call)                                                              \
-	static mpi_function wrap_##name;                                                           \
-	DECLARE_DIVERTED(name, wrap_##name);                                                       \
-	static int wrap_##name(WORDS)                                                              \
-	{                                                                                          \
-		return call_waiting(&diverted_##name, kind, "MPI_" #call, CALLER, a, b, c, d, e,   \
-				    f, g, h, i, j, k, l);                                          \
+bool imports_has_wrapper(const char *name)
+{
+	struct mpi_call call;
+
+	return mpi_call_of_symbol(name, &call);
+}
+
+void *imports_wrapper(const char *name, void *real)
+{
+	struct mpi_call call;
+
+	if (!mpi_call_of_symbol(name, &call))
+		return NULL;
+	/* A function has one address, whichever module asks. */
+	for (uint32_t number = 0; number < ENTRY_COUNT && number < LOAD(imported_count); number++) {
+		/* Acquire: pairs with the release below. */
+		if (LOAD_ACQUIRE(imported[number].real) == real &&
+		    strcmp(imported[number].call.name, call.name) == 0)
+			return mpi_entries[number];
 	}
 
-/* The Fortran bindings call the PMPI_ names. */
-#define POINT_TO_POINT(name)                                                                       \
-	MPI_WRAPPER(MPI_##name, KIND_MPI_WAIT, name) MPI_WRAPPER(PMPI_##name, KIND_MPI_WAIT, name)
-#define COLLECTIVE(name)                                                                           \
-	MPI_WRAPPER(MPI_##name, KIND_MPI_COLLECTIVE, name)                                         \
-	MPI_WRAPPER(PMPI_##name, KIND_MPI_COLLECTIVE, name)
+	uint32_t number = __atomic_fetch_add(&imported_count, 1, __ATOMIC_RELAXED);
 
-POINT_TO_POINT_CALLS(POINT_TO_POINT)
-COLLECTIVE_CALLS(COLLECTIVE)
+	if (number >= ENTRY_COUNT)
+		return NULL;
+	imported[number].call = call;
+	STORE_RELEASE(imported[number].real, (mpi_function *)real);
+	return mpi_entries[number];
+}
