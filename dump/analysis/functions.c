@@ -66,7 +66,7 @@ static void add_activity(struct function_sum *sums, const struct weights *weight
 	}
 	sums[culprit].row.self.blame_ns += times.blame_ns;
 	times.blame_ns = 0;
-	times_add(&sums[activity->state == STATE_BUSY ? leaf : culprit].row.self, &times);
+	times_add(&sums[activity_runs(activity) ? leaf : culprit].row.self, &times);
 }
 
 /* A function with no calls at all was not instrumented; in one stage it may well have none. */

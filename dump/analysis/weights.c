@@ -95,8 +95,9 @@ static void measure_samples(struct pass *pass)
 	struct weights *weights = pass->weights;
 	const struct cursor *cursor = &pass->cursor;
 	int32_t busy = cursor->counts[STATE_BUSY];
-	enum level level = level_of((size_t)busy, weights->profile->machine.allowed.count);
-	double share_ns = busy > 0 ? cursor->duration_ns / busy : 0;
+	int32_t running = cursor_running(cursor);
+	enum level level = level_of((size_t)running, weights->profile->machine.allowed.count);
+	double share_ns = running > 0 ? cursor->duration_ns / running : 0;
 	struct parallelism share = {share_ns, share_ns * busy, share_ns * cursor_nominal(cursor)};
 
 	FOR_EACH (sample, &cursor->samples) {
@@ -107,7 +108,7 @@ static void measure_samples(struct pass *pass)
 			continue;
 		parallelism_observe(&weight->during, cursor);
 		weights->thread_state_ns[sample->thread][activity->state] += cursor->duration_ns;
-		if (activity->state == STATE_BUSY) {
+		if (activity_runs(activity)) {
 			parallelism_add(&weight->running, &share);
 			weight->normalized_ns += share_ns;
 			weight->level_ns[level] += share_ns;
@@ -140,7 +141,7 @@ static void measure_run(struct weights *weights, const struct cursor *cursor)
 	weights->effective_ns.items[busy] += cursor->duration_ns;
 	weights->nominal_ns.items[nominal] += cursor->duration_ns;
 	weights->wall_ns += cursor->duration_ns;
-	weights->none_busy_ns += cursor->counts[STATE_BUSY] == 0 ? cursor->duration_ns : 0;
+	weights->none_busy_ns += cursor_running(cursor) == 0 ? cursor->duration_ns : 0;
 	weights->snapshots++;
 	weights->square_duration_sum += (double)cursor->duration_ns * (double)cursor->duration_ns;
 	parallelism_add(&weights->run,
@@ -191,8 +192,8 @@ double activity_metric(const struct weights *weights, int32_t activity, enum met
 {
 	const struct activity *doing = &weights->profile->activities.items[activity];
 	const struct activity_weight *weight = &weights->activities[activity];
-	bool on_cpu = doing->state == STATE_BUSY || doing->state == STATE_SPINNING;
-	bool waits = doing->state != STATE_BUSY && !activity_is_idle(weights->profile, doing);
+	bool on_cpu = activity_has_cpu(doing);
+	bool waits = !activity_runs(doing) && !activity_is_idle(weights->profile, doing);
 
 	switch (metric) {
 	case METRIC_CPU:

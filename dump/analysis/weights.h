@@ -9,8 +9,8 @@
 #include "lib/common/intern.h"
 
 enum metric {
-	METRIC_NORMALIZED, /* each interval divided among the threads busy in it */
-	METRIC_CPU,        /* busy and spinning */
+	METRIC_NORMALIZED, /* each interval divided among the threads busy or wasting in it */
+	METRIC_CPU,        /* busy, wasting and spinning */
 	METRIC_WAIT,       /* not busy, apart from idle OpenMP workers and joins */
 	METRIC_BLAME,      /* such waiting for an object, charged to the root of its chain */
 	METRIC_COUNT,

@@ -59,12 +59,12 @@ static void trace(struct forest *forest, const struct activity *activity, struct
 	const struct profile *profile = forest->profile;
 
 	stack_for_tree(stack, profile, activity);
-	if (activity->state == STATE_BUSY)
+	if (activity_runs(activity))
 		end_in_function(stack, forest->bottom_up);
 	steps->count = 0;
 	FOR_EACH (frame, &stack->frames)
 		add_step(steps, frame_id(profile, *frame));
-	if (activity->state != STATE_BUSY) {
+	if (!activity_runs(activity)) {
 		struct wait_leaf wait = wait_leaf_of(profile, activity);
 
 		add_step(steps, (int32_t)frame_id_count(profile) +

@@ -80,7 +80,7 @@ static void add_frame(struct tally *tally, const struct frame *frame, const stru
 	}
 	cost_add(&row->self, cost);
 	cost_add(&function->self, cost);
-	if (activity->state != STATE_BUSY)
+	if (!activity_runs(activity))
 		add_callee(tally, frame->index, row,
 			   (struct line_callee){true, .wait = wait_leaf_of(profile, activity)});
 }

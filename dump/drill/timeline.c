@@ -83,7 +83,7 @@ static void occupy_all(struct survey *survey, enum occupant occupant)
 
 static bool is_on_cpu(const struct cursor *cursor, const struct sample *sample)
 {
-	return cursor_activity(cursor, sample)->state <= STATE_SPINNING;
+	return activity_has_cpu(cursor_activity(cursor, sample));
 }
 
 static void occupy(struct survey *survey, const struct cursor *cursor)

@@ -76,6 +76,6 @@ void stack_for_tree(struct stack *stack, const struct profile *profile,
 		    const struct activity *activity)
 {
 	stack_with_creators(stack, profile, activity);
-	if (activity->state != STATE_BUSY)
+	if (!activity_runs(activity))
 		drop_library_frames(stack, profile, activity->object < 0);
 }

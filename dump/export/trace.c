@@ -165,7 +165,7 @@ static void note_cause(struct trace *trace, const struct sample *waiter)
 {
 	const struct cursor *cursor = &trace->cursor;
 
-	if (waiter->awaited < 0 || cursor_activity(cursor, waiter)->state == STATE_BUSY)
+	if (waiter->awaited < 0 || activity_runs(cursor_activity(cursor, waiter)))
 		return;
 	FOR_EACH (thread, &trace->profile->thread_sets.items[waiter->awaited]) {
 		const struct sample *cause = cursor_find(cursor, *thread);
@@ -181,11 +181,9 @@ static void note_cause(struct trace *trace, const struct sample *waiter)
 
 static void show_sample(struct trace *trace, const struct sample *sample)
 {
-	enum thread_state state = cursor_activity(&trace->cursor, sample)->state;
-
 	show_stack(trace, &trace->threads[sample->thread], sample->activity);
 	note_cause(trace, sample);
-	if (sample->cpu < 0 || (state != STATE_BUSY && state != STATE_SPINNING))
+	if (sample->cpu < 0 || !activity_has_cpu(cursor_activity(&trace->cursor, sample)))
 		return;
 	struct track *cpu = &trace->cpus[sample->cpu];
 

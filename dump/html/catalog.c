@@ -83,6 +83,8 @@ static int32_t innermost_region(struct catalog *catalog)
 
 static int32_t look_of(const struct profile *profile, const struct activity *activity)
 {
+	if (activity->state == STATE_WASTING)
+		return STATE_SPINNING;
 	if (activity->state != STATE_BLOCKED)
 		return activity->state;
 	if (activity_is_idle(profile, activity))

@@ -113,7 +113,7 @@ static json_t *describe_object(const struct analysis *analysis, const int32_t *o
 			 "node", describe_named(analysis, FRAME_HELD, *object),
 			 "lost", describe_time(row->lost_ns),
 			 "wait", describe_time(row->wait_ns),
-			 "states", describe_amounts(row->state_ns, STATE_COUNT),
+			 "states", describe_amounts(row->state_ns, STATE_WASTING),
 			 "held", describe_time(row->held.time_ns),
 			 "blame", blame,
 			 "instances", json_integer(analysis->profile->objects.items[*object].instances),

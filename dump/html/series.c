@@ -123,14 +123,14 @@ static int32_t cause_of(struct series *series, const struct sample *sample)
 
 static void add_sample(struct series *series, const struct sample *sample)
 {
-	enum thread_state state = cursor_activity(&series->cursor, sample)->state;
+	bool has_cpu = activity_has_cpu(cursor_activity(&series->cursor, sample));
 	span_list *lane = &series->lanes[sample->thread];
 	struct span *last = lane->count ? &lane->items[lane->count - 1] : NULL;
 	struct span span = {
 		.first = (int32_t)series->steps.count,
 		.count = 1,
 		.activity = catalog_activity(&series->catalog, sample->activity),
-		.cpu = state == STATE_BUSY || state == STATE_SPINNING ? sample->cpu : PROFILE_NONE,
+		.cpu = has_cpu ? sample->cpu : PROFILE_NONE,
 		.cause = cause_of(series, sample),
 	};
 

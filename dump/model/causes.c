@@ -24,3 +24,16 @@ int cause_turn(enum cause cause)
 {
 	return causes[cause].turn;
 }
+
+enum cause cause_of_waste(enum waste_kind kind)
+{
+	static const enum cause by_kind[] = {
+		[WASTE_FALSE_SHARING] = CAUSE_FALSE_SHARING,
+		[WASTE_TRUE_SHARING] = CAUSE_TRUE_SHARING,
+		[WASTE_CONTENTION] = CAUSE_CONTENTION,
+		[WASTE_GRANULARITY] = CAUSE_GRANULARITY,
+		[WASTE_PAGING] = CAUSE_PAGING,
+	};
+
+	return by_kind[kind];
+}

@@ -17,6 +17,10 @@
 	X(CAUSE_IDLE, "idle", 5, "waiting for outside requests")                                   \
 	X(CAUSE_SERIAL, "serial", 6, "only one thread has work")                                   \
 	X(CAUSE_TOO_FEW_THREADS, "too_few_threads", 6, "fewer threads at work than CPUs")          \
+	X(CAUSE_FALSE_SHARING, "false_sharing", 6, "threads' own data shares a cache line")        \
+	X(CAUSE_TRUE_SHARING, "true_sharing", 6, "threads write the same variable")                \
+	X(CAUSE_GRANULARITY, "granularity", 6, "handing out pieces of work that are too small")    \
+	X(CAUSE_PAGING, "paging", 6, "page faults, mapping and unmapping")                         \
 	X(CAUSE_OVERHEAD, "overhead", 6, "qprof's own")                                            \
 	X(CAUSE_STEAL, "steal", 6, "taken by the hypervisor")                                      \
 	X(CAUSE_UNEXPLAINED, "unexplained", 6, "start-up, exit and sampling error")
@@ -31,5 +35,6 @@ enum cause {
 const char *cause_name(enum cause cause);
 const char *cause_meaning(enum cause cause);
 int cause_turn(enum cause cause);
+enum cause cause_of_waste(enum waste_kind kind);
 
 #endif

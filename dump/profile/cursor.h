@@ -39,9 +39,15 @@ static inline const struct activity *cursor_activity(const struct cursor *cursor
 	return &cursor->view->profile->activities.items[sample->activity];
 }
 
+/* Threads on a CPU that do not wait. */
+static inline int32_t cursor_running(const struct cursor *cursor)
+{
+	return cursor->counts[STATE_BUSY] + cursor->counts[STATE_WASTING];
+}
+
 static inline int32_t cursor_nominal(const struct cursor *cursor)
 {
-	return cursor->counts[STATE_BUSY] + cursor->counts[STATE_SPINNING] +
+	return cursor_running(cursor) + cursor->counts[STATE_SPINNING] +
 	       cursor->counts[STATE_READY];
 }
 

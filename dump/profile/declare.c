@@ -1,47 +1,23 @@
 /* Waits that the user names, since qprof cannot tell them: --spin and --wait. */
-#include "dump/profile/cursor.h"
+#include "dump/profile/view.h"
+#include "dump/profile/waste.h"
 
 #include <stdlib.h>
 
 static bool is_polling(const struct activity *activity, const bool *within)
 {
-	return activity->reason == REASON_NONE && activity->context >= 0 &&
-	       within[activity->context];
+	return activity->reason == REASON_NONE && activity->state != STATE_WASTING &&
+	       activity->context >= 0 && within[activity->context];
 }
 
-/* The totals come from more snapshots than the series has, so move a share and not a sum. */
 static void correct_thread_totals(struct profile *profile, const bool *within)
 {
-	struct busy_time {
-		double all_ns, polling_ns;
-	} *times = xcalloc(profile->threads.count, sizeof(*times));
-	struct problem none = {0};
-	struct view view;
-	struct cursor cursor;
+	double *shares = xcalloc(profile->activities.count, sizeof(*shares));
 
-	view_open(&view, profile, &(struct selection){0}, &none);
-	for (cursor_open(&cursor, &view); cursor_next(&cursor);) {
-		FOR_EACH (sample, &cursor.samples) {
-			const struct activity *activity = cursor_activity(&cursor, sample);
-
-			if (activity->state != STATE_BUSY)
-				continue;
-			times[sample->thread].all_ns += cursor.duration_ns;
-			if (is_polling(activity, within))
-				times[sample->thread].polling_ns += cursor.duration_ns;
-		}
-	}
-	cursor_close(&cursor);
-	view_close(&view);
-	for (size_t i = 0; i < profile->threads.count; i++) {
-		int64_t *state_ns = profile->threads.items[i].state_ns;
-		double share = times[i].all_ns > 0 ? times[i].polling_ns / times[i].all_ns : 0;
-		int64_t moved_ns = (int64_t)((double)state_ns[STATE_BUSY] * share);
-
-		state_ns[STATE_BUSY] -= moved_ns;
-		state_ns[STATE_SPINNING] += moved_ns;
-	}
-	free(times);
+	for (size_t i = 0; i < profile->activities.count; i++)
+		shares[i] = is_polling(&profile->activities.items[i], within);
+	profile_move_busy_time(profile, shares, STATE_SPINNING);
+	free(shares);
 }
 
 static int32_t add_object(struct profile *profile, const bool *named, enum object_kind kind)

@@ -1,5 +1,7 @@
 #include "dump/profile/frames.h"
 
+#include "dump/profile/waste.h"
+
 #include <string.h>
 
 static struct frame code_frame(const struct profile *profile, int32_t location)
@@ -97,6 +99,10 @@ char *wait_label(const struct profile *profile, const struct activity *activity)
 {
 	if (activity->state == STATE_BUSY)
 		return NULL;
+	if (activity->state == STATE_WASTING)
+		return xasprintf("[%s %s]",
+				 waste_kind_name(activity_waste(profile, activity)->kind),
+				 activity_waste(profile, activity)->name);
 	if (activity->object >= 0)
 		return xasprintf("[wait %s]", profile->objects.items[activity->object].name);
 	if (activity->state == STATE_READY)

@@ -54,7 +54,7 @@ void profile_free(struct profile *profile)
 		profile->snapshots.items,    profile->changes.items,
 		profile->intervals.items,    profile->stages.items,
 		profile->events.items,       profile->triggers.items,
-		profile->strings.items,
+		profile->strings.items,      profile->wastes.items,
 	};
 
 	free_nested_lists(profile);

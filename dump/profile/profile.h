@@ -157,12 +157,21 @@ struct object {
 	bool futex_lock;   /* its waiters' stacks show it to be a lock, whose holds are not seen */
 };
 
+/* Something that takes CPU time and does no work; see dump/profile/waste.h. */
+struct waste {
+	enum waste_kind kind;
+	const char *name;
+	int32_t object;   /* a lock that it comes of, or none */
+	int32_t function; /* the one to change; or none if its stacks are to say */
+};
+
 struct activity {
 	enum thread_state state;
 	enum wait_reason reason;
 	int32_t context, site, target; /* or none */
 	int32_t object;                /* none unless the reason is REASON_OBJECT */
 	enum wait_direction direction; /* none unless it is REASON_IO or REASON_REQUEST */
+	int32_t waste;                 /* only in STATE_WASTING */
 };
 
 /* What one thread is doing in a snapshot. */
@@ -266,6 +275,7 @@ struct profile {
 	VECTOR(struct thread) threads;
 	VECTOR(struct object) objects;
 	VECTOR(index_list) cpu_sets, thread_sets;
+	VECTOR(struct waste) wastes;
 	VECTOR(struct activity) activities;
 	VECTOR(struct snapshot) snapshots; /* read them through dump/profile/cursor.h */
 	VECTOR(struct sample) changes;
@@ -313,6 +323,17 @@ int32_t held_outside(const struct profile *profile, int32_t held);
 	for (int32_t name = (context) < 0 ? PROFILE_NONE                                           \
 					  : (profile)->contexts.items[context].held;               \
 	     (name) >= 0; (name) = held_outside(profile, name))
+
+/* Is it on a CPU and not waiting: busy or wasting? */
+static inline bool activity_runs(const struct activity *activity)
+{
+	return activity->state == STATE_BUSY || activity->state == STATE_WASTING;
+}
+
+static inline bool activity_has_cpu(const struct activity *activity)
+{
+	return activity_runs(activity) || activity->state == STATE_SPINNING;
+}
 
 /* Is it busy in qprof's own code? */
 bool activity_is_overhead(const struct profile *profile, const struct activity *activity);

@@ -1,5 +1,6 @@
 /* Reads the activities, snapshots and intervals of a profile. */
 #include "dump/profile/reader.h"
+#include "dump/profile/waste.h"
 
 #include <stdlib.h>
 
@@ -9,17 +10,32 @@
 #define MAX_THREAD_SAMPLES (64 << 20)
 #define MAX_STACK_FRAMES (128 << 20)
 
+static void read_waste(struct reader *reader, const json_t *entry)
+{
+	struct profile *profile = reader->profile;
+
+	VECTOR_PUSH(&profile->wastes,
+		    {(enum waste_kind)read_index(reader, field(entry, "kind"), WASTE_KIND_COUNT),
+		     read_string(reader, entry, "name"),
+		     read_optional(reader, field(entry, "object"), profile->objects.count),
+		     read_optional(reader, field(entry, "function"), profile->functions.count)});
+}
+
 static void read_activity(struct reader *reader, const struct row *row)
 {
 	struct profile *profile = reader->profile;
 	struct activity activity = {
-		.state = (enum thread_state)read_index(reader, cell(row, 0, "state"), STATE_COUNT),
+		.state =
+			(enum thread_state)read_index(reader, cell(row, 0, "state"), STATE_WASTING),
 		.context = read_optional(reader, cell(row, 1, "context"), profile->contexts.count),
 		.reason =
 			(enum wait_reason)read_index(reader, cell(row, 2, "reason"), REASON_COUNT),
 		.object = read_optional(reader, cell(row, 3, "object"), profile->objects.count),
 		.site = read_optional(reader, cell(row, 4, "site"), profile->locations.count),
 		.target = read_optional(reader, cell(row, 5, "target"), profile->targets.count),
+		.waste = profile->version < 2 ? PROFILE_NONE
+					      : read_optional(reader, cell(row, 7, "waste"),
+							      profile->wastes.count),
 	};
 	bool waits = activity.state == STATE_SPINNING || activity.state == STATE_BLOCKED;
 
@@ -165,8 +181,20 @@ static void check_work(struct reader *reader)
 			    MAX_THREAD_SAMPLES);
 }
 
+static void declare_recorded_waste(struct profile *profile)
+{
+	struct wasted_part *parts = xcalloc(profile->activities.count, sizeof(*parts));
+
+	for (size_t i = 0; i < profile->activities.count; i++)
+		parts[i] = (struct wasted_part){profile->activities.items[i].waste,
+						profile->activities.items[i].waste >= 0};
+	profile_declare_waste(profile, parts);
+	free(parts);
+}
+
 void read_series(struct reader *reader, const struct document *document)
 {
+	read_entries(reader, document->root, "wastes", read_waste);
 	read_rows(reader, &document->activities, "activities", 6, read_activity);
 	read_rows(reader, &document->snapshots, "snapshots", 2, read_snapshot);
 	read_entries(reader, document->root, "intervals", read_interval);
@@ -175,4 +203,6 @@ void read_series(struct reader *reader, const struct document *document)
 		return;
 	check_length(reader);
 	check_work(reader);
+	if (!reader->problem->found)
+		declare_recorded_waste(reader->profile);
 }

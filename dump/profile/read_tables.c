@@ -192,7 +192,7 @@ static void read_thread(struct reader *reader, const json_t *entry)
 		.stuck_ns = stuck.type == VALUE_MISSING ? PROFILE_NONE : read_amount(reader, stuck),
 	};
 
-	for (size_t state = 0; state < STATE_COUNT; state++)
+	for (size_t state = 0; state < STATE_WASTING; state++)
 		thread.state_ns[state] =
 			read_amount(reader, value_of(json_array_get(states, state), "state_ns"));
 	VECTOR_PUSH(&profile->threads, thread);

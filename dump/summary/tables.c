@@ -5,6 +5,7 @@
 
 void put_waiting(json_t *entry, const double *state_ns)
 {
+	put_seconds(entry, "waste_s", state_ns[STATE_WASTING]);
 	put_seconds(entry, "spin_s", state_ns[STATE_SPINNING]);
 	put_seconds(entry, "blocked_s", state_ns[STATE_BLOCKED]);
 	put_seconds(entry, "ready_s", state_ns[STATE_READY]);

@@ -14,6 +14,7 @@ static void print_thread_table(const struct page *page, const struct analysis *a
 	struct table table = {.columns = {
 				      {groups ? "threads" : "tid", COLUMN_FIGURE},
 				      {"busy", COLUMN_FIGURE},
+				      {"wasted", COLUMN_OPTIONAL},
 				      {"spinning", COLUMN_FIGURE},
 				      {"ready", COLUMN_FIGURE},
 				      {"blocked", COLUMN_FIGURE},
@@ -30,6 +31,7 @@ static void print_thread_table(const struct page *page, const struct analysis *a
 				: say("%d", analysis->profile->threads.items[row->thread].tid);
 
 		TABLE_ROW(&table, identity.text, say_time(row->state_ns[STATE_BUSY]).text,
+			  say_any_time(row->state_ns[STATE_WASTING]).text,
 			  say_time(row->state_ns[STATE_SPINNING]).text,
 			  say_time(row->state_ns[STATE_READY]).text,
 			  say_time(row->state_ns[STATE_BLOCKED]).text, say_time(row->user_ns).text,

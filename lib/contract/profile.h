@@ -16,7 +16,16 @@
 	X(STATE_BUSY, "busy")                                                                      \
 	X(STATE_SPINNING, "spinning")                                                              \
 	X(STATE_READY, "ready")                                                                    \
-	X(STATE_BLOCKED, "blocked")
+	X(STATE_BLOCKED, "blocked")                                                                \
+	X(STATE_WASTING, "wasting") /* stored as busy, with a waste */
+
+/* Why time on a CPU does no work. */
+#define WASTE_KINDS(X)                                                                             \
+	X(WASTE_FALSE_SHARING, "false_sharing")                                                    \
+	X(WASTE_TRUE_SHARING, "true_sharing")                                                      \
+	X(WASTE_CONTENTION, "contention")                                                          \
+	X(WASTE_GRANULARITY, "granularity")                                                        \
+	X(WASTE_PAGING, "paging")
 
 /* Why a thread is not working. */
 #define WAIT_REASONS(X)                                                                            \
@@ -76,6 +85,10 @@ enum wait_family {
 
 enum thread_state {
 	THREAD_STATES(PROFILE_ENUMERATOR) STATE_COUNT
+};
+
+enum waste_kind {
+	WASTE_KINDS(PROFILE_ENUMERATOR) WASTE_KIND_COUNT
 };
 
 enum wait_reason {

@@ -45,7 +45,7 @@ static struct coverage *cover_intervals(const struct view *view)
 				fmax((double)intervals[i].start_ns, (double)cursor.start_ns);
 
 			covered[i].wall_ns += overlap_ns;
-			covered[i].on_cpu_ns += overlap_ns * (cursor.counts[STATE_BUSY] +
+			covered[i].on_cpu_ns += overlap_ns * (cursor_running(&cursor) +
 							      cursor.counts[STATE_SPINNING]);
 		}
 	}

@@ -19,7 +19,7 @@ static void scale_entries(struct model_run *run, const struct totals *totals)
 		bool crowds_out = activity->state == STATE_SPINNING &&
 				  run->phases.items[entry->key.phase].is_saturated;
 
-		if (activity->state == STATE_BUSY || crowds_out)
+		if (activity_runs(activity) || crowds_out)
 			entry->cpu_ns = entry->seen_ns;
 		entry->cpu_ns *= scale;
 		entry->time_ns = entry->seen_ns * scale;

@@ -10,6 +10,7 @@
 
 #include "dump/model/1-run/stances.h"
 #include "dump/model/thresholds.h"
+#include "dump/profile/waste.h"
 
 /* The time that a thread spent in one way. */
 struct entry {
@@ -105,7 +106,7 @@ struct model_run {
 	VECTOR(struct lane) lanes;
 	VECTOR(struct entry) entries;
 	VECTOR(struct loss) losses;
-	double busy_ns, hooks_ns; /* as seen; the second is part of the first */
+	double busy_ns, hooks_ns; /* as seen; the first includes waste and the second */
 	double unconfirmed_ns;    /* lost as seen, while by the kernel's totals threads ran */
 	double denied_share; /* of stalled time, what is not qprof's or the hypervisor's doing */
 	double throttled_ns; /* CPU time that threads wanted and the quota kept from them */
@@ -146,6 +147,13 @@ static inline int32_t entry_path(const struct model_run *run, const struct entry
 static inline bool entry_is_selected(const struct model_run *run, const struct entry *entry)
 {
 	return run->view->threads[entry->key.thread] && run->view->activities[entry->key.activity];
+}
+
+/* Or NULL. Waste takes its time as work does, until an edit removes it. */
+static inline const struct waste *entry_waste(const struct model_run *run,
+					      const struct entry *entry)
+{
+	return activity_waste(run->profile, entry_activity(run, entry));
 }
 
 /* Work, with or without a CPU. */

@@ -137,7 +137,7 @@ static struct reading read_sample(struct stances *stances, const struct sample *
 		false,
 	};
 
-	if (activity->state == STATE_BUSY)
+	if (activity_runs(activity))
 		return reading;
 	if (!object && activity->state == STATE_READY) {
 		read_ready(stances, sample, &reading);
@@ -276,7 +276,7 @@ bool stances_next(struct stances *stances)
 		return false;
 	scheduler_advance(&stances->scheduler);
 	stances->cpus_taken =
-		(size_t)cursor->counts[STATE_BUSY] + (size_t)cursor->counts[STATE_SPINNING] >= cpus;
+		(size_t)cursor_running(cursor) + (size_t)cursor->counts[STATE_SPINNING] >= cpus;
 	stances->awaits_outside = false;
 	for (size_t i = 0; i < cursor->samples.count; i++)
 		stances->readings[i] = read_sample(stances, &cursor->samples.items[i]);

@@ -219,7 +219,7 @@ static void claim_cpus(struct timesheet *sheet)
 	const struct cursor *cursor = &sheet->stances.cursor;
 	struct model_run *run = sheet->run;
 	double allowed = (double)run->profile->machine.allowed.count;
-	double unused = fmax(0, run->cpus - cursor->counts[STATE_BUSY]);
+	double unused = fmax(0, run->cpus - cursor_running(cursor));
 	double wanted[TURN_COUNT] = {0};
 	double granted[TURN_COUNT];
 	int32_t critical = critical_entry(sheet);
@@ -230,7 +230,7 @@ static void claim_cpus(struct timesheet *sheet)
 			wanted[cause_turn(run->entries.items[sheet->entry_of[i]].key.cause)]++;
 	if (sheet->stances.scheduler.throttled)
 		run->throttled_ns += cursor->duration_ns *
-				     fmin(wanted[0], fmax(0, allowed - cursor->counts[STATE_BUSY]));
+				     fmin(wanted[0], fmax(0, allowed - cursor_running(cursor)));
 	for (int turn = 0; turn < TURN_COUNT; turn++) {
 		granted[turn] = fmin(1, share_of(unused, wanted[turn]));
 		unused = fmax(0, unused - wanted[turn]);
@@ -264,7 +264,7 @@ static void record_snapshot(struct timesheet *sheet, size_t index)
 {
 	const struct cursor *cursor = &sheet->stances.cursor;
 	struct model_run *run = sheet->run;
-	bool stopped = sheet->stances.scheduler.throttled && cursor->counts[STATE_BUSY] == 0 &&
+	bool stopped = sheet->stances.scheduler.throttled && cursor_running(cursor) == 0 &&
 		       cursor->counts[STATE_READY] > 0;
 
 	sheet->outline = sheet->division.phase_of[index];
@@ -279,7 +279,7 @@ static void record_snapshot(struct timesheet *sheet, size_t index)
 	phase->first_ns = phase->wall_ns > 0 ? phase->first_ns : cursor->start_ns;
 	phase->last_ns = cursor->end_ns;
 	phase->wall_ns += cursor->duration_ns;
-	run->busy_ns += cursor->duration_ns * cursor->counts[STATE_BUSY];
+	run->busy_ns += cursor->duration_ns * cursor_running(cursor);
 	sheet->stall_ns = stopped ? sheet->stall_ns + cursor->duration_ns : 0;
 	run->longest_stall_ns = fmax(run->longest_stall_ns, sheet->stall_ns);
 }

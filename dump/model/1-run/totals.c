@@ -26,13 +26,13 @@ static struct seen see_thread(const struct survey *survey, size_t index)
 	FOR_EACH (habit, &survey->lives[index].habits) {
 		const struct activity *activity = habit_activity(survey, habit);
 
-		if (activity->state == STATE_BUSY)
+		if (activity_runs(activity))
 			seen.busy_ns += habit->time_ns;
 		else if (activity->state == STATE_SPINNING)
 			seen.spin_ns += habit->time_ns;
 		else if (activity->reason == REASON_NONE)
 			seen.ready_ns += habit->time_ns;
-		if (activity->state != STATE_BUSY && !is_clocked(survey->profile, activity))
+		if (!activity_runs(activity) && !is_clocked(survey->profile, activity))
 			seen.unclocked_ns += habit->time_ns;
 	}
 	/* A thread that vanished with its process has no switches, and an outdated time. */
@@ -157,7 +157,7 @@ struct totals totals_compare(const struct survey *survey)
 
 double activity_scale(const struct scales *scales, const struct activity *activity)
 {
-	if (activity->state == STATE_BUSY)
+	if (activity_runs(activity))
 		return scales->busy;
 	if (activity->state == STATE_SPINNING)
 		return scales->spinning;

@@ -1,5 +1,6 @@
 #include "dump/model/2-ledger/ledger.h"
 
+#include <math.h>
 #include <stdlib.h>
 
 bool loss_is_selected(const struct model_run *run, const struct loss *loss)
@@ -29,6 +30,18 @@ struct ledger ledger_draw_up(const struct model_run *run)
 		    loss_is_selected(run, loss))
 			ledger.object_lost_ns[object] += loss->unused_ns;
 	}
+	FOR_EACH (entry, &run->entries) {
+		const struct waste *waste = entry_waste(run, entry);
+
+		if (!waste)
+			continue;
+		ledger.busy_ns -= entry->seen_ns;
+		ledger.waste_ns += entry->seen_ns;
+		ledger.lost_ns[cause_of_waste(waste->kind)] += entry->seen_ns;
+		if (waste->object >= 0 && run->view->objects[waste->object])
+			ledger.object_lost_ns[waste->object] += entry->seen_ns;
+	}
+	ledger.busy_ns = fmax(0, ledger.busy_ns);
 	return ledger;
 }
 

@@ -6,6 +6,7 @@
 
 struct ledger {
 	double capacity_ns, busy_ns, lost_ns[CAUSE_COUNT];
+	double waste_ns;        /* the part of the lost time that kept CPUs occupied */
 	double *object_lost_ns; /* for each object, by the selected threads */
 };
 

@@ -62,9 +62,10 @@ static void inspect_cores(struct siblings *siblings, const struct cursor *cursor
 	bool selected = false;
 
 	FOR_EACH (sample, &cursor->samples) {
-		enum thread_state state = cursor_activity(cursor, sample)->state;
+		const struct activity *activity = cursor_activity(cursor, sample);
 
-		if (state > STATE_SPINNING || sample->cpu < 0 || !siblings->core_of[sample->cpu])
+		if (!activity_has_cpu(activity) || sample->cpu < 0 ||
+		    !siblings->core_of[sample->cpu])
 			continue;
 		struct core *core = &siblings->cores[siblings->core_of[sample->cpu]];
 
@@ -72,7 +73,7 @@ static void inspect_cores(struct siblings *siblings, const struct cursor *cursor
 			*core = (struct core){.snapshot = cursor->next_snapshot};
 			idle_cores--;
 		}
-		if (state != STATE_BUSY)
+		if (!activity_runs(activity))
 			continue;
 		selected |= view_selects(cursor->view, sample);
 		if (++core->busy == 1)
@@ -86,7 +87,7 @@ static void inspect_cores(struct siblings *siblings, const struct cursor *cursor
 	if (!selected || shared_cores == 0 || idle_cores == 0)
 		return;
 	double loss = fmin(shared_cores, idle_cores) * (2 - SHARED_CORE_YIELD);
-	double output = cursor->counts[STATE_BUSY] - shared_cores * (2 - SHARED_CORE_YIELD);
+	double output = cursor_running(cursor) - shared_cores * (2 - SHARED_CORE_YIELD);
 
 	siblings->wall_ns += cursor->duration_ns;
 	siblings->lost_ns += cursor->duration_ns * loss;

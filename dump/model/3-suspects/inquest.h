@@ -20,9 +20,10 @@ struct suspect *suspect_for(struct inquest *inquest, enum cause cause, enum reme
 void suspect_take(struct inquest *inquest, struct suspect *suspect, const struct entry *entry,
 		  enum edit_kind kind, double amount);
 
-/* In waits.c, threads.c and hardware.c. */
+/* In waits.c, threads.c, waste.c and hardware.c. */
 void suspect_waits(struct inquest *inquest);
 void suspect_too_few_threads(struct inquest *inquest);
+void suspect_waste(struct inquest *inquest);
 void suspect_hardware(struct inquest *inquest);
 
 /* In serial.c: names the entries, which are all of one thread at a time, by their functions. */

@@ -13,9 +13,9 @@ struct suspect *suspect_for(struct inquest *inquest, enum cause cause, enum reme
 	int32_t id = intern_add(&inquest->keys, key, sizeof(key), &added);
 
 	if (added)
-		VECTOR_PUSH(&inquest->suspects,
-			    {cause, remedy, object, .location = PROFILE_NONE,
-			     .function = PROFILE_NONE, .launcher = PROFILE_NONE});
+		VECTOR_PUSH(&inquest->suspects, {cause, remedy, object, .location = PROFILE_NONE,
+						 .function = PROFILE_NONE, .launcher = PROFILE_NONE,
+						 .waste = PROFILE_NONE});
 	return &inquest->suspects.items[id];
 }
 
@@ -95,6 +95,7 @@ suspect_list suspects_find(const struct model_run *run)
 	suspect_waits(&inquest);
 	if (!run_is_load_limited(run))
 		suspect_too_few_threads(&inquest);
+	suspect_waste(&inquest);
 	suspect_hardware(&inquest);
 	charge_losses(&inquest);
 	RANK_BY(suspects, wall_ns);

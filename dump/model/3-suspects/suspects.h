@@ -32,6 +32,7 @@ struct suspect {
 	int32_t location; /* the place to change; or none if the clues are to say */
 	int32_t function; /* likewise */
 	int32_t launcher; /* the process that starts the jobs, or none */
+	int32_t waste;    /* that it removes, or none */
 	int32_t cpus[2];  /* examples, where the hardware is to blame */
 	edit_list edits;
 	edit_list unblocking; /* of a lock: these end the sleeps and I/O under it as well */

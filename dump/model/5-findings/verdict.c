@@ -66,6 +66,13 @@ static struct phrase say_use_of_cpus(const struct analysis *analysis)
 			say_percent(share_of(run_requests_ns(&analysis->run),
 					     analysis->weights.wall_ns))
 				.text);
+	if (ledger->waste_ns > (NOTABLE_SPEEDUP - 1) * ledger->busy_ns)
+		return say("The program does work on %s of its %s, and occupies %s more with "
+			   "waste.%s%s",
+			   say_mean(mean_effective(&analysis->weights.run)).text,
+			   say_amount(analysis->cpus, "CPU").text,
+			   say_mean(share_of(ledger->waste_ns, analysis->weights.wall_ns)).text,
+			   faulty ? "" : " ", faulty ? "" : say_why_no_fix(analysis).text);
 	if (faulty || used < WELL_USED_SHARE)
 		return say("The program keeps %s of its %s busy.%s%s",
 			   say_mean(mean_effective(&analysis->weights.run)).text,
