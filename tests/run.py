@@ -9,6 +9,7 @@ import concurrent.futures
 import dataclasses
 import multiprocessing
 import re
+import signal
 import subprocess
 import sys
 import time
@@ -106,6 +107,9 @@ def main():
     parser.add_argument("--unit", nargs="*", default=[], metavar="PROGRAM")
     parser.add_argument("--e2e", nargs="*", metavar="NAME", help="all of them if none is named")
     options = parser.parse_args()
+    # A shell's background job ignores these, and so would the programs that tests end with them.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
+    signal.signal(signal.SIGQUIT, signal.SIG_DFL)
     if options.e2e is not None:
         find_classes(options.e2e)
 

@@ -177,9 +177,11 @@ static void save_if_due(struct loop *loop)
 	if (saving->is_writing || expects_orphans(loop))
 		return;
 	if (!is_over) {
-		bool has_daemon = watch->program_has_ended && watch->processes.count;
+		pid_t daemon = watch->program_has_ended ? watch_find_living(watch) : 0;
 
-		saving_advance(saving, has_daemon ? watch->processes.items[0].pid : 0);
+		/* A child that has only just gone is no daemon, and the final profile is next. */
+		if (daemon || !watch->program_has_ended || !watch_has_gone(watch))
+			saving_advance(saving, daemon);
 		return;
 	}
 	samplers_stop(&loop->samplers);

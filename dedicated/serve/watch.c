@@ -163,6 +163,15 @@ bool watch_has_gone(const struct watch *watch)
 	return false;
 }
 
+pid_t watch_find_living(const struct watch *watch)
+{
+	for (size_t i = 0; i < watch->processes.count; i++) {
+		if (!watch->processes.items[i].is_gone)
+			return watch->processes.items[i].pid;
+	}
+	return 0;
+}
+
 bool watch_note_finish(struct watch *watch, pid_t sender, int wait_status)
 {
 	/* A later process may have the program's pid, or have it in another namespace. */

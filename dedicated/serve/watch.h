@@ -43,6 +43,9 @@ void watch_end_round(struct watch *watch);
 /* Whether a process is waiting for another round to end. */
 bool watch_has_gone(const struct watch *watch);
 
+/* The first that has not gone, or 0. */
+pid_t watch_find_living(const struct watch *watch);
+
 /* Takes the value of a MESSAGE_FINISH. Returns false if it is not the sender's to give. */
 bool watch_note_finish(struct watch *watch, pid_t sender, int wait_status);
 

@@ -148,8 +148,10 @@ class Limits(Case):
     def test_ulimit_v_too_low_for_the_sampler(self):
         for megabytes in 10, 12, 16:
             for way in unharmed.WAYS:
-                run = self.execute(self.command(way, "work"), env=ONE_ARENA,
+                run = self.execute(self.command(way, "work"), env=ONE_ARENA, status=None,
                                    preexec_fn=limit(resource.RLIMIT_AS, megabytes << 20))
+                # qprof record says by its status that a profile is missing.
+                self.assertIn(run.status, (0,) if way == "linked" else (0, 125))
                 self.assertEqual(run.stdout, "0\n")
                 self.assertTrue("qprof: " in run.stderr or tally(run) == 400
                                 or unharmed.losses(run))
