@@ -66,6 +66,7 @@ class Sketch:
         self.addresses = {}  # of functions
         self.roles = {}      # of functions
         self.kinds = {}      # of objects
+        self.acquisitions = {}  # of objects; by default, two for each wait
         self.counters = {}   # a stage's name, and its tables
         self.functions, self.objects, self.groups, self.threads = Table(), Table(), Table(), Table()
         self.contexts, self.activities, self.thread_sets = Table(), Table(), Table()
@@ -115,9 +116,10 @@ class Sketch:
 
     def stage(self, name):
         waits = {index: times for (stage, index), times in self.wait_ns.items() if stage == name}
+        taken = {self.objects[lock]: count for lock, count in self.acquisitions.items()}
         return {
             "name": name,
-            "sites": [[index, -1, 2 * len(times), len(times), sum(times)]
+            "sites": [[index, -1, taken.get(index, 2 * len(times)), len(times), sum(times)]
                       for index, times in waits.items()],
             "waits": [[index, max(times), 0,
                        *(sum(min(27, (time >> 8).bit_length()) == bucket for time in times)
@@ -168,6 +170,8 @@ def convoy():
     sketch.add(100, {"main": busy("main", "setup")}, stage="load")
     sketch.add(200, {"one": busy(*worker, held("cache_lock"), "rebuild"),
                      "two": waiting("cache_lock", *worker, on="one")}, stage="solve")
+    # One thread takes it again and again, so the work comes in pieces that the other could share.
+    sketch.acquisitions["cache_lock"] = 100
     sketch.add(100, {"one": busy(*worker, "compute"), "two": busy(*worker, "compute")},
                stage="solve")
     return sketch

@@ -1,5 +1,6 @@
 #include "dump/model/1-run/crews.h"
 
+#include "dump/analysis/words.h"
 #include "dump/model/thresholds.h"
 #include "lib/common/intern.h"
 
@@ -15,10 +16,10 @@ struct forming {
 };
 
 /* Threads can be of one crew if their programs, start functions and names, less digits, agree. */
-static char *family_name(const struct profile *profile, int32_t index)
+static char *family_name(const struct profile *profile, int32_t index, bool by_name)
 {
 	const struct thread *thread = &profile->threads.items[index];
-	char *stem = xstrdup(thread->name);
+	char *stem = xstrdup(by_name ? thread->name : "");
 	char *end = stem;
 
 	for (const char *letter = stem; *letter; letter++)
@@ -185,16 +186,41 @@ static void divide_family(struct forming *forming, const index_list *family)
 		free(others.items);
 }
 
+static index_list *family_of(struct intern *families, const struct profile *profile, int32_t thread,
+			     bool by_name)
+{
+	char *name = family_name(profile, thread, by_name);
+	index_list *family = intern_entry(families, name, strlen(name));
+
+	free(name);
+	return family;
+}
+
+static bool works_in_named_code(const struct survey *survey, int32_t thread)
+{
+	const struct life *life = &survey->lives[thread];
+	const struct path *usual = &survey->paths.nodes.items[usual_path(life)];
+	const char *name = usual->depth > 0 ? function_name(survey->profile, usual->function) : "[";
+
+	return life->working_ns > SLIGHT * life->seen_ns && *name != '[' && has_symbol(name);
+}
+
 static void divide_threads(struct forming *forming)
 {
 	const struct profile *profile = forming->survey->profile;
 	struct intern families = INTERN_WITH(index_list);
 
-	for (int32_t thread = 0; thread < (int32_t)profile->threads.count; thread++) {
-		char *name = family_name(profile, thread);
+	for (int32_t thread = 0; thread < (int32_t)profile->threads.count; thread++)
+		VECTOR_PUSH(family_of(&families, profile, thread, true), thread);
+	/* A name that no other thread has says less than the thread's work does. */
+	for (int32_t id = 1, count = (int32_t)families.count; id < count; id++) {
+		index_list *family = intern_value(&families, id);
+		int32_t thread = family->items[0];
 
-		VECTOR_PUSH((index_list *)intern_entry(&families, name, strlen(name)), thread);
-		free(name);
+		if (family->count == 1 && works_in_named_code(forming->survey, thread)) {
+			family->count = 0;
+			VECTOR_PUSH(family_of(&families, profile, thread, false), thread);
+		}
 	}
 	for (int32_t id = 0; id < (int32_t)families.count; id++) {
 		index_list *family = intern_value(&families, id);

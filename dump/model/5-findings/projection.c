@@ -101,8 +101,10 @@ char *projection_outlook(const struct analysis *analysis)
 	char *outlook = NULL;
 
 	if (findings.count > 0)
-		outlook = xasprintf("Beyond about %s, %s is the limit.",
-				    say_amount(round(useful), "CPU").text,
+		outlook = xasprintf("%s, %s is the limit.",
+				    round(useful) <= run->cpus
+					    ? "On more CPUs"
+					    : say("Beyond about %.0f CPUs", useful).text,
 				    say_limit(run->profile, &findings.items[0]).text);
 	findings_free(&findings);
 	return outlook;
