@@ -46,24 +46,6 @@ def skeleton(cpus: int, function_count: int, snapshots: list[list[int]],
     }
 
 
-def throttled(cpus: int) -> Json:
-    """A thread on each CPU, all stopped for the second half of every period by a quota."""
-    period_ns, periods = 100 * MILLISECOND, 20
-    snapshots = [[MILLISECOND, 0, *(number for thread in range(cpus)
-                                    for number in (thread, int(tick % 100 >= 50), thread, NONE))]
-                 for tick in range(100 * periods)]
-    profile = skeleton(cpus, 1, snapshots,
-                       [[state, 0, WORKING, NONE, NONE, NONE] for state in (BUSY, READY)])
-    profile["contexts"] = [[NONE, CODE, 0, NONE]]
-    profile["machine"]["quota"] = {"quota_ns": cpus * period_ns // 2, "period_ns": period_ns}
-    profile["intervals"] = [
-        {"end_ns": (period + 1) * period_ns, "overhead_ns": 0, "periods": 1, "throttled_periods": 1,
-         "throttled_ns": cpus * period_ns // 2,
-         "cpus": [[cpu, period_ns // 2, 0, 0, period_ns // 2] for cpu in range(cpus)]}
-        for period in range(periods)]
-    return profile
-
-
 def busy_server(threads: int, seconds: int, count: int) -> Json:
     """In each of `count` snapshots, one thread in eight moves on, in 5,000 call stacks.
 

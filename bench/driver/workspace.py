@@ -183,8 +183,9 @@ class Workspace:
         with Process(self, command, environment) as process:
             return process.finish()
 
-    def summarize(self, profile: Path) -> Json:
-        summary: Json = json.loads(self.run([self.qprof_dump, "--format", "json", profile]).output)
+    def summarize(self, profile: Path, *options: Union[str, int]) -> Json:
+        run = self.run([self.qprof_dump, "--format", "json", *options, profile])
+        summary: Json = json.loads(run.output)
         return summary
 
     def _compile(self, source: Path, output: Path, compiler: str, flags: Command) -> Path:

@@ -1,0 +1,23 @@
+/* One thread sums up between parallel regions. Fixed: the team does. */
+#include "bench/faults/fault.h"
+
+#define CELLS 64
+
+static void measure_residual(int cells)
+{
+	COMPUTE(600 * cells);
+}
+
+static void run(void)
+{
+	for (int step = 0; step < 8; step++) {
+#pragma omp parallel for
+		for (int cell = 0; cell < CELLS; cell++) {
+			COMPUTE(5000);
+			if (fixed)
+				measure_residual(1);
+		}
+		if (!fixed)
+			measure_residual(CELLS);
+	}
+}
