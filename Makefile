@@ -62,11 +62,18 @@ SANITIZER_FLAGS := $(if $(SANITIZE),-fsanitize=$(SANITIZE) -fno-sanitize-recover
 
 # What differs between the programs and the libraries, which run inside other people's programs.
 PART_CFLAGS = $(PACKAGE_CFLAGS) $(SANITIZER_FLAGS)
-$(LIBRARY_OBJECTS) $(ALLOC_OBJECTS): PART_CFLAGS = -fPIC -fvisibility=hidden \
-	-ftls-model=initial-exec -fasynchronous-unwind-tables -fno-plt
-# Whatever CFLAGS says: a wrapper that jumps to its slow path relies on leaving no frame.
+$(LIBRARY_OBJECTS) $(ALLOC_OBJECTS): PART_CFLAGS =
+# These hold whatever CFLAGS says. Link-time optimization does not see what assembly refers to, landing
+# pads would tie a library to the program's unwinder, and the macros rename the wrapped functions.
+$(LIBRARY_OBJECTS) $(ALLOC_OBJECTS): FORCED_CFLAGS = -fPIC -fvisibility=hidden -fno-plt \
+	-ftls-model=initial-exec -fasynchronous-unwind-tables -fno-lto -fno-exceptions \
+	-Wp,-U_FORTIFY_SOURCE,-U_FILE_OFFSET_BITS,-U_TIME_BITS
+$(call objects,dump/html): FORCED_CFLAGS = -fno-lto
+# A wrapper that jumps to its slow path relies on leaving no frame.
 # A vector load of fields that were just stored one by one would stall.
-$(LIBRARY_OBJECTS): OPTIMIZATION = -O2 -fno-tree-vectorize -fno-tree-slp-vectorize
+$(LIBRARY_OBJECTS): FORCED_CFLAGS += -O2 -fno-tree-vectorize -fno-tree-slp-vectorize
+# Parts of libc that stand apart before glibc 2.34.
+LIBC_PARTS := -Wl,--no-as-needed -lpthread -ldl -lrt
 
 # `make V=1` shows whole commands.
 show = $(if $(V),,@printf '  %-6s %s\n' $(1) $(or $(2),$@);)
@@ -90,7 +97,7 @@ $(BUILD)/libraries-found: lib/check-libraries
 
 $(BUILD)/obj/%.o: %.c Makefile | $(BUILD)/libraries-found
 	@mkdir -p $(@D)
-	$(call show,CC,$<) $(CC) $(BASE_CFLAGS) $(PART_CFLAGS) $(CPPFLAGS) $(CFLAGS) $(OPTIMIZATION) \
+	$(call show,CC,$<) $(CC) $(BASE_CFLAGS) $(PART_CFLAGS) $(CPPFLAGS) $(CFLAGS) $(FORCED_CFLAGS) \
 		-MMD -MP -c $< -o $@
 
 # The page's script and style are embedded with .incbin, which -MMD does not see.
@@ -98,14 +105,14 @@ $(call objects,dump/html): $(call find_files,dump/html,-name '*.js' -o -name '*.
 
 $(BUILD)/lib/$(SONAME): $(LIBRARY_OBJECTS) lib/qprof.map
 	@mkdir -p $(@D)
-	$(call show,LINK) $(CC) -shared -static-libgcc $(LDFLAGS) $(LIBRARY_OBJECTS) -o $@ \
+	$(call show,LINK) $(CC) -shared -static-libgcc $(LDFLAGS) $(LIBRARY_OBJECTS) -o $@ $(LIBC_PARTS) \
 		-Wl,-soname,$(@F),-z,defs,-z,now,-z,nodelete,--version-script=lib/qprof.map
 
 $(BUILD)/lib/libqprof.so: $(BUILD)/lib/$(SONAME)
 	@ln -sf $(<F) $@
 
 $(BUILD)/lib/libqprof-alloc.so: $(ALLOC_OBJECTS) $(BUILD)/lib/$(SONAME)
-	$(call show,LINK) $(CC) -shared $(LDFLAGS) $^ -o $@ \
+	$(call show,LINK) $(CC) -shared $(LDFLAGS) $^ -o $@ $(LIBC_PARTS) \
 		-Wl,-soname,$(@F),-z,defs,-z,now,-z,nodelete,-rpath,'$$ORIGIN'
 
 $(BUILD)/bin/qprof: $(SAMPLER_OBJECTS)

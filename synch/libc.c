@@ -1,5 +1,6 @@
 #include "synch/libc.h"
 
+#include "lib/runtime/glibc_threads.h"
 #include "lib/runtime/modules.h"
 #include "lib/runtime/real.h"
 
@@ -23,6 +24,13 @@ static const struct {
 
 uint32_t libc_facts;
 
+/* Before glibc 2.34, libc proper passes some calls on to libpthread. */
+static bool is_another_tools(const struct dynamic_module *libc, const void *function)
+{
+	return function && !dynamic_contains(libc, (uint64_t)function) &&
+	       modules_find((uint64_t)function) != modules_find((uint64_t)gnu_get_libc_version());
+}
+
 static uint32_t find_direct_families(const struct dynamic_module *libc)
 {
 	uint32_t direct = 0;
@@ -34,7 +42,7 @@ static uint32_t find_direct_families(const struct dynamic_module *libc)
 		direct |= families[i].fact;
 		for (struct real_function *each = first_real; each < end_of_reals; each++) {
 			if (strncmp(each->name, families[i].prefix, length) == 0 &&
-			    !dynamic_contains(libc, (uint64_t)real_address(each)))
+			    is_another_tools(libc, real_address(each)))
 				watched |= families[i].fact;
 		}
 	}
@@ -123,7 +131,7 @@ static bool has_thread_checker(void)
 COLD uint32_t libc_examine(void)
 {
 	KEEP_ERRNO;
-	const struct module *module = modules_find((uint64_t)gnu_get_libc_version());
+	const struct module *module = modules_find((uint64_t)glibc_threads_code());
 
 	if (!module)
 		return 0;

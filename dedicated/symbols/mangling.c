@@ -7,7 +7,11 @@
 #include <stdlib.h>
 
 #define HAVE_DECL_BASENAME 1 /* or libiberty declares it in conflict with <string.h> */
+#if __has_include(<libiberty/demangle.h>)
 #include <libiberty/demangle.h>
+#else
+#include <demangle.h>
+#endif
 
 enum outlining symbol_outlining(const char *symbol)
 {

@@ -6,12 +6,17 @@
 #include "dedicated/write/objects.h"
 #include "dedicated/write/snapshots.h"
 #include "dedicated/write/threads.h"
+#include "lib/contract/cpu_timers.h"
 
 #include <fnmatch.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/utsname.h>
 #include <unistd.h>
+
+/* Below either, time in the kernel is too little to warn of. */
+#define NOTABLE_SYSTEM_SHARE 0.1
+#define NOTABLE_SYSTEM_NS (50 * NS_PER_MS)
 
 struct notice {
 	const char *code;
@@ -147,6 +152,21 @@ static void add_warning(json_t *warnings, const char *code, const char *message)
 			      json_pack("{s:s,s:o}", "code", code, "message", json_text(message)));
 }
 
+static bool stacks_miss_kernel_time(const struct facts *facts)
+{
+	struct utsname kernel;
+	double system_ns = 0;
+	double user_ns = 0;
+
+	for (size_t i = 0; i < facts->threads.count; i++) {
+		system_ns += (double)facts->threads.items[i].totals.system_ns;
+		user_ns += (double)facts->threads.items[i].totals.user_ns;
+	}
+	return facts->stacks && uname(&kernel) == 0 && cpu_timers_interrupt_calls(kernel.release) &&
+	       system_ns > NOTABLE_SYSTEM_NS &&
+	       system_ns > NOTABLE_SYSTEM_SHARE * (system_ns + user_ns);
+}
+
 static json_t *warnings_json(const struct writer *writer)
 {
 	static const struct notice notices[] = {SAMPLER_WARNINGS(NOTICE)};
@@ -156,6 +176,11 @@ static json_t *warnings_json(const struct writer *writer)
 		if (writer->facts->warnings[i])
 			add_warning(warnings, notices[i].code, notices[i].message);
 	}
+	if (stacks_miss_kernel_time(writer->facts))
+		add_warning(warnings, "user_time_stacks",
+			    "Before Linux " DEFERRED_TIMERS_RELEASE
+			    " a stack cannot be taken in a running system call, so the time spent "
+			    "in those is shared among the functions that ran around them.");
 	for (int32_t i = 0; i < (int32_t)writer->modules.count; i++) {
 		const struct module *module =
 			module_at(writer->facts, *(const int32_t *)intern_key(&writer->modules, i));

@@ -11,7 +11,7 @@ static bool leaves_counts_whole(const struct notice *notice)
 		"profile_size",   "stacks",     "thread_exits",      "thread_rows",
 		"thread_states",  "timers",     "triggers",          "stale_stacks",
 		"no_wait_stacks", "modules",    "unreadable_module", "own_signal",
-		"own_runtime",    "peers"};
+		"own_runtime",    "peers",      "tickless",          "user_time_stacks"};
 
 	for (size_t i = 0; i < ARRAY_LENGTH(codes); i++)
 		if (strcmp(notice->code, codes[i]) == 0)

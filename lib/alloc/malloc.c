@@ -14,16 +14,18 @@ static struct {
 	ALLOCATORS(FIELD)
 } next;
 
-/*
- * All at start-up, since a look-up takes the loader's lock and clears dlerror(). One that succeeds
- * does not allocate, and libc has all of these.
- */
+/* Volatile: dlsym() is declared never to call back. */
+static __thread volatile bool is_finding;
+
+/* All at start-up, since a look-up takes the loader's lock and clears dlerror(). */
 static __attribute__((constructor, cold, noinline)) void find_allocators(void)
 {
 #define FIND(name)                                                                                 \
 	if (!LOAD(next.name))                                                                      \
 		STORE(next.name, dlsym(RTLD_NEXT, #name));
+	is_finding = true;
 	ALLOCATORS(FIND)
+	is_finding = false;
 }
 
 /* Other libraries' constructors may run first. */
@@ -48,6 +50,9 @@ EXPORT void *malloc(size_t bytes)
 
 EXPORT void *calloc(size_t count, size_t bytes)
 {
+	/* Before glibc 2.34 dlsym() asks for a buffer, and can do without. */
+	if (unlikely(is_finding))
+		return NULL;
 	return noted(NEXT(calloc)(count, bytes), count * bytes, CALLER);
 }
 

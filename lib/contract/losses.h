@@ -21,6 +21,9 @@
 	X(LOSS_RUNTIME, "own_runtime",                                                             \
 	  "processes have no native stacks while they run, because they start without the C "      \
 	  "library, as Go's do, and a signal could crash them")                                    \
+	X(LOSS_TICKLESS, "tickless",                                                               \
+	  "threads have no native stacks while they run, because with nohz_full the timers of a "  \
+	  "kernel this old would interrupt their system calls")                                    \
 	X(LOSS_SANDBOX, "sandbox",                                                                 \
 	  "times, the program's sandbox (seccomp, PR_SET_TSC) kept qprof from a system call or "   \
 	  "the clock, so stacks, counts, threads or processes may be missing")                     \

@@ -4,7 +4,7 @@
  * thread that blocks "every" signal is still sampled.
  * glibc's handler ignores what a timer sends, and ours passes on everything else.
  *
- * A CPU-time timer fires as its thread returns to user mode, so it interrupts no system call.
+ * The timer interrupts no system call: see timers_choose_clock().
  */
 #include "lib/runtime/capture.h"
 
@@ -165,6 +165,7 @@ void capture_note_awaited(const uint64_t *signals)
 static void take_signal(void)
 {
 	handlers_intercept();
+	timers_choose_clock();
 	timers_follow_limit();
 	STORE(enabled, true);
 	capture_reclaim_signal();

@@ -18,6 +18,12 @@
 /* Where argc lies, with argv above it. */
 extern void *main_stack_end __asm__("__libc_stack_end") __attribute__((visibility("default")));
 
+/* An address in libpthread, which is part of libc from glibc 2.34. No tool wraps this function. */
+static inline const void *glibc_threads_code(void)
+{
+	return (const void *)pthread_getconcurrency;
+}
+
 static inline uint64_t glibc_thread_descriptor(void)
 {
 	return (uint64_t)pthread_self();

@@ -195,7 +195,7 @@ EXPORT int sigaction(int signal, const struct sigaction *wanted, struct sigactio
 /* These never ask for an alternate stack, but return a handler that may have. */
 #define WRAP_SIGNAL(name)                                                                          \
 	EXPORT sighandler_t wrap_##name(int number, sighandler_t wanted) __asm__(#name);           \
-	DECLARE_REAL_VERSION(wrap_##name, name, NULL);                                             \
+	DECLARE_REAL_AS(wrap_##name, name);                                                        \
 	sighandler_t wrap_##name(int number, sighandler_t wanted)                                  \
 	{                                                                                          \
 		if (!libc_is_next)                                                                 \

@@ -13,7 +13,7 @@ EXPORT _Noreturn void checked_longjmp(jmp_buf target, int value) __asm__("__long
 DECLARE_REAL(longjmp);
 DECLARE_REAL(_longjmp);
 DECLARE_REAL(siglongjmp);
-DECLARE_REAL_VERSION(checked_longjmp, __longjmp_chk, NULL);
+DECLARE_REAL_AS(checked_longjmp, __longjmp_chk);
 
 /* The saved stack pointer, still XORed with glibc's secret. */
 static uint64_t masked_sp(const struct __jmp_buf_tag *buffer)

@@ -34,10 +34,10 @@ bool loading_is_noticed(void)
 }
 
 /* See lib/qprof.map for the version. */
-EXPORT void note_initialization(void);
-WRAP_VERSION(note_initialization, "__gmon_start__@QPROF_FIRST");
+EXPORT void wrap_gmon_start(void);
+WRAP_VERSION(wrap_gmon_start, "__gmon_start__@QPROF_FIRST");
 
-void note_initialization(void)
+void wrap_gmon_start(void)
 {
 	KEEP_ERRNO;
 

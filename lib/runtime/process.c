@@ -21,7 +21,7 @@
 EXPORT int start_main(void *main, long argc, void *argv, void *init, void *fini, void *loader_fini,
 		      void *stack_end) __asm__("__libc_start_main");
 
-DECLARE_REAL_VERSION(start_main, __libc_start_main, NULL);
+DECLARE_REAL_AS(start_main, __libc_start_main);
 DECLARE_REAL(_exit);
 DECLARE_REAL(daemon);
 DECLARE_REAL(pthread_getaffinity_np);

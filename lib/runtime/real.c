@@ -1,29 +1,52 @@
 #include "lib/runtime/real.h"
 
+#include "lib/runtime/dynamic.h"
+#include "lib/runtime/glibc_threads.h"
+
 #include <dlfcn.h>
 #include <gnu/libc-version.h>
 
-static void *look_up(void *scope, const struct real_function *function)
+static const struct link_map *own_link(void)
 {
-	void *plain = dlsym(scope, function->name);
-	void *exact = function->version ? dlvsym(scope, function->name, function->version) : plain;
+	static void *known;
+	void *link = LOAD(known);
+	Dl_info unused;
 
-	/* The loader binds to a definition that has no version, but dlvsym() passes over it. */
-	return plain && plain != exact && real_is_libc(exact) && !real_is_libc(plain) ? plain
-										      : exact;
+	if (!link && dladdr1(&known, &unused, &link, RTLD_DL_LINKMAP))
+		STORE(known, link);
+	return link;
 }
 
+static void *first_definition(const struct link_map *link, const struct link_map *end,
+			      const char *name)
+{
+	void *address = NULL;
+
+	for (; link != end && !address; link = link->l_next) {
+		struct dynamic_module module = {.bias = link->l_addr,
+						.start = link->l_addr,
+						.end = UINT64_MAX,
+						.entries = link->l_ld};
+
+		address = dynamic_function(&module, name);
+	}
+	return address;
+}
+
+/* Not dlsym(): before glibc 2.34 it calls calloc(), and an allocator's locks lead back here. */
 COLD void *real_resolve(struct real_function *function)
 {
 	KEEP_ERRNO;
-	void *address = look_up(RTLD_NEXT, function);
+	const struct link_map *own = own_link();
+	void *address = first_definition(own->l_next, NULL, function->name);
 
-	/* Nothing comes next if libc was loaded first; then the default is not a wrapper. */
+	/* Nothing comes next if libc was loaded first. */
 	if (!address) {
-		address = look_up(RTLD_DEFAULT, function);
-		if (real_is_ours(address))
-			address = NULL;
-		dlerror();
+		const struct link_map *program = own;
+
+		while (program->l_prev)
+			program = program->l_prev;
+		address = first_definition(program, own, function->name);
 	}
 	STORE(function->address, address);
 	return address;
@@ -45,5 +68,6 @@ static bool share_a_module(const void *one, const void *other)
 
 bool real_is_libc(const void *address)
 {
-	return share_a_module(address, gnu_get_libc_version());
+	return share_a_module(address, gnu_get_libc_version()) ||
+	       share_a_module(address, glibc_threads_code());
 }

@@ -9,23 +9,46 @@
 struct real_function {
 	void *address;
 	const char *name;
-	const char *version; /* or NULL for the default */
 };
 
 /*
- * Declares a function of libc for REAL(). The linker gathers these in one section so that start-up
- * can look them all up: a later look-up would take the loader's lock and clear dlerror().
+ * Declares the default version of a function of libc for REAL(). The linker gathers these in one
+ * section so that start-up can look them all up, while the list of modules stands still.
  */
-#define DECLARE_REAL_VERSION(identifier, name, version)                                            \
+#define DECLARE_REAL_AS(identifier, name)                                                          \
 	static struct real_function real_##identifier                                              \
-		__attribute__((section("qprof_real"), used, aligned(8))) = {NULL, #name, version}
-#define DECLARE_REAL(name) DECLARE_REAL_VERSION(name, name, NULL)
+		__attribute__((section("qprof_real"), used, aligned(8))) = {NULL, #name}
+#define DECLARE_REAL(name) DECLARE_REAL_AS(name, name)
 
 #define REAL(name) ((__typeof__(name) *)real_address(&real_##name))
 
-/* Exports `wrapper`, which must be declared EXPORT, as "name@VERSION" or "name@@VERSION" only. */
-#define WRAP_VERSION(wrapper, versioned_name)                                                      \
-	__asm__(".symver " #wrapper "," versioned_name ",remove")
+/*
+ * Exports `wrapper` as "name@VERSION" or "name@@VERSION". It must be declared EXPORT, and be named
+ * wrap_..., by which lib/qprof.map hides its own name.
+ */
+#define WRAP_VERSION(wrapper, versioned_name) __asm__(".symver " #wrapper "," versioned_name)
+
+/* Declares wrap_`name`, which gets the calls to every version of `name`. */
+#define WRAP_ALL_VERSIONS(name) EXPORT __typeof__(name) wrap_##name __asm__(#name)
+
+/* The same for calls to `version` and to 2.34, its name once libc had taken it in. No default. */
+#define WRAP_MOVED_VERSION(name, version)                                                          \
+	EXPORT __typeof__(name) wrap_##name;                                                       \
+	WRAP_VERSION(wrap_##name, #name "@" version);                                              \
+	__asm__(".globl wrap_moved_" #name "\n.set wrap_moved_" #name ", wrap_" #name);            \
+	WRAP_VERSION(wrap_moved_##name, #name "@GLIBC_2.34")
+
+/*
+ * For the waits that take a clock. A library built without them must not offer them to programs
+ * that probe, but may yet run with a newer glibc.
+ */
+#if __GLIBC_PREREQ(2, 30)
+#define WRAP_CLOCKED(name, ...) WRAP_ALL_VERSIONS(name)
+#else
+#define WRAP_CLOCKED(name, ...)                                                                    \
+	int name(__VA_ARGS__, clockid_t, const struct timespec *);                                 \
+	WRAP_MOVED_VERSION(name, "GLIBC_2.30")
+#endif
 
 void *real_resolve(struct real_function *function);
 void real_resolve_all(void);

@@ -80,12 +80,12 @@ static bool is_fatal_after_exec(const struct filter *filter)
 		{SYS_rt_sigprocmask, {SIG_SETMASK}},
 	};
 	static const long numbers[] = {
-		SYS_connect,       SYS_sendmsg,     SYS_memfd_create, SYS_ftruncate,
-		SYS_mremap,        SYS_madvise,     SYS_getpid,       SYS_gettid,
-		SYS_geteuid,       SYS_getcwd,      SYS_readlinkat,   SYS_prlimit64,
-		SYS_getrusage,     SYS_waitid,      SYS_ppoll,        SYS_writev,
-		SYS_futex,         SYS_tgkill,      SYS_rt_sigaction, SYS_sigaltstack,
-		SYS_timer_settime, SYS_timer_delete};
+		SYS_connect,       SYS_sendmsg,      SYS_memfd_create, SYS_ftruncate,
+		SYS_mremap,        SYS_madvise,      SYS_getpid,       SYS_gettid,
+		SYS_geteuid,       SYS_getcwd,       SYS_readlinkat,   SYS_prlimit64,
+		SYS_getrusage,     SYS_waitid,       SYS_ppoll,        SYS_writev,
+		SYS_futex,         SYS_tgkill,       SYS_rt_sigaction, SYS_sigaltstack,
+		SYS_timer_settime, SYS_timer_delete, SYS_uname};
 	bool is_fatal = forbids(filter, SYS_rt_sigreturn, 0);
 
 	for (size_t i = 0; i < sizeof(calls) / sizeof(calls[0]); i++)

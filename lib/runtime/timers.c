@@ -1,18 +1,24 @@
 #include "lib/runtime/timers.h"
 
+#include "lib/contract/cpu_timers.h"
 #include "lib/runtime/capture.h"
 #include "lib/runtime/real.h"
 #include "lib/runtime/region.h"
 #include "lib/runtime/signal_stack.h"
 
+#include <fcntl.h>
 #include <sys/resource.h>
+#include <sys/utsname.h>
 
 /* Shorter than any kernel's tick, which is when such timers are checked. */
 #define TIMER_PERIOD_NS (900 * NS_PER_US)
 /* All of a user's processes share the limit, and with no room left setuid() misses threads. */
 #define SMALLEST_SHARED_LIMIT 1024
 #define SHARES_OF_LIMIT 8
+/* The kernel's MAKE_THREAD_CPUCLOCK(0, CPUCLOCK_VIRT): the calling thread's time in user mode. */
+#define CLOCK_THREAD_USER_TIME ((clockid_t)-3)
 
+static clockid_t timer_clock = CLOCK_THREAD_CPUTIME_ID;
 static uint64_t allowed_count;
 static uint64_t timer_count;
 static bool has_given_up;
@@ -72,6 +78,35 @@ bool timers_give_up(enum runtime_loss reason)
 	return had_any;
 }
 
+static bool has_tickless_cpus(void)
+{
+	long fd = raw_syscall(SYS_openat, AT_FDCWD, "/sys/devices/system/cpu/nohz_full",
+			      O_RDONLY | O_CLOEXEC);
+	char first = 0;
+
+	if (fd < 0)
+		return false;
+	raw_syscall(SYS_read, fd, &first, 1);
+	raw_syscall(SYS_close, fd);
+	return first >= '0' && first <= '9';
+}
+
+/*
+ * User time grows only at ticks that find the thread in user mode, so a timer on it never fires in
+ * a system call. Tickless CPUs are the exception: they add it up as the thread enters the kernel.
+ */
+void timers_choose_clock(void)
+{
+	struct utsname kernel = {0};
+
+	raw_syscall(SYS_uname, &kernel);
+	if (!cpu_timers_interrupt_calls(kernel.release))
+		return;
+	timer_clock = CLOCK_THREAD_USER_TIME;
+	if (has_tickless_cpus())
+		timers_give_up(LOSS_TICKLESS);
+}
+
 void timers_blame(enum runtime_loss reason)
 {
 	STORE(refusal, reason);
@@ -95,12 +130,12 @@ static int create_timer(const struct thread *self, int signal)
 
 	event._sigev_un._tid = (int)self->tid;
 
-	long result = raw_syscall(SYS_timer_create, CLOCK_THREAD_CPUTIME_ID, &event, &timer);
+	long result = raw_syscall(SYS_timer_create, timer_clock, &event, &timer);
 
 	/* Id 0 is what a timer_t holds before the program has made its timer. */
 	if (result == 0 && timer == 0) {
 		raw_syscall(SYS_timer_delete, timer);
-		result = raw_syscall(SYS_timer_create, CLOCK_THREAD_CPUTIME_ID, &event, &timer);
+		result = raw_syscall(SYS_timer_create, timer_clock, &event, &timer);
 	}
 	timers_make_room((int)-result);
 	return result == 0 ? timer : 0;
@@ -134,10 +169,13 @@ static bool may_repeat(int result, int errno_before)
 	return true;
 }
 
-#if __GLIBC_PREREQ(2, 34)
-EXPORT __typeof__(timer_create) wrap_timer_create;
-WRAP_VERSION(wrap_timer_create, "timer_create@@GLIBC_2.34");
-DECLARE_REAL_VERSION(timer_create, timer_create, "GLIBC_2.34");
+#if defined(__x86_64__)
+/* The version before these has another timer_t. */
+WRAP_MOVED_VERSION(timer_create, "GLIBC_2.3.3");
+#else
+WRAP_ALL_VERSIONS(timer_create);
+#endif
+DECLARE_REAL(timer_create);
 
 int wrap_timer_create(clockid_t clock, struct sigevent *event, timer_t *timer)
 {
@@ -150,7 +188,6 @@ int wrap_timer_create(clockid_t clock, struct sigevent *event, timer_t *timer)
 	capture_reclaim_signal();
 	return result;
 }
-#endif
 
 DECLARE_REAL(sigqueue);
 DECLARE_REAL(pthread_sigqueue);

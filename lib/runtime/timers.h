@@ -6,6 +6,9 @@
 
 #pragma GCC visibility push(hidden)
 
+/* Picks a clock whose timers interrupt no system call on this kernel. Before the first timer. */
+void timers_choose_clock(void);
+
 /* At the start, and whenever RLIMIT_SIGPENDING may have changed. */
 void timers_follow_limit(void);
 

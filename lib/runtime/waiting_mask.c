@@ -45,7 +45,7 @@ EXPORT int checked_ppoll(struct pollfd *fds, nfds_t count, const struct timespec
 DECLARE_REAL(sigsuspend);
 DECLARE_REAL(pselect);
 DECLARE_REAL(ppoll);
-DECLARE_REAL_VERSION(checked_ppoll, __ppoll_chk, NULL);
+DECLARE_REAL_AS(checked_ppoll, __ppoll_chk);
 DECLARE_REAL(epoll_pwait);
 
 EXPORT int sigsuspend(const sigset_t *mask)

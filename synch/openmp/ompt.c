@@ -33,8 +33,8 @@ __thread struct ompt_next ompt_next;
 static ompt_get_task_info *get_task_info;
 
 /* The runtime's own reference has its version. A program's test for a tool does not find this. */
-EXPORT struct ompt_tool *start_tool(unsigned version, const char *runtime);
-WRAP_VERSION(start_tool, "ompt_start_tool@VERSION");
+EXPORT struct ompt_tool *wrap_start_tool(unsigned version, const char *runtime);
+WRAP_VERSION(wrap_start_tool, "ompt_start_tool@VERSION");
 
 static struct scope *top_scope(const struct openmp_thread *thread)
 {
@@ -250,11 +250,11 @@ static void finalize(union ompt_data *data)
 extern void thread_sanitizer(void) __asm__("__tsan_init") __attribute__((weak));
 
 /* The runtime takes one tool, and the program's own goes first. It would call dlsym() here too. */
-struct ompt_tool *start_tool(unsigned version, const char *runtime)
+struct ompt_tool *wrap_start_tool(unsigned version, const char *runtime)
 {
 	KEEP_ERRNO;
 	static struct ompt_tool tool = {initialize, finalize, {0}};
-	__typeof__(start_tool) *next = dlsym(RTLD_NEXT, "ompt_start_tool");
+	__typeof__(wrap_start_tool) *next = dlsym(RTLD_NEXT, "ompt_start_tool");
 	struct ompt_tool *other = next ? next(version, runtime) : NULL;
 	const char *requested = getenv("OMP_TOOL_LIBRARIES");
 

@@ -13,10 +13,10 @@
 #define DECLARE_CONDITION(name)                                                                    \
 	EXPORT __typeof__(name) wrap_##name;                                                       \
 	WRAP_VERSION(wrap_##name, #name "@@GLIBC_2.3.2");                                          \
-	DECLARE_REAL_VERSION(name, name, "GLIBC_2.3.2")
+	DECLARE_REAL(name)
 #else
 #define DECLARE_CONDITION(name)                                                                    \
-	EXPORT __typeof__(name) wrap_##name __asm__(#name);                                        \
+	WRAP_ALL_VERSIONS(name);                                                                   \
 	DECLARE_REAL(name)
 #endif
 
@@ -27,6 +27,7 @@ DECLARE_CONDITION(pthread_cond_timedwait);
 DECLARE_CONDITION(pthread_cond_signal);
 DECLARE_CONDITION(pthread_cond_broadcast);
 DECLARE_REAL(pthread_cond_clockwait);
+WRAP_CLOCKED(pthread_cond_clockwait, pthread_cond_t *, pthread_mutex_t *);
 
 static int block(pthread_cond_t *condition, pthread_mutex_t *mutex, const struct deadline *deadline)
 {
@@ -131,8 +132,8 @@ int wrap_pthread_cond_timedwait(pthread_cond_t *condition, pthread_mutex_t *mute
 	return condition_wait(condition, mutex, block, DEADLINE(time), CALLER);
 }
 
-EXPORT int pthread_cond_clockwait(pthread_cond_t *condition, pthread_mutex_t *mutex,
-				  clockid_t clock, const struct timespec *time)
+int wrap_pthread_cond_clockwait(pthread_cond_t *condition, pthread_mutex_t *mutex, clockid_t clock,
+				const struct timespec *time)
 {
 	return condition_wait(condition, mutex, block, CLOCK_DEADLINE(clock, time), CALLER);
 }

@@ -18,6 +18,7 @@ DECLARE_REAL(pthread_mutex_lock);
 DECLARE_REAL(pthread_mutex_trylock);
 DECLARE_REAL(pthread_mutex_timedlock);
 DECLARE_REAL(pthread_mutex_clocklock);
+WRAP_CLOCKED(pthread_mutex_clocklock, pthread_mutex_t *);
 DECLARE_REAL(pthread_mutex_unlock);
 
 /* The fast paths are for kinds below this: all private types, or none. */
@@ -231,8 +232,8 @@ EXPORT int pthread_mutex_timedlock(pthread_mutex_t *mutex, const struct timespec
 	return mutex_lock(mutex, block, DEADLINE(time), CALLER);
 }
 
-EXPORT int pthread_mutex_clocklock(pthread_mutex_t *mutex, clockid_t clock,
-				   const struct timespec *time)
+int wrap_pthread_mutex_clocklock(pthread_mutex_t *mutex, clockid_t clock,
+				 const struct timespec *time)
 {
 	return mutex_lock(mutex, block, CLOCK_DEADLINE(clock, time), CALLER);
 }

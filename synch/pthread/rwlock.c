@@ -8,10 +8,12 @@ DECLARE_REAL(pthread_rwlock_rdlock);
 DECLARE_REAL(pthread_rwlock_tryrdlock);
 DECLARE_REAL(pthread_rwlock_timedrdlock);
 DECLARE_REAL(pthread_rwlock_clockrdlock);
+WRAP_CLOCKED(pthread_rwlock_clockrdlock, pthread_rwlock_t *);
 DECLARE_REAL(pthread_rwlock_wrlock);
 DECLARE_REAL(pthread_rwlock_trywrlock);
 DECLARE_REAL(pthread_rwlock_timedwrlock);
 DECLARE_REAL(pthread_rwlock_clockwrlock);
+WRAP_CLOCKED(pthread_rwlock_clockwrlock, pthread_rwlock_t *);
 DECLARE_REAL(pthread_rwlock_unlock);
 
 static int try_reading(void *lock)
@@ -105,8 +107,8 @@ EXPORT int pthread_rwlock_timedrdlock(pthread_rwlock_t *lock, const struct times
 	return taken_to_read(take(lock, reading, DEADLINE(time), CALLER), lock);
 }
 
-EXPORT int pthread_rwlock_clockrdlock(pthread_rwlock_t *lock, clockid_t clock,
-				      const struct timespec *time)
+int wrap_pthread_rwlock_clockrdlock(pthread_rwlock_t *lock, clockid_t clock,
+				    const struct timespec *time)
 {
 	return taken_to_read(take(lock, reading, CLOCK_DEADLINE(clock, time), CALLER), lock);
 }
@@ -126,8 +128,8 @@ EXPORT int pthread_rwlock_timedwrlock(pthread_rwlock_t *lock, const struct times
 	return take(lock, writing, DEADLINE(time), CALLER);
 }
 
-EXPORT int pthread_rwlock_clockwrlock(pthread_rwlock_t *lock, clockid_t clock,
-				      const struct timespec *time)
+int wrap_pthread_rwlock_clockwrlock(pthread_rwlock_t *lock, clockid_t clock,
+				    const struct timespec *time)
 {
 	return take(lock, writing, CLOCK_DEADLINE(clock, time), CALLER);
 }

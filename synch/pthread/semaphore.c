@@ -10,6 +10,7 @@ DECLARE_REAL(sem_wait);
 DECLARE_REAL(sem_trywait);
 DECLARE_REAL(sem_timedwait);
 DECLARE_REAL(sem_clockwait);
+WRAP_CLOCKED(sem_clockwait, sem_t *);
 DECLARE_REAL(sem_post);
 
 static int block(sem_t *semaphore, const struct deadline *deadline)
@@ -78,7 +79,7 @@ EXPORT int sem_timedwait(sem_t *semaphore, const struct timespec *time)
 	return take(semaphore, DEADLINE(time), CALLER);
 }
 
-EXPORT int sem_clockwait(sem_t *semaphore, clockid_t clock, const struct timespec *time)
+int wrap_sem_clockwait(sem_t *semaphore, clockid_t clock, const struct timespec *time)
 {
 	return take(semaphore, CLOCK_DEADLINE(clock, time), CALLER);
 }

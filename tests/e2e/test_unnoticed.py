@@ -2,6 +2,7 @@
 
 import signal
 
+import harness
 import unharmed
 from unharmed import tally
 
@@ -19,6 +20,15 @@ class Unnoticed(unharmed.Case):
     def test_no_call_is_interrupted(self):
         for run in self.sampled("never_interrupted"):
             self.assertEqual(run.stdout, "0\n")
+
+    def test_an_old_kernels_timers_run_on_user_time(self):
+        for run in self.sampled("never_interrupted", prefix=["setarch", "--uname-2.6"]):
+            self.assertEqual(run.stdout, "0\n")
+
+    def test_an_old_kernel_is_said_to_hide_time_in_system_calls(self):
+        reader = ["dd", "if=/dev/urandom", "of=/dev/null", "bs=512", "count=200000"]
+        run = self.execute(["setarch", "--uname-2.6", harness.QPROF, "record", "--", *reader])
+        self.assertIn("user_time_stacks", run.summary.warning_codes)
 
     def test_handlers_and_timers_are_the_programs(self):
         for run in self.sampled("own_handlers_and_timers"):
