@@ -70,6 +70,12 @@ const struct source_function *binary_function(struct binary *binary, uint64_t ad
 size_t binary_frames(struct binary *binary, uint64_t address, struct source_frame *frames,
 		     size_t capacity);
 
+/* Whether gprof would give the time at `address` to some other function. */
+bool binary_gprof_drops(struct binary *binary, uint64_t address);
+
+/* Where gprof finds one of this binary's functions, or the one around an OpenMP body; or 0. */
+uint64_t binary_gprof_address(struct binary *binary, const struct source_function *source);
+
 /* The static variable, and the member of it, that starts at `address` and has `size` bytes. */
 bool binary_variable(struct binary *binary, uint64_t address, size_t size,
 		     struct source_variable *variable);

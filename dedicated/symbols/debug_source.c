@@ -304,6 +304,20 @@ static bool is_statement(Dwarf_Line *row)
 }
 
 /* Optimized code has several rows for one address, and libdw would give the last. */
+/* flang's OpenMP bodies open with line 0, which means none. */
+static struct source_line first_line_from(struct debug_source *source, Dwarf_Die *unit,
+					  Dwarf_Lines *rows, size_t index)
+{
+	struct source_line place = {0};
+	bool is_end = false;
+
+	for (Dwarf_Line *row; !place.line && (row = dwarf_onesrcline(rows, index)) &&
+			      dwarf_lineendsequence(row, &is_end) == 0 && !is_end;
+	     index++)
+		place = row_line(source, unit, row);
+	return place;
+}
+
 struct source_line unit_opening_line(struct debug_source *source, Dwarf_Die *unit, uint64_t entry)
 {
 	Dwarf_Lines *rows;
@@ -324,7 +338,7 @@ struct source_line unit_opening_line(struct debug_source *source, Dwarf_Die *uni
 	for (Dwarf_Line *row; (row = dwarf_onesrcline(rows, low)) && row_precedes(row, entry + 1);
 	     low++) {
 		if (is_statement(row))
-			return row_line(source, unit, row);
+			return first_line_from(source, unit, rows, low);
 	}
 	return unit_line(source, unit, entry);
 }

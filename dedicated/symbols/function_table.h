@@ -6,8 +6,9 @@
 #include "lib/common/intern.h"
 
 struct function {
-	struct source_function source;
+	struct source_function source; /* first, so that one pointer serves for both */
 	char *plain_name;
+	const char *host_symbol; /* of the function around an OpenMP body, if DWARF tells */
 	char *outlined_names[2]; /* as a region and as a task: a name once given out stays valid */
 };
 

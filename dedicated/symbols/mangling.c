@@ -4,6 +4,7 @@
 #include "lib/common/memory.h"
 
 #include <ctype.h>
+#include <fnmatch.h>
 #include <stdlib.h>
 
 #define HAVE_DECL_BASENAME 1 /* or libiberty declares it in conflict with <string.h> */
@@ -15,7 +16,7 @@
 
 enum outlining symbol_outlining(const char *symbol)
 {
-	if (strstr(symbol, "._omp_fn."))
+	if (strstr(symbol, "._omp_fn.") || strstr(symbol, "..omp_par"))
 		return OUTLINED_GCC;
 	if (strstr(symbol, ".omp_task_entry."))
 		return OUTLINED_CLANG_TASK;
@@ -69,8 +70,8 @@ bool symbol_is_rust(const char *symbol)
 static void cut_suffixes(char *symbol)
 {
 	static const char *const marks[] = {
-		"@",          "._omp_fn.", ".omp_outlined", ".omp_task_entry.",
-		".lto_priv.", ".llvm.",    ".__uniq.",
+		"@",         "._omp_fn.",  ".omp_outlined", ".omp_task_entry.",
+		"..omp_par", ".lto_priv.", ".llvm.",        ".__uniq.",
 	};
 
 	symbol[symbol_original_length(symbol)] = '\0';
@@ -98,6 +99,25 @@ static char *fortran_demangle(const char *symbol)
 			 separator + strlen("_MOD_"));
 }
 
+/* flang writes _Q, then each scope in lower case after a capital that says what it is. */
+static char *flang_demangle(const char *symbol)
+{
+	if (fnmatch("_Q*([MSF]+([[:lower:][:digit:]_]))P+([[:lower:][:digit:]_])", symbol,
+		    FNM_EXTMATCH) != 0)
+		return NULL;
+
+	char *name = xcalloc(2, strlen(symbol));
+	char *end = name;
+
+	for (symbol += strlen("_QP"); *symbol; symbol++) {
+		if (isupper((unsigned char)*symbol))
+			end = stpcpy(end, "::");
+		else
+			*end++ = *symbol;
+	}
+	return name;
+}
+
 char *symbol_demangle(const char *symbol)
 {
 	/* glibc's prefix for calls within itself. */
@@ -111,6 +131,8 @@ char *symbol_demangle(const char *symbol)
 		name = cplus_demangle_v3(bare, DMGL_NO_OPTS);
 	if (!name)
 		name = fortran_demangle(bare);
+	if (!name)
+		name = flang_demangle(bare);
 	if (!name)
 		return bare;
 	free(bare);

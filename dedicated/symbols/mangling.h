@@ -7,7 +7,7 @@
 
 enum outlining {
 	OUTLINED_NOT,
-	OUTLINED_GCC,         /* solve._omp_fn.3: a region or a task */
+	OUTLINED_GCC,         /* solve._omp_fn.3, or flang's ..omp_par.3: a region or a task */
 	OUTLINED_CLANG,       /* .omp_outlined. */
 	OUTLINED_CLANG_INNER, /* .omp_outlined._debug__, which the former calls under -g */
 	OUTLINED_CLANG_TASK,  /* .omp_task_entry. */

@@ -71,7 +71,8 @@ static bool find_enclosing(struct binary *binary, Dwarf_Die *body, Dwarf_Die *fo
 }
 
 /* The name of the function whose source holds the construct, to be freed. */
-static char *host_name(struct binary *binary, Dwarf_Die *body, uint64_t entry)
+static char *host_name(struct binary *binary, Dwarf_Die *body, uint64_t entry,
+		       const char **host_symbol)
 {
 	const char *symbol = die_symbol(body);
 	char *in_symbol = symbol_demangle(symbol);
@@ -82,10 +83,12 @@ static char *host_name(struct binary *binary, Dwarf_Die *body, uint64_t entry)
 	if (*in_symbol ? find_enclosing(binary, body, &host)
 		       : find_preceding(binary, body, OUTLINED_NOT, &host))
 		function = function_of_die(binary, &host, 0);
-	if (function)
+	if (function) {
 		name = xstrdup(function->plain_name);
-	else
+		*host_symbol = die_symbol(&host);
+	} else {
 		name = *in_symbol ? readable_name(in_symbol, 0) : binary_offset_name(binary, entry);
+	}
 	free(in_symbol);
 	return name;
 }
@@ -116,7 +119,8 @@ struct function *function_of_outlined_die(struct binary *binary, Dwarf_Die *die,
 
 	function->source.file = place.file;
 	function->source.line = place.line;
-	function_define(function, host_name(binary, &body, entry), ROLE_OMP_REGION);
+	function_define(function, host_name(binary, &body, entry, &function->host_symbol),
+			ROLE_OMP_REGION);
 	function_set_outlined(function,
 			      outlining == OUTLINED_CLANG_TASK ? ROLE_OMP_TASK : ROLE_OMP_REGION);
 	return function;

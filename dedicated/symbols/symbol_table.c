@@ -150,18 +150,16 @@ static void index_names(struct symbol_table *table)
 	}
 }
 
-const struct symbol *symbol_table_original(struct symbol_table *table, const struct symbol *symbol)
+const struct symbol *symbol_table_named(struct symbol_table *table, const char *source,
+					const char *name, size_t length)
 {
-	size_t length = symbol_original_length(symbol->name);
-	const char *sources[] = {symbol->source, NULL};
+	const char *sources[] = {source, NULL};
 
-	if (!symbol->name[length])
-		return symbol;
 	if (!table->by_name.count)
 		index_names(table);
 	for (size_t i = 0; i < ARRAY_LENGTH(sources); i++) {
 		struct name_key key;
-		size_t bytes = make_key(&key, sources[i], symbol->name, length);
+		size_t bytes = make_key(&key, sources[i], name, length);
 		int32_t id = intern_find(&table->by_name, &key, bytes);
 
 		if (id < 0)
@@ -172,4 +170,13 @@ const struct symbol *symbol_table_original(struct symbol_table *table, const str
 				  table->functions.items[index].range.start);
 	}
 	return NULL;
+}
+
+const struct symbol *symbol_table_original(struct symbol_table *table, const struct symbol *symbol)
+{
+	size_t length = symbol_original_length(symbol->name);
+
+	return symbol->name[length]
+		       ? symbol_table_named(table, symbol->source, symbol->name, length)
+		       : symbol;
 }

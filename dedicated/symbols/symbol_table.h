@@ -31,6 +31,10 @@ const struct symbol *symbol_table_function(struct symbol_table *table, struct el
 					   uint64_t address);
 const struct symbol *symbol_table_variable(struct symbol_table *table, uint64_t address);
 
+/* The function of this name that is static in `source`, or else global; or NULL. */
+const struct symbol *symbol_table_named(struct symbol_table *table, const char *source,
+					const char *name, size_t length);
+
 /* The function that a clone was made from; NULL if none is left; any other symbol itself. */
 const struct symbol *symbol_table_original(struct symbol_table *table, const struct symbol *symbol);
 

@@ -17,7 +17,8 @@ static int32_t function_id(struct writer *writer, const struct source_function *
 			(struct function_row){source,
 					      module < 0 ? -1
 							 : intern_add(&writer->modules, &module,
-								      sizeof(module), NULL)};
+								      sizeof(module), NULL),
+					      NULL};
 	return id;
 }
 
@@ -26,10 +27,23 @@ int32_t file_id(struct writer *writer, const char *path)
 	return path ? intern_string(&writer->files, path) : -1;
 }
 
+static void note_if_hidden(struct writer *writer, int32_t function, code_t code)
+{
+	struct function_row *row = intern_value(&writer->functions, function);
+	struct binary *binary = binary_of(writer, code);
+
+	if (binary_gprof_drops(binary, CODE_ADDRESS(code)))
+		row->hidden_in = binary;
+}
+
 int32_t function_at(struct writer *writer, code_t code)
 {
-	return function_id(writer, binary_function(binary_of(writer, code), CODE_ADDRESS(code)),
-			   CODE_MODULE(code));
+	int32_t function =
+		function_id(writer, binary_function(binary_of(writer, code), CODE_ADDRESS(code)),
+			    CODE_MODULE(code));
+
+	note_if_hidden(writer, function, code);
+	return function;
 }
 
 static int32_t location_id(struct writer *writer, struct location_row row)
@@ -75,8 +89,11 @@ struct chain chain_at(struct writer *writer, code_t code)
 
 		int32_t *known = intern_entry(&writer->lines, &line, sizeof(line));
 
-		if (!*known)
+		if (!*known) {
 			*known = location_id(writer, row) + 1;
+			if (!row.inlined)
+				note_if_hidden(writer, row.function, code);
+		}
 		VECTOR_PUSH(&writer->chain_items, *known - 1);
 	}
 	return *chain;
@@ -135,11 +152,16 @@ static json_t *function_json(struct writer *writer, const struct function_row *r
 		[ROLE_OMP_TASK] = "omp_task",
 	};
 	const struct source_function *source = row->source;
+	json_t *gprof_address =
+		row->hidden_in
+			? json_integer((json_int_t)binary_gprof_address(row->hidden_in, source))
+			: NULL;
 
-	return json_pack("{s:o,s:i,s:i,s:i,s:I,s:s}", "name",
+	return json_pack("{s:o,s:i,s:i,s:i,s:I,s:s,s:o*}", "name",
 			 name_json(source->name, writer->facts->longest_name), "module",
 			 row->module, "file", file_id(writer, source->file), "line", source->line,
-			 "address", (json_int_t)source->address, "role", roles[source->role]);
+			 "address", (json_int_t)source->address, "role", roles[source->role],
+			 "gprof_address", gprof_address);
 }
 
 static json_t *module_json(const struct module *module)

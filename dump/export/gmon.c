@@ -25,12 +25,14 @@ struct gmon {
 	double total_ns;
 };
 
-/* 0 if it is not in the executable. */
+/* 0 if it is not in the executable, or gprof has no symbol for it. */
 static uint64_t function_address(const struct gmon *gmon, int32_t index)
 {
 	if (index < 0 || gmon->profile->functions.items[index].module != gmon->executable)
 		return 0;
-	return gmon->profile->functions.items[index].address;
+	const struct function *function = &gmon->profile->functions.items[index];
+
+	return function->is_hidden_from_gprof ? function->gprof_address : function->address;
 }
 
 static void add_call(struct gmon *gmon, struct call call, uint64_t count)
@@ -39,7 +41,7 @@ static void add_call(struct gmon *gmon, struct call call, uint64_t count)
 		*(uint64_t *)intern_entry(&gmon->calls, &call, sizeof(call)) += count;
 }
 
-/* Charges the innermost frame in the executable. Samples show arcs, but do not count them. */
+/* Charges the innermost frame that gprof knows. Samples show arcs, but do not count them. */
 static void add_stack(struct gmon *gmon, const struct stack *stack, double weight_ns)
 {
 	uint64_t caller = 0;
@@ -51,10 +53,16 @@ static void add_stack(struct gmon *gmon, const struct stack *stack, double weigh
 		const struct location *location = &gmon->profile->locations.items[frame->location];
 		uint64_t callee = function_address(gmon, frame->index);
 
-		address = location->address ?: callee;
 		if (location->inlined)
 			continue;
-		add_call(gmon, (struct call){caller, callee}, 0);
+		address = gmon->profile->functions.items[frame->index].is_hidden_from_gprof
+				  ? 0
+				  : location->address;
+		/* A bin that starts before the function would be shared with its neighbour. */
+		if (!address || address == callee)
+			address = callee + BIN_BYTES - 1;
+		if (caller != callee)
+			add_call(gmon, (struct call){caller, callee}, 0);
 		caller = callee;
 	}
 	if (!address)

@@ -100,6 +100,8 @@ struct function {
 	int32_t line;
 	enum role role;
 	uint64_t address;
+	bool is_hidden_from_gprof;
+	uint64_t gprof_address; /* then, of the symbol that stands for it; or 0 */
 };
 
 struct location {

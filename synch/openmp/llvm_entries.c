@@ -11,7 +11,12 @@ DECLARE_PROVIDED(fork_teams, __kmpc_fork_teams, LLVM_VERSION, LIBRARY_LLVM);
 DEFINE_FORWARDER(wrap_fork_teams, note_fork_teams);
 WRAP_VERSION(wrap_fork_teams, "__kmpc_fork_teams@" LLVM_VERSION);
 
-/* Both take (source, count, body, shared variables...) */
+/* flang's way to open a region with an `if` clause. libomp has had it since release 16. */
+DECLARE_PROVIDED(fork_call_if, __kmpc_fork_call_if, LLVM_VERSION, LIBRARY_LLVM);
+DEFINE_FORWARDER(wrap_fork_call_if, note_fork_call_if);
+WRAP_VERSION(wrap_fork_call_if, "__kmpc_fork_call_if@" LLVM_VERSION);
+
+/* All take (source, count, body, ...) */
 void *note_fork_call(const uint64_t *arguments, const struct caller *caller)
 {
 	ompt_expect_region(arguments[2], caller);
@@ -24,6 +29,12 @@ void *note_fork_teams(const uint64_t *arguments, const struct caller *caller)
 	return PROVIDED_ADDRESS(PROVIDER(fork_teams, arguments[2]));
 }
 
+void *note_fork_call_if(const uint64_t *arguments, const struct caller *caller)
+{
+	ompt_expect_region(arguments[2], caller);
+	return PROVIDED_ADDRESS(PROVIDER(fork_call_if, arguments[2]));
+}
+
 LLVM_WRAPPER(void *, __kmpc_omp_task_alloc,
 	     (void *source, int thread, int flags, size_t bytes, size_t shared_bytes, void *body))
 {
@@ -32,12 +43,30 @@ LLVM_WRAPPER(void *, __kmpc_omp_task_alloc,
 		source, thread, flags, bytes, shared_bytes, body);
 }
 
-LLVM_WRAPPER(void, __kmpc_ordered, (void *source, int thread))
+LLVM_WRAPPER(void *, __kmpc_omp_target_task_alloc,
+	     (void *source, int thread, int flags, size_t bytes, size_t shared_bytes, void *body,
+	      int64_t device))
 {
-	WAITING_CALL;
-
-	CALL_WAITING(__kmpc_ordered, KIND_OMP_ORDERED)(source, thread);
+	ompt_next.task_body = (uint64_t)body;
+	return AS_FUNCTION(__kmpc_omp_target_task_alloc,
+			   PROVIDER(__kmpc_omp_target_task_alloc, body))(
+		source, thread, flags, bytes, shared_bytes, body, device);
 }
+
+#define WAIT_FOR_TURN(name)                                                                        \
+	LLVM_WRAPPER(void, name, (void *source, int thread))                                       \
+	{                                                                                          \
+		WAITING_CALL;                                                                      \
+                                                                                                   \
+		CALL_WAITING(name, KIND_OMP_ORDERED)(source, thread);                              \
+	}
+
+WAIT_FOR_TURN(__kmpc_ordered)
+/* An iteration that skips its `ordered` block waits at its end. */
+WAIT_FOR_TURN(__kmpc_dispatch_fini_4)
+WAIT_FOR_TURN(__kmpc_dispatch_fini_4u)
+WAIT_FOR_TURN(__kmpc_dispatch_fini_8)
+WAIT_FOR_TURN(__kmpc_dispatch_fini_8u)
 
 LLVM_WRAPPER(void, __kmpc_doacross_wait, (void *source, int thread, const void *indexes))
 {

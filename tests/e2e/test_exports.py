@@ -189,6 +189,16 @@ class Gmon(Export):
                          {"setup": (3600.1, None), "rebuild": (0.2, None),
                           "compute": (0.1, 5_000_000_000)})
 
+    def test_symbols_that_gprof_drops(self):
+        for compiler in ("gcc", "clang"):
+            self.program = harness.build("gprof_clones.c", compiler=compiler, flags=["-fopenmp"])
+            run = self.recorded(self.program)
+            run.dump("--format", "gmon", "-o", run.directory / "gmon.out")
+            seconds = {name: row[0] for name, row in self.flat(run.directory / "gmon.out").items()}
+            self.assertGreater(seconds.pop("solve"), 0.1)
+            self.assertGreater(seconds.pop("main", 0) + seconds.pop("stir", 0), 0.05)
+            self.assertLess(sum(seconds.values()), 0.03, seconds)
+
     def test_a_call_graph_needs_no_counts(self):
         graph = self.gprof("-q", self.export(self.sketch))
         self.assertRegex(graph, r"0/0 +work .*\n\[\d+\].* rebuild")

@@ -75,6 +75,9 @@ class Runtime:
     def test_ordered(self):
         self.check_wait("ordered", "omp_ordered", "lock_ns")
 
+    def test_an_iteration_that_skips_ordered(self):
+        self.check_wait("ordered_skipped", "omp_ordered", "lock_ns")
+
     def test_doacross(self):
         self.check_wait("doacross", "omp_doacross", "lock_ns")
 
@@ -203,6 +206,13 @@ class Gomp(Runtime, scenarios.Case):
 
 class Llvm(Runtime, scenarios.Case):
     compiler = "clang"
+
+    def test_regions_with_a_condition_as_flang_opens_them(self):
+        if b"__kmpc_fork_call_if" not in library_path("clang", "libomp.so.5").read_bytes():
+            self.skipTest("libomp is older than 16")
+        for run in self.openmp_runs("fork_if.c", "", 32):
+            self.assertEqual({region.name.split(":")[0]: (region.executions, region.members)
+                              for region in regions(run)}, {"first": (1, 2), "second": (2, 3)})
 
 
 def library_path(compiler, name):

@@ -222,6 +222,19 @@ static long ordered(void)
 	return count;
 }
 
+static long ordered_skipped(void)
+{
+#pragma omp parallel for ordered schedule(static, 1)
+	for (int i = 0; i < 2; i++) {
+		await_holder();
+		if (i == 0) {
+#pragma omp ordered
+			count_slowly();
+		}
+	}
+	return count + 1;
+}
+
 static long doacross(void)
 {
 #pragma omp parallel for ordered(2) schedule(static, 1)
@@ -312,13 +325,16 @@ static long taskloop(void)
 int main(int argc, char **argv)
 {
 	static const struct scenario scenarios[] = {
-		SCENARIO(late_opener), SCENARIO(late_worker),    SCENARIO(barrier),
-		SCENARIO(loop),        SCENARIO(sections),       SCENARIO(copyprivate),
-		SCENARIO(critical),    SCENARIO(named_critical), SCENARIO(lock),
-		SCENARIO(nested_lock), SCENARIO(failed_test),    SCENARIO(mutex),
-		SCENARIO(ordered),     SCENARIO(doacross),       SCENARIO(taskwait),
-		SCENARIO(taskgroup),   SCENARIO(dependence),     SCENARIO(taskloop),
-		{NULL, NULL},
+		SCENARIO(late_opener), SCENARIO(late_worker),
+		SCENARIO(barrier),     SCENARIO(loop),
+		SCENARIO(sections),    SCENARIO(copyprivate),
+		SCENARIO(critical),    SCENARIO(named_critical),
+		SCENARIO(lock),        SCENARIO(nested_lock),
+		SCENARIO(failed_test), SCENARIO(mutex),
+		SCENARIO(ordered),     SCENARIO(ordered_skipped),
+		SCENARIO(doacross),    SCENARIO(taskwait),
+		SCENARIO(taskgroup),   SCENARIO(dependence),
+		SCENARIO(taskloop),    {NULL, NULL},
 	};
 
 	omp_set_num_threads(2);
