@@ -111,7 +111,6 @@ static void write_stages(const struct profile *profile, const struct options *op
 		struct analysis *analysis = analysis_run(&view);
 		char *path = stage_path(options->output, i, staged.selection.stage);
 
-		analysis_sort(analysis, options->sort);
 		if (analysis->weights.snapshots > 0) {
 			write_analysis(analysis, path, &staged, problem);
 			if (!problem->found)

@@ -16,7 +16,6 @@ bool subject_open(struct subject *subject, const char *path, const struct option
 		return false;
 	}
 	subject->analysis = analysis_run(&subject->view);
-	analysis_sort(subject->analysis, options->sort);
 	return true;
 }
 

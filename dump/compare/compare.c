@@ -71,18 +71,6 @@ json_t *figure_json(double value)
 	return summary_number(round(value * NS_PER_S) / NS_PER_S + 0.0);
 }
 
-double number_at(const json_t *object, const char *key)
-{
-	const json_t *value = json_object_get(object, key);
-
-	return json_is_number(value) ? json_number_value(value) : NAN;
-}
-
-const char *text_at(const json_t *object, const char *key)
-{
-	return json_string_value(json_object_get(object, key)) ?: "";
-}
-
 struct ranked_row {
 	double size;
 	json_t *row;

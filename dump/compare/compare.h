@@ -6,6 +6,7 @@
 #define QPROF_DUMP_COMPARE_H
 
 #include "dump/compare/pool.h"
+#include "dump/summary/summary.h"
 #include "dump/text/page.h"
 
 /* In --scaling, the part of the lost speed-up that is no cause of the ledger. */
@@ -32,12 +33,6 @@ bool profiles_visit(const struct options *options, profile_visitor *visit, void 
 
 /* Rounds to nine decimals, which keeps nanoseconds; null for NAN. */
 json_t *figure_json(double value);
-
-/* NAN unless the object has a number there. */
-double number_at(const json_t *object, const char *key);
-
-/* "" unless it has a string there. */
-const char *text_at(const json_t *object, const char *key);
 
 /* Sorts an array of objects by the size of a number, largest first, and returns it. */
 json_t *rank_rows(json_t *rows, const char *key);

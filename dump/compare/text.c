@@ -4,11 +4,6 @@
 /* A finding of one profile in many has almost no mean gain. */
 #define SMALLEST_MEAN_SPEEDUP 1.01
 
-struct word say_seconds(const json_t *object, const char *key)
-{
-	return say_time(number_at(object, key) * NS_PER_S);
-}
-
 void print_pooled_findings(const struct page *page, const json_t *report, const char *title,
 			   size_t profiles)
 {

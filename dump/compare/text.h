@@ -9,9 +9,6 @@
 
 comparison_printer diff_print, scaling_print, merge_print;
 
-/* Of a key whose value is in seconds. */
-struct word say_seconds(const json_t *object, const char *key);
-
 /* Parts that several reports have. */
 void print_pooled_findings(const struct page *page, const json_t *report, const char *title,
 			   size_t profiles);

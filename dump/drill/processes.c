@@ -1,29 +1,14 @@
 #include "dump/drill/processes.h"
 
-#include "dump/drill/sorting.h"
-
 #include <stdlib.h>
 
-static struct sort_values read_process(const void *item, const void *context)
+process_table processes_tabulate(const struct analysis *analysis)
 {
-	const struct process_row *row = item;
-	const double *state_ns = row->state_ns;
-
-	(void)context;
-	return (struct sort_values){row->process->name,
-				    {[SORT_BUSY] = state_ns[STATE_BUSY],
-				     [SORT_WAIT] = state_ns[STATE_SPINNING] +
-						   state_ns[STATE_READY] +
-						   state_ns[STATE_BLOCKED]}};
-}
-
-process_table processes_tabulate(const struct inquiry *inquiry)
-{
-	const struct profile *profile = inquiry->analysis->profile;
+	const struct profile *profile = analysis->profile;
 	struct process_row *rows = xcalloc(profile->processes.count, sizeof(*rows));
 	process_table table = {0};
 
-	FOR_EACH (thread, &inquiry->analysis->threads) {
+	FOR_EACH (thread, &analysis->threads) {
 		int32_t process = profile->threads.items[thread->thread].process;
 
 		if (process < 0)
@@ -37,7 +22,6 @@ process_table processes_tabulate(const struct inquiry *inquiry)
 		if (rows[i].process)
 			VECTOR_PUSH(&table, rows[i]);
 	free(rows);
-	SORT_ROWS(&table, SORT_BUSY, read_process, NULL);
-	SORT_ROWS(&table, inquiry->options->sort, read_process, NULL);
+	RANK_BY(&table, state_ns[STATE_BUSY]);
 	return table;
 }

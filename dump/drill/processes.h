@@ -2,7 +2,7 @@
 #ifndef QPROF_DUMP_PROCESSES_H
 #define QPROF_DUMP_PROCESSES_H
 
-#include "dump/drill/inquiry.h"
+#include "dump/analysis/analysis.h"
 
 struct process_row {
 	const struct process *process;
@@ -12,7 +12,7 @@ struct process_row {
 
 typedef VECTOR(struct process_row) process_table;
 
-/* The processes of the selected threads: by busy time, unless --sort says otherwise. */
-process_table processes_tabulate(const struct inquiry *inquiry);
+/* The processes of the selected threads, by busy time. */
+process_table processes_tabulate(const struct analysis *analysis);
 
 #endif

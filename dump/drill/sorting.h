@@ -33,11 +33,4 @@ typedef struct sort_values sort_reader(const void *row, const void *context);
 void sort_rows(void *rows, size_t count, size_t size, enum sort_key key, sort_reader *read,
 	       const void *context);
 
-/* Sorts the functions, objects, threads and groups. */
-void analysis_sort(struct analysis *analysis, enum sort_key key);
-
-/* The values of a row that has self and total times. */
-struct sort_values times_sort_values(const char *name, const struct times *self,
-				     const struct times *total);
-
 #endif

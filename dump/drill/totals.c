@@ -42,15 +42,7 @@ static void add_totals(struct module_sum *sums, const struct weights *weights)
 	free(stack.frames.items);
 }
 
-static struct sort_values read_module(const void *row, const void *profile)
-{
-	const struct module_row *module = row;
-
-	return times_sort_values(module_name(profile, module->module), &module->self,
-				 &module->total);
-}
-
-module_table modules_tabulate(const struct analysis *analysis, enum sort_key sort)
+module_table modules_tabulate(const struct analysis *analysis)
 {
 	const struct profile *profile = analysis->profile;
 	struct module_sum *sums = xcalloc(profile->modules.count + 1, sizeof(*sums));
@@ -67,7 +59,6 @@ module_table modules_tabulate(const struct analysis *analysis, enum sort_key sor
 	free(sums);
 	RANK_BY(&table, total.normalized_ns);
 	RANK_BY(&table, self.normalized_ns);
-	SORT_ROWS(&table, sort, read_module, profile);
 	return table;
 }
 

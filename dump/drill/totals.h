@@ -2,7 +2,7 @@
 #ifndef QPROF_DUMP_TOTALS_H
 #define QPROF_DUMP_TOTALS_H
 
-#include "dump/drill/sorting.h"
+#include "dump/analysis/analysis.h"
 
 struct module_row {
 	int32_t module; /* or none */
@@ -11,8 +11,8 @@ struct module_row {
 
 typedef VECTOR(struct module_row) module_table;
 
-/* By self normalized time, unless `sort` says otherwise. */
-module_table modules_tabulate(const struct analysis *analysis, enum sort_key sort);
+/* By self normalized time. */
+module_table modules_tabulate(const struct analysis *analysis);
 
 /* Its path, or "[unknown]". */
 const char *module_name(const struct profile *profile, int32_t module);

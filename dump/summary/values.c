@@ -1,6 +1,8 @@
 #include "dump/summary/summary.h"
 
 #include <math.h>
+#include <stdlib.h>
+#include <string.h>
 
 json_t *summary_number(double number)
 {
@@ -52,6 +54,12 @@ void put_location(json_t *object, const struct profile *profile, int32_t locatio
 	put_source(object, profile, place ? place->file : PROFILE_NONE, place ? place->line : 0);
 }
 
+void put_labelled_location(json_t *object, const struct profile *profile, int32_t location)
+{
+	put_location(object, profile, location);
+	put_text(object, "label", say_location(profile, location).text);
+}
+
 json_t *summary_location(const struct profile *profile, int32_t location)
 {
 	if (location < 0)
@@ -68,4 +76,39 @@ json_t *add_entry(json_t *array)
 
 	json_array_append_new(array, entry);
 	return entry;
+}
+
+json_t *summary_texts(const string_list *texts)
+{
+	json_t *array = json_array();
+
+	FOR_EACH (text, texts)
+		json_array_append_new(array, json_string(*text));
+	return array;
+}
+
+json_t *value_at(const json_t *object, const char *path)
+{
+	size_t length = strcspn(path, ".");
+	json_t *value = json_is_array(object) ? json_array_get(object, strtoul(path, NULL, 10))
+					      : json_object_getn(object, path, length);
+
+	return value && path[length] ? value_at(value, path + length + 1) : value;
+}
+
+double number_at(const json_t *object, const char *path)
+{
+	const json_t *value = value_at(object, path);
+
+	return json_is_number(value) ? json_number_value(value) : NAN;
+}
+
+const char *text_at(const json_t *object, const char *path)
+{
+	return json_string_value(value_at(object, path)) ?: "";
+}
+
+struct word say_seconds(const json_t *object, const char *path)
+{
+	return say_time(round(number_at(object, path) * NS_PER_S));
 }

@@ -1,86 +1,54 @@
 /* The answers to --what-if and --cores. */
 #include "dump/text/text.h"
 
-#include <math.h>
-#include <stdlib.h>
-
 #define PROJECTED_FINDINGS_SHOWN 3
 
-struct phrase say_range(struct gain gain)
+void print_what_if(const struct report *report)
 {
-	return say("%s to %s", say_speedup(gain.low).text, say_speedup(gain.high).text);
+	page_heading(report->page, text_at(report->summary, "what_if.title"), NULL);
+	page_paragraph(report->page, STYLE_PLAIN, "  ", text_at(report->summary, "what_if.text"));
 }
 
-void print_what_if(const struct page *page, const struct analysis *analysis,
-		   const string_list *changes, struct gain gain)
+static void print_projection(const struct page *page, const json_t *projection)
 {
-	double wall_ns = analysis->weights.wall_ns;
-	struct phrase title = say("What if");
-	struct phrase change = say("no faster");
+	const json_t *findings = value_at(projection, "findings");
 
-	FOR_EACH (text, changes)
-		title = say("%s %s", title.text, *text);
-	if (gain.speedup >= 1.005)
-		change =
-			say("%s faster (%s)", say_speedup(gain.speedup).text, say_range(gain).text);
-	else if (gain.speedup <= 0.995)
-		change = say("%s slower", say_speedup(1 / gain.speedup).text);
-	page_heading(page, title.text, NULL);
-	page_paragraph(page, STYLE_PLAIN, "  ",
-		       say("The run would take about %s instead of %s: %s.",
-			   say_time(wall_ns / gain.speedup).text, say_time(wall_ns).text,
-			   change.text)
-			       .text);
-}
-
-static void print_projection(const struct page *page, const struct projection *projection)
-{
-	struct gain gain = projection->gain;
-	struct phrase note = say("about as fast as this run");
-
-	if (fabs(gain.speedup - 1) >= SLIGHT)
-		note = say("about %s as fast as this run (%s)", say_speedup(gain.speedup).text,
-			   say_range(gain).text);
-	page_heading(page, say("On %s", say_amount(projection->cpus, "CPU").text).text, note.text);
-	if (projection->findings.count == 0)
+	page_heading(page, say("On %s", say_amount(number_at(projection, "cpus"), "CPU").text).text,
+		     text_at(projection, "text"));
+	if (json_array_size(findings) == 0)
 		page_paragraph(page, STYLE_PLAIN, "  ",
 			       "Nothing that was seen would limit it there.");
-	for (size_t i = 0;
-	     i < page_rows(page, projection->findings.count, PROJECTED_FINDINGS_SHOWN); i++) {
-		const struct finding *finding = &projection->findings.items[i];
+	for (size_t i = 0; i < page_rows(page, json_array_size(findings), PROJECTED_FINDINGS_SHOWN);
+	     i++) {
+		const json_t *finding = json_array_get(findings, i);
 
 		page_paragraph(page, STYLE_PLAIN, say("  %zu. ", i + 1).text,
-			       say("%s: another %s if fixed (%s)", finding->title,
-				   say_speedup(finding->gain.speedup).text,
-				   say_range(finding->gain).text)
+			       say("%s: another %s if fixed (%s)", text_at(finding, "title"),
+				   say_speedup(number_at(finding, "predicted_speedup")).text,
+				   text_at(finding, "range"))
 				       .text);
-		page_paragraph(page, STYLE_FAINT, "     Try: ", finding->hint);
+		page_paragraph(page, STYLE_FAINT, "     Try: ", text_at(finding, "hint"));
 	}
 }
 
-void print_projections(const struct page *page, const struct analysis *analysis,
-		       const index_list *cores)
+void print_projections(const struct report *report)
 {
-	char *assumptions = projection_assumptions(&analysis->run);
+	size_t index;
+	json_t *projection;
 
-	FOR_EACH (cpus, cores) {
-		struct projection projection = projection_make(analysis, *cpus);
-
-		print_projection(page, &projection);
-		findings_free(&projection.findings);
-	}
-	fputc('\n', page->out);
-	page_paragraph(page, STYLE_FAINT, "", assumptions);
-	free(assumptions);
+	json_array_foreach (value_at(report->summary, "projection"), index, projection)
+		print_projection(report->page, projection);
+	fputc('\n', report->page->out);
+	page_paragraph(report->page, STYLE_FAINT, "",
+		       text_at(report->summary, "projection_assumptions"));
 }
 
-void print_outlook(const struct page *page, const struct analysis *analysis)
+void print_outlook(const struct report *report)
 {
-	char *outlook = projection_outlook(analysis);
+	const char *outlook = text_at(report->summary, "outlook");
 
-	if (outlook) {
-		fputc('\n', page->out);
-		page_paragraph(page, STYLE_PLAIN, "", say("%s (--cores)", outlook).text);
-	}
-	free(outlook);
+	if (!*outlook)
+		return;
+	fputc('\n', report->page->out);
+	page_paragraph(report->page, STYLE_PLAIN, "", say("%s (--cores)", outlook).text);
 }

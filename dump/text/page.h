@@ -45,7 +45,7 @@ struct phrase say_within(const char *name, int width);
 /* Cuts the end off text that is wider than this. */
 struct phrase say_start(const char *text, int width);
 
-#define TABLE_MAX_COLUMNS 12
+#define TABLE_MAX_COLUMNS 16
 
 enum column_kind {
 	COLUMN_FIGURE,   /* aligned right */

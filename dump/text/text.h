@@ -2,43 +2,54 @@
 #ifndef QPROF_DUMP_TEXT_H
 #define QPROF_DUMP_TEXT_H
 
-#include "dump/drill/inquiry.h"
-#include "dump/formats.h"
+#include "dump/summary/summary.h"
 #include "dump/text/page.h"
 
 format_writer text_write;
 
-typedef void section_printer(const struct page *page, const struct analysis *analysis);
+/* A summary on its way to a page. */
+struct report {
+	const struct page *page;
+	const struct inquiry *inquiry;
+	json_t *summary; /* gets its tables as they are printed */
+};
 
-/* Parts of the first screen. */
-section_printer print_title, print_deadlocks, print_findings, print_ledger, print_warnings;
-section_printer print_outlook;
-section_printer print_top_functions, print_top_objects, print_top_regions, print_top_stages;
+/* With its heading. */
+void print_table(const struct report *report, const struct summary_table *table,
+		 enum medium medium);
 
-/* Sections that an option asks for. */
-section_printer print_functions, print_graph, print_objects, print_threads, print_regions;
-section_printer print_kernel_waits, print_parallelism, print_trust;
+/* The rows that deserve a line there. The caller releases the array. */
+json_t *notable_rows(const struct report *report, const struct summary_table *table,
+		     enum medium medium);
 
-/* Sections that depend on further options. */
+struct excerpt {
+	const struct summary_column *columns;
+	const json_t *rows;
+	const json_t *holder; /* the summary, or the row that has this list */
+	enum medium medium;
+	size_t shown, total; /* if the total is more, a line says so */
+	int indent;
+};
+
+void print_rows(const struct page *page, const struct excerpt *listing);
+
+typedef void report_printer(const struct report *report);
+
+report_printer print_title, print_deadlocks, print_findings, print_outlook, print_ledger;
+report_printer print_what_if, print_projections, print_objects, print_parallelism;
+report_printer print_triggers, print_trust, print_warnings;
+
+/* Trees, listings and strips are no tables, and are drawn from what the summary's are made of. */
 typedef void inquiry_printer(const struct page *page, const struct inquiry *inquiry);
 
 inquiry_printer print_top_down, print_bottom_up, print_containment, print_annotations;
-inquiry_printer print_modules, print_priorities, print_stages, print_cpus, print_events;
-inquiry_printer print_processes;
-
-void print_what_if(const struct page *page, const struct analysis *analysis,
-		   const string_list *changes, struct gain gain);
-void print_projections(const struct page *page, const struct analysis *analysis,
-		       const index_list *cores);
-
-/* "1.4× to 1.8×". */
-struct phrase say_range(struct gain gain);
+inquiry_printer print_graph, print_cpus, print_events;
 
 /* "shares of 1.25 s of wall time" or "shares of 12,345 page_faults (estimated)". */
 struct phrase say_weighing(const struct inquiry *inquiry, double whole);
 
-/* "1.50/2.00": effective against nominal; "-" if there was no such time. */
-struct phrase say_parallelism(const struct parallelism *parallelism);
+/* "1.50/2.00": a row's effective against its nominal; "-" if there was no such time. */
+struct phrase say_parallelism(const json_t *row);
 
 /* Like say_time(), but "-" for nothing, so that a column of nothing is left out. */
 struct word say_any_time(double ns);
