@@ -80,7 +80,7 @@ FAULTS = {
     "skewed_clients": Fault("skewed_clients.c", "imbalance", "-", "render_page", tolerance=POINTS),
     "starved_writer": Fault("starved_writer.c", "contention", "scene_lock", "move_object",
                             tolerance=POINTS),
-    "nested_teams": Fault("nested_teams.c", "oversubscription", "-", "sharpen_image",
+    "nested_teams": Fault("nested_teams.c", "oversubscription", "-", "sharpen_image*",
                           tolerance=POINTS),
     "awaited_tasks": Fault("awaited_tasks.cpp", "serial", "-", "verify_all", tolerance=POINTS),
     "row_lock": Fault("row_lock.c", "contention", "-", "lock_row", tolerance=POINTS),

@@ -84,7 +84,7 @@ SETTINGS = {
     pigz_threads: Expected("serial"),
     pbzip2_threads: Expected("serial"),
     xz_block: Expected("serial"),
-    zstd_block: Expected("serial"),
+    zstd_block: Expected("imbalance"),
     sort_parallel: Expected("serial"),
     make_jobs: Expected("serial", title="make *"),
     xargs_jobs: Expected("serial", title="xargs *"),

@@ -12,12 +12,13 @@ struct conduct {
 	double fed_ns; /* waiting for work from another crew or from outside */
 	double awaited_ns;
 	double active_ns, contested_ns, single_ns, stopped_ns; /* of those, how many work: 1, 0 */
-	int64_t worked_until_ns;
+	int64_t worked_until_ns, locked_out_until_ns;
+	int resumptions; /* of work, after a wait for a lock */
 	bool has_first_thread;
 
 	/* In the snapshot at hand. */
 	size_t snapshot, awaited_in;
-	int present, working, queued;
+	int present, working, running, queued, locked_out;
 };
 
 struct casting {
@@ -170,7 +171,8 @@ static struct conduct *conduct_now(struct casting *casting, const struct cursor 
 
 	if (conduct->snapshot != cursor->next_snapshot) {
 		conduct->snapshot = cursor->next_snapshot;
-		conduct->present = conduct->working = conduct->queued = 0;
+		conduct->present = conduct->working = conduct->running = 0;
+		conduct->queued = conduct->locked_out = 0;
 		VECTOR_PUSH(&casting->present, crew);
 	}
 	return conduct;
@@ -188,6 +190,7 @@ static void observe(struct casting *casting, const struct cursor *cursor,
 	conduct->has_first_thread |= sample->thread == 0;
 	if (activity->reason == REASON_NONE) {
 		conduct->working++;
+		conduct->running += activity->state != STATE_READY;
 		return;
 	}
 	int32_t awaited = awaited_crew(casting->crews, cursor, sample);
@@ -195,6 +198,7 @@ static void observe(struct casting *casting, const struct cursor *cursor,
 		      object_family(survey->profile, activity->object) == FAMILY_LOCK;
 	bool idle = activity_is_idle(survey->profile, activity);
 
+	conduct->locked_out += locked;
 	conduct->slept_ns += activity->reason == REASON_SLEEP || sample->awaited == AWAITED_TIMEOUT
 				     ? cursor->duration_ns
 				     : 0;
@@ -225,14 +229,20 @@ static void close_snapshot(struct casting *casting, const struct cursor *cursor)
 
 		casting->roles.of_crew[*crew].working_ns += duration_ns * conduct->working;
 		conduct->seen_ns += duration_ns * conduct->present;
-		if (conduct->working > 0)
+		if (conduct->working > 0) {
+			conduct->resumptions +=
+				conduct->locked_out_until_ns > conduct->worked_until_ns;
 			conduct->worked_until_ns = cursor->end_ns;
+		} else if (conduct->locked_out > 0) {
+			conduct->locked_out_until_ns = cursor->end_ns;
+		}
 		if (conduct->present < 2 || conduct->working + conduct->queued == 0)
 			continue;
 		conduct->active_ns += duration_ns;
 		conduct->queued_ns += duration_ns * conduct->queued;
 		conduct->contested_ns += duration_ns * (conduct->queued > 0);
-		conduct->single_ns += duration_ns * (conduct->queued > 0 && conduct->working == 1);
+		conduct->single_ns += duration_ns * (conduct->queued > 0 && conduct->working > 0 &&
+						     conduct->running <= 1);
 		conduct->stopped_ns += duration_ns * (conduct->queued == conduct->present);
 	}
 	casting->present.count = 0;
@@ -282,7 +292,11 @@ static moment_list find_finishes(const struct casting *casting, double soon_ns)
 		const struct conduct *conduct = &casting->conducts[i];
 		const struct crew *crew = &casting->crews->list.items[i];
 		double end_ns = (double)end_of(casting, crew, true);
-		double worked_until_ns = (double)conduct->worked_until_ns;
+		/* Work that has followed each wait for a lock follows the last one too, unseen. */
+		double worked_until_ns = fmax((double)conduct->worked_until_ns,
+					      conduct->resumptions >= FEWEST_SNAPSHOTS
+						      ? (double)conduct->locked_out_until_ns
+						      : 0);
 
 		if (!casting->roles.of_crew[i].is_major ||
 		    conduct->slept_ns > MAJORITY * conduct->seen_ns ||

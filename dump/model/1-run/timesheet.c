@@ -9,11 +9,12 @@
 
 /* A place in a crew, which a thread keeps while it is there and then leaves to the next. */
 struct slot {
-	size_t snapshot; /* the last in which it was taken */
-	double time_ns;
+	size_t snapshot;  /* the last in which it was taken */
+	double needed_ns; /* for which this many were taken at once, whichever they were */
 };
 
 struct roster {
+	size_t snapshot, taken; /* in the last that had any */
 	VECTOR(struct slot) slots;
 	bool has_saturated_member;
 };
@@ -58,7 +59,9 @@ static void take_slot(struct timesheet *sheet, struct worker *worker, int32_t cr
 	if ((size_t)slot == roster->slots.count)
 		VECTOR_PUSH(&roster->slots, {0});
 	roster->slots.items[slot].snapshot = worker->snapshot = cursor->next_snapshot;
-	roster->slots.items[slot].time_ns += cursor->duration_ns;
+	roster->taken *= roster->snapshot == cursor->next_snapshot;
+	roster->snapshot = cursor->next_snapshot;
+	roster->slots.items[roster->taken++].needed_ns += cursor->duration_ns;
 	worker->crew = crew;
 	worker->slot = slot;
 }
@@ -337,7 +340,7 @@ static double count_slots(const struct roster *roster)
 	double width = 0;
 
 	FOR_EACH (slot, &roster->slots)
-		width += slot->time_ns >= SLIGHT * roster->slots.items[0].time_ns;
+		width += slot->needed_ns >= SLIGHT * roster->slots.items[0].needed_ns;
 	return fmax(1, width);
 }
 

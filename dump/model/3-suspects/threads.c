@@ -17,6 +17,7 @@ struct outline {
 
 struct part {
 	double work_ns, starved_ns;
+	int64_t last_ns;
 	bool leads, limits;
 };
 
@@ -27,6 +28,7 @@ struct search {
 	struct intern parts; /* of a crew in an outline */
 	struct tenure {
 		double alone_ns, feeding_ns; /* as the lead */
+		int64_t works_until_ns;
 		int32_t launcher, creator;
 		index_list serial; /* entries */
 	} * tenures;
@@ -47,9 +49,7 @@ static void measure_parts(struct search *search)
 		struct part *part = part_of(search, entry->key.phase, entry->key.crew);
 
 		part->leads |= entry_gang(run, entry) == run->phases.items[entry->key.phase].lead;
-		if (entry->key.stance == STANCE_LOCKED_OUT && !part->leads &&
-		    run->roles.of_crew[entry->key.crew].is_major)
-			search->outlines[entry->key.phase / 2].locks_out_work = true;
+		part->last_ns = entry->last_ns > part->last_ns ? entry->last_ns : part->last_ns;
 		part->work_ns += entry_is_work(run, entry) ? entry->seen_ns : 0;
 		part->starved_ns += entry->key.stance == STANCE_STARVED ? entry->seen_ns : 0;
 	}
@@ -69,7 +69,11 @@ static void measure_parts(struct search *search)
 		struct part *part = intern_value(&search->parts, id);
 		struct outline *outline = &search->outlines[key[0]];
 		double each_ns = part->work_ns / run->staffs[key[1]].width;
+		struct tenure *tenure = &search->tenures[key[1]];
 
+		if (part->work_ns > SLIGHT * run->survey.wall_ns &&
+		    part->last_ns > tenure->works_until_ns)
+			tenure->works_until_ns = part->last_ns;
 		part->limits =
 			each_ns >= NEARLY_ALL * outline->wall_ns && !crew_follows(run, key[1]);
 		outline->limits += part->limits;
@@ -137,6 +141,10 @@ static void measure_tenures(struct search *search)
 		if (entry_is_work(run, entry) &&
 		    part_of(search, entry->key.phase, entry->key.crew)->leads)
 			*(feeds ? &tenure->feeding_ns : &tenure->alone_ns) += entry->seen_ns;
+		if (entry->key.stance == STANCE_LOCKED_OUT &&
+		    tenure->works_until_ns >= entry->last_ns &&
+		    !part_of(search, entry->key.phase, entry->key.crew)->leads)
+			search->outlines[entry->key.phase / 2].locks_out_work = true;
 		if (run->staffs[entry->key.crew].succeeds && tenure->creator < 0)
 			tenure->creator = find_creator(run, entry);
 	}

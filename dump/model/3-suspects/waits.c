@@ -150,7 +150,7 @@ static bool comes_of_oversubscription(const struct model_run *run, const struct 
 	if (entry->key.stance == STANCE_WORKING)
 		return activity_forks_team(run->profile, activity);
 	return entry->key.cause == CAUSE_OVERSUBSCRIPTION || entry->key.stance == STANCE_WAKING ||
-	       (activity->state == STATE_SPINNING && !is_engaged(entry->key.stance));
+	       (activity->state == STATE_SPINNING && entry->key.stance != STANCE_DELAYED);
 }
 
 static void suspect_entry(struct inquest *inquest, const struct entry *entry)
@@ -206,14 +206,14 @@ static void suspect_imbalance(struct inquest *inquest)
 			continue;
 		const struct entry *root = &run->entries.items[loss->key.root];
 		int32_t object = loss->key.subject;
+		bool at_barrier =
+			object >= 0 && object_family(run->profile, object) == FAMILY_BARRIER;
 
-		if (crew_follows(run, root->key.crew) ||
-		    (load_limited &&
-		     (object < 0 || object_family(run->profile, object) != FAMILY_BARRIER)))
+		if (crew_follows(run, root->key.crew) || (load_limited && !at_barrier))
 			continue;
-		struct suspect *suspect =
-			suspect_for(inquest, CAUSE_IMBALANCE, REMEDY_USUAL, object,
-				    object < 0 ? root->key.crew : PROFILE_NONE);
+		struct suspect *suspect = suspect_for(inquest, CAUSE_IMBALANCE, REMEDY_USUAL,
+						      at_barrier ? object : PROFILE_NONE,
+						      at_barrier ? PROFILE_NONE : root->key.crew);
 
 		VECTOR_PUSH(&suspect->edits, {EDIT_EVEN, entry_gang(run, root),
 					      share_of(loss->wait_ns, slack_ns[loss->key.phase])});

@@ -106,7 +106,7 @@ static void add_entry(struct scenario *scenario, size_t index)
 		return;
 	}
 	if (station >= 0) {
-		demand->wait_cpu_ns[station] += entry->cpu_ns;
+		demand->wait_cpu_ns[station] += entry->cpu_ns * scenario->entries[index].factor;
 		return;
 	}
 	gang->cpu_ns += entry->cpu_ns * factor;

@@ -94,9 +94,9 @@ char *projection_outlook(const struct analysis *analysis)
 	double horizon = fmax(HORIZON_CPUS, 4 * run->cpus);
 	double useful = fmax(1, run->busy_ns / predict(run, horizon, NULL));
 
-	if (useful > SIZEABLE * horizon)
+	if (useful > horizon / 4)
 		return xasprintf("Nothing that was seen limits it below about %.0f CPUs.",
-				 SIZEABLE * horizon);
+				 horizon / 4);
 	finding_list findings = findings_make(analysis, fmax(run->cpus, 2 * ceil(useful)));
 	char *outlook = NULL;
 
