@@ -133,11 +133,12 @@ static double idleness(const struct samplers *samplers)
 {
 	const struct recording *recording = samplers->recording;
 	double idle_cpus = (double)recording->facts.allowed_cpus.count - recording->cpus_in_use;
+	/* Rare snapshots find cold caches and are dear, so a sharp limit would keep them rare. */
+	double brevity = fmin(1, pow(BRIEF_SNAPSHOT_NS / snapshot_cost_ns(samplers), 2));
 
-	if (recording->quota.quota_ns || !recording->window.closed_count ||
-	    snapshot_cost_ns(samplers) > BRIEF_SNAPSHOT_NS)
+	if (recording->quota.quota_ns || !recording->window.closed_count)
 		return 0;
-	return fmin(1, fmax(0, (idle_cpus - LEAST_IDLE_CPUS) / (1 - LEAST_IDLE_CPUS)));
+	return brevity * fmin(1, fmax(0, (idle_cpus - LEAST_IDLE_CPUS) / (1 - LEAST_IDLE_CPUS)));
 }
 
 static double budget(const struct sampler *sampler)
