@@ -84,6 +84,14 @@ struct held_object *held_find(const volatile void *object)
 	return NULL;
 }
 
+void held_take_back(const volatile void *object)
+{
+	struct held_object *entry = held_find(object);
+
+	if (entry)
+		remove_entry(entry);
+}
+
 void held_forget(const volatile void *object)
 {
 	for (struct held_object *entry; (entry = held_find(object));)

@@ -38,6 +38,9 @@ struct held_object *held_find(const volatile void *object);
 bool held_remove(const volatile void *object);
 void held_release_for_another(const volatile void *object);
 
+/* Undoes held_push() for a lock that was not taken after all. Works on `detached`. */
+void held_take_back(const volatile void *object);
+
 /* The object starts a new life, as it does in a forked child or after a jump out of a call. */
 void held_forget(const volatile void *object);
 

@@ -5,7 +5,7 @@
 
 /* A thread that times one hold in this long spends well under 1% on it. */
 #define SPACING_NS (50 * NS_PER_US)
-#define MAX_SKIPPED 1024
+#define MAX_SKIPPED 4096
 /* A site's first holds are all timed, and N stays under this part of its count. */
 #define FEWEST_TIMED 32
 /* A timed hold that was preempted would be multiplied by N. It adds this part of the run at most.

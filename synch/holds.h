@@ -26,6 +26,13 @@ ALWAYS_INLINE bool hold_is_due(struct counter_row *row)
 	return unlikely((int64_t)row->total < 0);
 }
 
+/* Undoes hold_is_due(). */
+ALWAYS_INLINE void hold_uncount(struct counter_row *row)
+{
+	row->count--;
+	row->total += 1 << COUNTDOWN_SHIFT;
+}
+
 /* These three are for the object that was taken last. */
 void hold_start(const volatile void *object, struct counter_row *row);
 

@@ -57,6 +57,7 @@ static bool give_slot(struct thread *thread)
 		return false;
 	thread->slot = slot;
 	thread->held_limit = slot->held + MAX_HELD;
+	thread->early_held_limit = thread->held_limit;
 	thread->base = (struct shadow_frame *)((char *)slot + slot_bytes);
 	thread->limit = thread->base + FIRST_STACK_FRAMES - 2;
 	thread->base->sp = UINT64_MAX;

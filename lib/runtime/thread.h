@@ -80,8 +80,9 @@ struct thread {
 		*limit; /* the last frame, but for one that is kept for FUNCTION_OVERFLOW */
 	struct shadow_frame *base; /* frame 0, which is never popped */
 	struct slot *slot;
-	struct held_object *held_limit;    /* the end of the slot's array */
-	const struct open_table *counters; /* the current table; a change of stage resets it */
+	const struct open_table *counters;    /* the current table; a change of stage resets it */
+	struct held_object *held_limit;       /* the end of the slot's array */
+	struct held_object *early_held_limit; /* that or NULL: see pthread_mutex_lock() */
 	uint32_t tid;
 
 	uint32_t index;

@@ -92,6 +92,7 @@ int condition_wait(pthread_cond_t *condition, pthread_mutex_t *mutex, condition_
 	held_release(mutex);
 	note_leave(mutex);
 	note_listen(mutex);
+	mutex_expect_sleepers(mutex);
 	cleanup_push(&relock.cleanup, abandon_relock, &relock);
 	STORE(self->slot->relock, (uint64_t)mutex);
 	STORE(self->slot->relock_class, lock_class);

@@ -24,6 +24,8 @@ DECLARE_REAL(pthread_mutex_unlock);
 /* The fast paths are for kinds below this: all private types, or none. */
 static unsigned fast_kinds;
 
+bool awaited_mutexes[AWAITED_PLACES];
+
 /* For the fast paths: the functions were found before any thread had a slot. */
 #define RESOLVED(name) ((__typeof__(name) *)real_##name.address)
 
@@ -48,6 +50,16 @@ static int try_first(void *mutex)
 	return REAL(pthread_mutex_trylock)(mutex);
 }
 
+static int try_before_waiting(void *mutex)
+{
+	int result = try_first(mutex);
+
+	/* Those who wait in other processes leave no word here. */
+	if (result == EBUSY || mutex_kind(mutex) & MUTEX_SHARED)
+		mutex_expect_sleepers(mutex);
+	return result;
+}
+
 static bool seems_taken(const void *mutex)
 {
 	return mutex_is_taken(mutex) && mutex_owner(mutex) != (pid_t)local.thread->tid;
@@ -63,18 +75,23 @@ NOINLINE int mutex_lock(pthread_mutex_t *mutex, lock_function *call,
 
 	uint32_t object_class = mutex_class(self, mutex, caller);
 
-	if (libc_has(LIBC_KNOWN_LAYOUT) && mutex_kind(mutex) & UNTRIED_KINDS)
+	if (libc_has(LIBC_KNOWN_LAYOUT) && mutex_kind(mutex) & UNTRIED_KINDS) {
+		mutex_expect_sleepers(mutex);
 		return lock_untried(self, mutex, object_class, seems_taken(mutex), call, deadline,
 				    caller);
-	return lock_take(self, mutex, object_class,
-			 (struct lock_calls){call, try_first, seems_taken, FACTS_FOR_TRYING},
-			 deadline, caller);
+	}
+	return lock_take(
+		self, mutex, object_class,
+		(struct lock_calls){call, try_before_waiting, seems_taken, FACTS_FOR_TRYING},
+		deadline, caller);
 }
 
 void mutex_tried(pthread_mutex_t *mutex, const struct caller *caller)
 {
 	struct thread *self = thread_self();
 
+	if (mutex_kind(mutex) & MUTEX_SHARED)
+		mutex_expect_sleepers(mutex);
 	if (self && !wait_is_internal(caller))
 		held_acquire(self, mutex, mutex_class(self, mutex, caller), caller->pc);
 }
@@ -164,17 +181,25 @@ static NOINLINE int start_timing(pthread_mutex_t *mutex, struct counter_row *row
 	return 0;
 }
 
-static NOINLINE int lock_and_start_timing(pthread_mutex_t *mutex, struct counter_row *row)
+/* The tag of the mutex's ROW_ACQUIRE if its class is quickly found; else one that no row has. */
+ALWAYS_INLINE uint64_t peek_tag(const pthread_mutex_t *mutex)
 {
-	int result = RESOLVED(pthread_mutex_lock)(mutex);
+	uint64_t stamp = LOAD(*stamp_place(KIND_MUTEX, mutex));
+	uint64_t object_class = __builtin_expect_with_probability(stamp != 0, 1, 0.3)
+					? stamp ^ stamp_key(mutex)
+					: class_map_peek(KIND_MUTEX, mutex);
 
-	hold_start(mutex, row);
-	return result;
+	/* Or gcc works out the tag and its hash in each branch. */
+	__asm__("" : "+r"(object_class));
+	return ROW_TAG(ROW_ACQUIRE, 0) ^ object_class;
 }
 
-static NOINLINE FAST_PATH int lock_among_threads(pthread_mutex_t *mutex, struct counter_row *row)
+/* For a thread that has met contention, a hold that is to be timed, or a displaced row. */
+static NOINLINE int try_then_show(pthread_mutex_t *mutex, uint64_t tag)
 {
-	if (unlikely(RESOLVED(pthread_mutex_trylock)(mutex) != 0))
+	struct counter_row *row = counters_find(local.thread, CALL_SITE, tag);
+
+	if (unlikely(!row) || unlikely(RESOLVED(pthread_mutex_trylock)(mutex) != 0))
 		return lock_slowly(mutex);
 
 	struct thread *self = local.thread;
@@ -183,39 +208,63 @@ static NOINLINE FAST_PATH int lock_among_threads(pthread_mutex_t *mutex, struct 
 	/* A fork in a signal handler may have left it `detached`, whose limit is NULL. */
 	if (unlikely(entry >= self->held_limit))
 		return record_slowly(mutex);
-	held_push(self, entry, mutex, (uint32_t)row->tag, row->key);
-	return hold_is_due(row) ? start_timing(mutex, row) : 0;
+	held_push(self, entry, mutex, (uint32_t)tag, CALL_SITE);
+	if (!hold_is_due(row))
+		return 0;
+	self->early_held_limit = self->held_limit;
+	return start_timing(mutex, row);
 }
 
-/* The mutex's class if that is quickly found; else a number that no counter has. */
-ALWAYS_INLINE uint64_t peek_class(const pthread_mutex_t *mutex)
+static NOINLINE int uncount_then_try(pthread_mutex_t *mutex, struct counter_row *row)
 {
-	uint64_t stamp = LOAD(*stamp_place(KIND_MUTEX, mutex));
-
-	return __builtin_expect_with_probability(stamp != 0, 1, 0.3)
-		       ? stamp ^ stamp_key(mutex)
-		       : class_map_peek(KIND_MUTEX, mutex);
+	hold_uncount(row);
+	return try_then_show(mutex, row->tag);
 }
 
+static NOINLINE int take_back_then_wait(pthread_mutex_t *mutex, struct counter_row *row)
+{
+	hold_uncount(row);
+	held_take_back(mutex);
+	if (local.thread != &detached)
+		local.thread->early_held_limit = NULL;
+	return lock_slowly(mutex);
+}
+
+ALWAYS_INLINE int try_shown(pthread_mutex_t *mutex, struct counter_row *row)
+{
+	/* Volatile: saving registers for them would take twice the instructions. */
+	pthread_mutex_t *volatile kept_mutex = mutex;
+	struct counter_row *volatile kept_row = row;
+	int result = RESOLVED(pthread_mutex_trylock)(mutex);
+
+	return likely(result == 0) ? result : take_back_then_wait(kept_mutex, kept_row);
+}
+
+/*
+ * Shows the mutex as held before it tries it: stores between the atomic instructions of a lock and
+ * its unlock cost twice what they do here. A try that fails has shown too much for a moment, so
+ * the thread then takes the other order until its next timed hold.
+ */
 EXPORT FAST_PATH int pthread_mutex_lock(pthread_mutex_t *mutex)
 {
+	if (unlikely(mutex_kind(mutex) >= fast_kinds))
+		return lock_slowly(mutex);
+
 	struct thread *self = local.thread;
 	uint64_t site = CALL_SITE;
-	uint64_t tag = ROW_TAG(ROW_ACQUIRE, 0) ^ peek_class(mutex);
+	uint64_t tag = peek_tag(mutex);
 	struct counter_row *row = counters_peek(self, site, tag);
 	struct held_object *entry = local.held_end;
 
-	if (unlikely(!row) || unlikely(mutex_kind(mutex) >= fast_kinds))
-		return lock_slowly(mutex);
-	if (!__libc_single_threaded)
-		return lock_among_threads(mutex, row);
-	/* Nobody can take it first, and unlike a try, the lock then needs no atomic instruction. */
-	if (unlikely(!mutex_is_free(mutex)) || unlikely(entry >= self->held_limit))
-		return lock_slowly(mutex);
-	held_push(self, entry, mutex, (uint32_t)tag, site);
+	if (unlikely(!row) || unlikely(entry >= self->early_held_limit))
+		return try_then_show(mutex, tag);
 	if (hold_is_due(row))
-		return lock_and_start_timing(mutex, row);
-	return RESOLVED(pthread_mutex_lock)(mutex);
+		return uncount_then_try(mutex, row);
+	held_push(self, entry, mutex, (uint32_t)tag, site);
+	/* Nobody can take it first, and unlike a try, the lock then needs no atomic instruction. */
+	if (unlikely(__libc_single_threaded) && likely(mutex_is_free(mutex)))
+		return RESOLVED(pthread_mutex_lock)(mutex);
+	return try_shown(mutex, row);
 }
 
 EXPORT int pthread_mutex_trylock(pthread_mutex_t *mutex)
@@ -243,12 +292,19 @@ static NOINLINE int unlock_slowly(pthread_mutex_t *mutex)
 	return mutex_unlock(mutex, REAL(pthread_mutex_unlock));
 }
 
+static NOINLINE int unlock_awaited(pthread_mutex_t *mutex)
+{
+	if (unlikely(mutex_has_sleepers(mutex)) && fast_kinds)
+		return unlock_and_wake(mutex, RESOLVED(pthread_mutex_unlock),
+				       local.held_end->object_class);
+	return RESOLVED(pthread_mutex_unlock)(mutex);
+}
+
 EXPORT FAST_PATH int pthread_mutex_unlock(pthread_mutex_t *mutex)
 {
 	if (!held_pop(mutex))
 		return unlock_slowly(mutex);
-	if (unlikely(mutex_has_sleepers(mutex)) && fast_kinds)
-		return unlock_and_wake(mutex, RESOLVED(pthread_mutex_unlock),
-				       local.held_end->object_class);
+	if (unlikely(LOAD(*awaited_place(mutex))))
+		return unlock_awaited(mutex);
 	return RESOLVED(pthread_mutex_unlock)(mutex);
 }

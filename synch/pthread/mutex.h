@@ -20,5 +20,24 @@ int mutex_unlock(pthread_mutex_t *mutex, int (*unlock)(pthread_mutex_t *mutex));
 /* Records that a try has taken the mutex. */
 void mutex_tried(pthread_mutex_t *mutex, const struct caller *caller);
 
+/*
+ * Whether anybody has waited for a mutex at an address like this one. Only then does an unlock look
+ * for sleepers, since reading the lock's word right after its atomic update stalls.
+ */
+#define AWAITED_PLACES 1024
+extern bool awaited_mutexes[AWAITED_PLACES];
+
+ALWAYS_INLINE bool *awaited_place(const pthread_mutex_t *mutex)
+{
+	return &awaited_mutexes[(uint64_t)mutex / sizeof(uint64_t) % AWAITED_PLACES];
+}
+
+/* Relaxed: it comes long before the sleep, and an unlock that misses it is only not timed. */
+ALWAYS_INLINE void mutex_expect_sleepers(const pthread_mutex_t *mutex)
+{
+	if (!LOAD(*awaited_place(mutex)))
+		STORE(*awaited_place(mutex), true);
+}
+
 #pragma GCC visibility pop
 #endif

@@ -54,6 +54,6 @@ class Holds(harness.Case):
     def test_few_holds_are_all_timed_and_many_rarely(self):
         for run in self.both_ways(SOURCE, "stages"):
             self.assertEqual(holds(run, 0)["tally_lock"][0], 7)
-            self.assertBetween(holds(run, 1)["tally_lock"][0], 1000, 20000)
+            self.assertBetween(holds(run, 1)["tally_lock"][0], 250, 20000)
             self.assertEqual(run.summary.object("tally_lock")["acquisitions"], 2000007)
             self.assertEqual(run.summary.object("tally_lock")["wait_s"], 0)
