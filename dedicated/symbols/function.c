@@ -1,5 +1,6 @@
 /* Names a function from its DWARF entry, its symbol or, failing both, its address. */
 #include "dedicated/symbols/binary_private.h"
+#include "dedicated/symbols/generated_name.h"
 #include "dedicated/symbols/mangling.h"
 #include "dedicated/symbols/plt.h"
 #include "dedicated/symbols/readable_name.h"
@@ -134,14 +135,20 @@ static struct function *function_of_generated(struct binary *binary, uint64_t ad
 {
 	uint64_t start = 0;
 	const char *found = perf_map_find(binary->generated, address, &start);
-	const char *name = found ? found : "[generated code]";
-	struct function *function =
-		function_table_get(&binary->functions, (struct function_key){.name = name});
+	struct generated_name read = generated_name_read(found ? found : "[generated code]");
+	struct function *function = function_table_get(
+		&binary->functions, (struct function_key){.name = read.identity});
 
-	if (!function->plain_name) {
-		function_define(function, xstrdup(name), ROLE_PROGRAM);
-		function->source.address = start;
+	free(read.identity);
+	if (function->plain_name) {
+		free(read.name);
+		free(read.file);
+		return function;
 	}
+	function_define(function, read.name, read.role);
+	function->source.file = function->own_file = read.file;
+	function->source.line = read.line;
+	function->source.address = start;
 	return function;
 }
 

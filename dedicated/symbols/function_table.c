@@ -16,6 +16,7 @@ void function_table_free(struct function_table *table)
 		struct function *function = *(struct function **)intern_value(&table->by_key, id);
 
 		free(function->plain_name);
+		free(function->own_file);
 		free(function->outlined_names[0]);
 		free(function->outlined_names[1]);
 		free(function);

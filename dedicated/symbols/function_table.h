@@ -9,6 +9,7 @@ struct function {
 	struct source_function source; /* first, so that one pointer serves for both */
 	char *plain_name;
 	const char *host_symbol; /* of the function around an OpenMP body, if DWARF tells */
+	char *own_file;          /* source.file, where no debug information holds it */
 	char *outlined_names[2]; /* as a region and as a task: a name once given out stays valid */
 };
 

@@ -27,6 +27,9 @@ struct perf_map {
 	FILE *file;
 	off_t parsed_bytes; /* up to the end of the last whole line */
 	off_t seen_bytes;
+	struct timespec seen_change;
+	char last_line[LONGEST_LINE];
+	off_t last_line_offset;
 	struct intern names;
 	struct intern newest; /* block number to entry, counted from 1 */
 	VECTOR(struct entry) entries;
@@ -93,6 +96,15 @@ static void add_line(struct perf_map *map, char *line)
 	}
 }
 
+/* The JVM writes the whole file anew each time that it is asked for one. */
+static bool was_rewritten(struct perf_map *map)
+{
+	char line[LONGEST_LINE];
+
+	return fseeko(map->file, map->last_line_offset, SEEK_SET) != 0 ||
+	       !fgets(line, sizeof(line), map->file) || strcmp(line, map->last_line) != 0;
+}
+
 static void read_new_lines(struct perf_map *map)
 {
 	struct stat status;
@@ -101,10 +113,16 @@ static void read_new_lines(struct perf_map *map)
 	if (!map->file)
 		open_file(map);
 	if (!map->file || fstat(fileno(map->file), &status) != 0 ||
-	    status.st_size <= map->seen_bytes ||
-	    fseeko(map->file, map->parsed_bytes, SEEK_SET) != 0)
+	    (status.st_size == map->seen_bytes &&
+	     memcmp(&status.st_mtim, &map->seen_change, sizeof(map->seen_change)) == 0))
 		return;
 	map->seen_bytes = status.st_size;
+	map->seen_change = status.st_mtim;
+	fflush(map->file); /* drops what is buffered */
+	if (was_rewritten(map))
+		map->parsed_bytes = 0;
+	if (fseeko(map->file, map->parsed_bytes, SEEK_SET) != 0)
+		return;
 	while (fgets(line, sizeof(line), map->file)) {
 		int last = strchr(line, '\n') ? '\n' : 0;
 
@@ -112,6 +130,8 @@ static void read_new_lines(struct perf_map *map)
 			last = getc(map->file);
 		if (last == EOF)
 			return;
+		memcpy(map->last_line, line, strlen(line) + 1);
+		map->last_line_offset = map->parsed_bytes;
 		map->parsed_bytes = ftello(map->file);
 		add_line(map, line);
 	}

@@ -10,13 +10,14 @@
 #endif
 
 #define WORD_BYTES sizeof(uint64_t)
-#define MOST_GENERATED_FRAMES 1024
+#define MOST_UNDESCRIBED_FRAMES 16384
 /* Reading memory is dear, and pays only for a few large frames. */
 #define MOST_BRIDGED_FRAMES 256
 #define BRIDGE_BYTES 256
 /* Bounds the search for a frame in the copy of the root. */
 #define MOST_SEARCH_STEPS 16384
 #define RECENT_RULES 16
+#define TRAMPOLINE_BYTES 24
 
 struct walk {
 	const struct unwind_request *request;
@@ -25,7 +26,8 @@ struct walk {
 	uint64_t registers[UNWIND_REGISTERS]; /* 0 if unknown */
 	size_t count;                         /* of frames so far */
 	size_t certain; /* how many of them stand if the root is not reached; SIZE_MAX for all */
-	uint64_t checked_fp; /* frame pointers of generated code are known good up to here */
+	uint64_t checked_fp; /* frame pointers of undescribed code are known good up to here */
+	uint64_t root_fp;    /* the one of them that ends the chain, or 0 */
 	bool has_left_copy;
 	size_t copied_count; /* the frames that were found before it did */
 	unsigned reads_left;
@@ -153,32 +155,89 @@ static void recover_fp(struct walk *walk, struct code code, const struct unwind_
 	walk->registers[UNWIND_FP] = fp;
 }
 
+/* Does call-frame information cover the instruction? */
+static bool is_described(struct code code)
+{
+	return code.table && unwind_table_rule(code.table, code.address)->kind != RULE_NONE;
+}
+
+static bool follows_call(struct code code)
+{
+	uint64_t target;
+
+	return code.table && (x86_follows_direct_call(&code.table->file, code.address, &target) ||
+			      x86_follows_indirect_call(&code.table->file, code.address));
+}
+
+/* Can the call before this return address have led into code that is not described? */
+static bool may_call_undescribed(struct code caller)
+{
+	const struct elf_file *file = &caller.table->file;
+	uint64_t target;
+
+	return x86_follows_indirect_call(file, caller.address) ||
+	       (x86_follows_direct_call(file, caller.address, &target) &&
+		(x86_is_stub(file, target) || !is_described((struct code){caller.table, target})));
+}
+
 /*
- * Generated code need not keep a frame pointer. It is believed if the chain climbs the stack to a
- * module's indirect call, which is the only kind that can enter such code.
+ * Code that is not described need not keep a frame pointer. It is believed if the chain climbs the
+ * stack to a call that can enter such code, or to the zero that marks the outermost frame.
  */
 static bool check_fp_chain(struct walk *walk)
 {
 	uint64_t floor = walk->registers[UNWIND_SP];
 	uint64_t fp = walk->registers[UNWIND_FP];
 
-	for (int i = 0; i < MOST_GENERATED_FRAMES && fp >= floor && fp % WORD_BYTES == 0; i++) {
+	for (int i = 0; i < MOST_UNDESCRIBED_FRAMES && fp >= floor && fp % WORD_BYTES == 0; i++) {
 		uint64_t pc = read_word(walk, fp + WORD_BYTES);
 		struct code caller = locate(walk, pc);
 
 		if (!pc)
 			return false;
-		if (caller.table) {
-			walk->checked_fp = fp;
-			return x86_follows_indirect_call(&caller.table->file, caller.address);
-		}
+		walk->checked_fp = fp;
+		if (is_described((struct code){caller.table, caller.address - 1}))
+			return may_call_undescribed(caller);
 		floor = fp + 2 * WORD_BYTES;
 		fp = read_word(walk, fp);
+		if (!fp && caller.table && elf_file_is_code(&caller.table->file, caller.address)) {
+			walk->root_fp = walk->checked_fp;
+			return true;
+		}
 	}
 	return false;
 }
 
-static bool step_generated(struct walk *walk)
+/*
+ * Python puts a few instructions of generated code between two of its interpreter's frames. They
+ * tell their own frame exactly, so none of the three needs a frame pointer.
+ */
+static bool step_trampoline(struct walk *walk)
+{
+	const struct unwind_request *request = walk->request;
+	uint8_t code[TRAMPOLINE_BYTES];
+	size_t bytes = request->read_memory ? request->read_memory(request->process, walk->pc, code,
+								   sizeof(code))
+					    : 0;
+	struct way_out way;
+
+	if (!x86_find_way_out(code, bytes, &way) ||
+	    !follows_call(
+		    locate(walk, read_word(walk, walk->registers[UNWIND_SP] + way.return_offset))))
+		return false;
+	return step(walk, &(struct unwind_rule){
+				  .cfa = {.base = UNWIND_SP, .offset = way.return_offset + 8},
+				  .pc = {.base = UNWIND_CFA, .offset = -8, .load = true},
+				  .fp = way.fp_offset < 0 ? (struct recipe){.base = UNWIND_FP}
+							  : (struct recipe){.base = UNWIND_SP,
+									    .offset = way.fp_offset,
+									    .load = true},
+				  .extra = {.base = UNWIND_EXTRA},
+				  .kind = RULE_CALL,
+			  });
+}
+
+static bool step_undescribed(struct walk *walk)
 {
 	static const struct unwind_rule by_fp = {
 		.cfa = {.base = UNWIND_FP, .offset = 16},
@@ -188,8 +247,12 @@ static bool step_generated(struct walk *walk)
 		.kind = RULE_CALL,
 	};
 
-	if (walk->registers[UNWIND_FP] > walk->checked_fp && !check_fp_chain(walk))
-		return false;
+	if (walk->registers[UNWIND_SP] > walk->checked_fp) {
+		if (step_trampoline(walk))
+			return true;
+		if (!check_fp_chain(walk))
+			return false;
+	}
 	if (walk->certain == SIZE_MAX)
 		walk->certain = walk->count;
 	return step(walk, &by_fp);
@@ -236,13 +299,13 @@ static bool climb(struct walk *walk, struct native_frame *frames, size_t capacit
 		}
 		if (place->rule.kind == RULE_ROOT || (sp == known_sp && walk->certain == SIZE_MAX))
 			return true;
-		if (!place->code.table) {
-			more = step_generated(walk) &&
+		if (walk->root_fp && sp > walk->root_fp)
+			return true;
+		if (place->rule.kind == RULE_NONE) {
+			more = step_undescribed(walk) &&
 			       (!walk->has_left_copy || walk->request->root_bytes);
 			continue;
 		}
-		if (place->rule.kind == RULE_NONE)
-			break;
 		if (place->rule.cfa.base == UNWIND_FP && !walk->registers[UNWIND_FP])
 			recover_fp(walk, place->code, &place->rule);
 		more = step(walk, &place->rule);

@@ -60,6 +60,35 @@ bool x86_follows_indirect_call(const struct elf_file *file, uint64_t address)
 	return false;
 }
 
+#define ENDBR64 "\xf3\x0f\x1e\xfa"
+
+/* Steps over the instruction, if it is the next. */
+static bool skip(const uint8_t **code, const uint8_t *end, const char *instruction)
+{
+	size_t length = strlen(instruction);
+
+	if ((size_t)(end - *code) < length || memcmp(*code, instruction, length) != 0)
+		return false;
+	*code += length;
+	return true;
+}
+
+bool x86_is_stub(const struct elf_file *file, uint64_t address)
+{
+	enum {
+		OPCODE_BYTES = 7
+	};
+	const uint8_t *code = code_before(file, address + OPCODE_BYTES, OPCODE_BYTES);
+
+	if (!code)
+		return false;
+	const uint8_t *end = code + OPCODE_BYTES;
+
+	skip(&code, end, ENDBR64);
+	skip(&code, end, "\xf2");            /* bnd */
+	return skip(&code, end, "\xff\x25"); /* jmp *n(%rip) */
+}
+
 /* `sub %reg, %rsp` and `mov %reg, %rsp` are alloca(); `and $n, %rsp` realigns the stack. */
 static bool has_variable_frame(const uint8_t *code, size_t bytes)
 {
@@ -89,6 +118,32 @@ static size_t read_adjustment(const uint8_t *code, const uint8_t *end, int64_t *
 		return 0;
 	*growth = sign * read_int32(code + 3);
 	return 7;
+}
+
+bool x86_find_way_out(const uint8_t *code, size_t bytes, struct way_out *way)
+{
+	const uint8_t *end = code + bytes;
+	int64_t offset = 0;
+	int64_t growth = 0;
+
+	skip(&code, end, ENDBR64);
+	bool has_pushed = skip(&code, end, "\x55"); /* push %rbp */
+
+	offset -= has_pushed ? 8 : 0;
+	skip(&code, end, "\x48\x89\xe5"); /* mov %rsp, %rbp */
+	code += read_adjustment(code, end, &growth);
+	offset -= growth;
+	if (end - code >= 2 && code[0] == 0xff && (code[1] & 0xf8) == 0xd0) { /* call *%reg */
+		growth = 0;
+		code += 2 + read_adjustment(code + 2, end, &growth);
+		offset -= growth;
+	}
+	bool pops = skip(&code, end, "\x5d"); /* pop %rbp */
+
+	if (offset < (has_pushed ? -8 : 0) || offset > LARGEST_FRAME_BYTES)
+		return false;
+	*way = (struct way_out){(int32_t)offset + (pops ? 8 : 0), pops ? (int32_t)offset : -1};
+	return way->return_offset >= 0 && skip(&code, end, "\xc3");
 }
 
 /* The first growth of the stack, which -fstack-clash-protection makes a page at a time. */

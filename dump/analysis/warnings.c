@@ -1,5 +1,6 @@
 /* Says what went unseen, and what limits trust in the figures. */
 #include "dump/analysis/analysis.h"
+#include "dump/analysis/runtimes.h"
 #include "dump/analysis/words.h"
 #include "dump/profile/trust.h"
 #include "lib/common/intern.h"
@@ -257,6 +258,7 @@ void warnings_collect(struct analysis *analysis)
 	pass_on(analysis, &analysis->profile->warnings);
 	warn_of_load(analysis);
 	warn_of_hooks(analysis);
+	warn_of_runtimes(analysis);
 	warn_of_cut_stacks(analysis);
 	warn_of_missing_symbols(analysis);
 	pass_on(analysis, &analysis->profile->losses);

@@ -1,5 +1,6 @@
 /* From a path to a checked profile. */
 #include "dump/profile/library_calls.h"
+#include "dump/profile/named_groups.h"
 #include "dump/profile/reader.h"
 #include "dump/profile/utf8.h"
 #include "lib/common/lease.h"
@@ -70,6 +71,7 @@ struct profile *profile_parse(char *text, size_t length, const char *path, struc
 	document_free(&document);
 	if (!cause.found) {
 		profile_find_futex_locks(profile);
+		profile_group_by_names(profile);
 		return profile;
 	}
 	problem_set(problem, "%s: %s", path, cause.text);

@@ -128,6 +128,7 @@ struct group {
 	const char *name;
 	int32_t creator; /* a location, or none */
 	bool openmp;
+	int32_t whole; /* the group that stacks show: itself, unless it was split off by name */
 };
 
 struct affinity {

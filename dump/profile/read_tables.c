@@ -1,4 +1,5 @@
 /* Reads the code, the threads and the objects of a profile. */
+#include "dump/profile/languages.h"
 #include "dump/profile/reader.h"
 
 #include <string.h>
@@ -75,7 +76,7 @@ static void read_group(struct reader *reader, const json_t *entry)
 	VECTOR_PUSH(&profile->groups,
 		    {read_string(reader, entry, "name"),
 		     read_optional(reader, field(entry, "creator"), profile->locations.count),
-		     read_flag(entry, "openmp")});
+		     read_flag(entry, "openmp"), (int32_t)profile->groups.count});
 }
 
 static void read_object(struct reader *reader, const json_t *entry)
@@ -211,6 +212,8 @@ void read_tables(struct reader *reader, const struct document *document)
 	read_entries(reader, root, "targets", read_target);
 	read_entries(reader, root, "modules", read_module);
 	read_entries(reader, root, "functions", read_function);
+	if (!reader->problem->found)
+		profile_demote_runtimes(reader->profile);
 	read_rows(reader, &document->locations, "locations", 5, read_location);
 	read_entries(reader, root, "groups", read_group);
 	read_entries(reader, root, "objects", read_object);

@@ -61,14 +61,17 @@ static void select_threads(struct view *view, const char *text, struct problem *
 
 	pattern_open(&pattern, "thread", text);
 	FOR_EACH (thread, &profile->threads) {
+		const struct group *group =
+			thread->group < 0 ? NULL : &profile->groups.items[thread->group];
 		char tid[16];
 
 		snprintf(tid, sizeof(tid), "%" PRId32, thread->tid);
 		pattern.matched |= strcmp(tid, text) == 0;
 		view->threads[thread - profile->threads.items] =
 			strcmp(tid, text) == 0 || pattern_matches(&pattern, thread->name) ||
-			(thread->group >= 0 &&
-			 pattern_matches(&pattern, profile->groups.items[thread->group].name));
+			(group &&
+			 (pattern_matches(&pattern, group->name) ||
+			  pattern_matches(&pattern, profile->groups.items[group->whole].name)));
 	}
 	pattern_close(&pattern, "thread", problem);
 }
@@ -201,7 +204,7 @@ static bool select_event_groups(struct view *view)
 			slots[context->index] = context->index + 1;
 	for (size_t i = 0; i < profile->threads.count; i++) {
 		int32_t group = profile->threads.items[i].group;
-		int *marks = &seen[group < 0 ? 0 : slots[group]];
+		int *marks = &seen[group < 0 ? 0 : slots[profile->groups.items[group].whole]];
 
 		*marks |= view->threads[i] ? SOME_SELECTED : SOME_LEFT_OUT;
 		whole_groups &= *marks != (SOME_SELECTED | SOME_LEFT_OUT);

@@ -1,4 +1,5 @@
 #include "dedicated/symbols/elf_file.h"
+#include "dedicated/symbols/generated_name.h"
 #include "lib/common/memory.h"
 #include "tests/unit/dedicated/symbol_fixtures.h"
 #include "tests/unit/suite.h"
@@ -258,17 +259,54 @@ static void generated_code_is_named_as_its_map_grows(void)
 	FILE *map = fopen(path, "w");
 
 	ASSERT_TEXT(binary_function(binary, 0x7f0000001ff0)->name, "[generated code]");
-	fputs("nonsense\n7f0000001ff0 40 JS:*first one\n0x7f0000002010 8 sec", map);
+	fputs("nonsense\n7f0000001ff0 40 first one\n0x7f0000002010 8 sec", map);
 	fflush(map);
-	ASSERT_TEXT(binary_function(binary, 0x7f0000002012)->name, "JS:*first one");
+	ASSERT_TEXT(binary_function(binary, 0x7f0000002012)->name, "first one");
 	fputs("ond\n", map);
 	fclose(map);
 	ASSERT_TEXT(binary_function(binary, 0x7f0000002012)->name, "second");
-	ASSERT_TEXT(binary_function(binary, 0x7f0000002020)->name, "JS:*first one");
+	ASSERT_TEXT(binary_function(binary, 0x7f0000002020)->name, "first one");
 	ASSERT_TEXT(binary_function(binary, 0x7f0000002030)->name, "[generated code]");
+	map = fopen(path, "w");
+	fputs("7f0000002030 8 written anew, and longer than the file was before it\n"
+	      "7f0000002038 8 last\n",
+	      map);
+	fclose(map);
+	CU_ASSERT(*binary_function(binary, 0x7f0000002030)->name == 'w');
 	binary_close(binary);
 	unlink(path);
 	free(path);
+}
+
+static void generated_names_are_readable(void)
+{
+	static const struct {
+		const char *text, *name, *file;
+		int line;
+		enum function_role role;
+	} cases[] = {
+		{"JS:*fib /my app/a.js:2:13", "JS::fib", "/my app/a.js", 2, ROLE_PROGRAM},
+		{"LazyCompile:~get size file:///a.mjs:7", "JS::get size", "/a.mjs", 7,
+		 ROLE_PROGRAM},
+		{"Eval:~ node:fs:1:1", "JS::{anonymous}", "node:fs", 1, ROLE_SYSTEM},
+		{"JS:", "JS::{anonymous}", "", 0, ROLE_PROGRAM},
+		{"py::Pool.run:/a:b.py", "py::Pool.run", "/a:b.py", 0, ROLE_PROGRAM},
+		{"long app.Pool.run(int, long)", "app.Pool.run", "", 0, ROLE_PROGRAM},
+		{"int java.lang.String.length()", "java.lang.String.length", "", 0, ROLE_SYSTEM},
+		{"StubRoutines (1)", "StubRoutines (1)", "", 0, ROLE_SYSTEM},
+		{"RegExp:a b.c(d)", "RegExp:a b.c(d)", "", 0, ROLE_PROGRAM},
+	};
+
+	for (size_t i = 0; i < ARRAY_LENGTH(cases); i++) {
+		struct generated_name read = generated_name_read(cases[i].text);
+
+		ASSERT_TEXT(read.name, cases[i].name);
+		ASSERT_TEXT(read.file ? read.file : "", cases[i].file);
+		CU_ASSERT(read.line == cases[i].line && read.role == cases[i].role);
+		free(read.identity);
+		free(read.name);
+		free(read.file);
+	}
 }
 
 RUN_SUITE("binary", TEST(a_function_is_one_pointer_and_namesakes_are_two),
@@ -279,4 +317,4 @@ RUN_SUITE("binary", TEST(a_function_is_one_pointer_and_namesakes_are_two),
 	  TEST(symbols_alone_keep_functions_apart_and_clones_together),
 	  TEST(stripped_code_is_named_by_where_its_function_starts), TEST(a_debug_link_is_followed),
 	  TEST(libc_functions_have_their_public_names), TEST(the_vdso_has_names),
-	  TEST(generated_code_is_named_as_its_map_grows))
+	  TEST(generated_code_is_named_as_its_map_grows), TEST(generated_names_are_readable))

@@ -295,6 +295,38 @@ static void generated_code_is_crossed_only_with_a_frame_pointer(void)
 	CU_ASSERT(!unwind().rooted && unwind().count == 2);
 	munmap(code, 4096);
 }
+
+/* Yields only the trampolines, so that the stack is known from its copy alone. */
+static size_t read_code(void *code, uint64_t address, void *buffer, size_t bytes)
+{
+	if (address - (uintptr_t)code > 2048)
+		return 0;
+	memcpy(buffer, (const void *)address, bytes);
+	return bytes;
+}
+
+/* Those of Python 3.12 and 3.13. */
+static void a_trampoline_is_crossed_without_a_frame_pointer(void)
+{
+	static const char trampolines[][16] = {
+		"\x48\x83\xec\x08\xff\xd7\x48\x83\xc4\x08\xc3",
+		"\xf3\x0f\x1e\xfa\x55\x48\x89\xe5\xff\xd7\x5d\xc3",
+	};
+	char *code = mmap(NULL, 4096, PROT_READ | PROT_WRITE | PROT_EXEC,
+			  MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+
+	CU_ASSERT_FATAL(code != MAP_FAILED);
+	load_shape("stacks-O2.so", "plain")(capture);
+	size_t with_two_frames = expect_reference().count;
+
+	for (size_t i = 0; i < ARRAY_LENGTH(trampolines); i++) {
+		((shape *)memcpy(code + 64, trampolines[i], sizeof(trampolines[i])))(capture);
+		request.read_memory = read_code;
+		request.process = code;
+		CU_ASSERT(unwind().rooted && unwind().count == with_two_frames - 1);
+	}
+	munmap(code, 4096);
+}
 #endif
 
 static uint64_t random_word(unsigned *seed)
@@ -333,7 +365,8 @@ static void random_stacks_end(void)
 #ifdef __x86_64__
 #define MACHINE_TESTS                                                                              \
 	TEST(an_unknown_frame_pointer_is_recovered_only_from_a_fixed_frame),                       \
-		TEST(generated_code_is_crossed_only_with_a_frame_pointer),
+		TEST(generated_code_is_crossed_only_with_a_frame_pointer),                         \
+		TEST(a_trampoline_is_crossed_without_a_frame_pointer),
 #else
 #define MACHINE_TESTS
 #endif
