@@ -4,6 +4,7 @@
 #include "dedicated/cli/program.h"
 #include "dedicated/cli/relay.h"
 #include "dedicated/serve/inherited.h"
+#include "dedicated/serve/requests.h"
 #include "dedicated/serve/sampler.h"
 #include "dedicated/serve/settings.h"
 #include "lib/common/memory.h"
@@ -34,6 +35,9 @@ static _Noreturn void become_program(const char *path, char **command, int gate,
 	setenv(SESSION_VARIABLE, greeting.session, 1);
 	if (greeting.narrowed)
 		sched_setaffinity(0, sizeof(greeting.cpus), greeting.cpus);
+	/* Yama would keep the sampler out of a program that does not load libqprof to let it in. */
+	prctl(PR_SET_PTRACER,
+	      strtol(greeting.session + SESSION_NAME_CHARS + SESSION_SECRET_CHARS + 2, NULL, 10));
 	program_preload();
 	relay_restore_signals(relay);
 	send(gate, "", 1, MSG_NOSIGNAL);
@@ -81,20 +85,6 @@ static pid_t start_sampler(struct sampler_order *order, struct greeting *greetin
 		greeting->session[0] = '\0';
 	close(ends[0]);
 	return sampler;
-}
-
-/* Lets `qprof stop PID` take this process's pid as well as the program's. */
-static void *advertise(const char *session)
-{
-	char name[SESSION_NAME_CHARS + 1];
-
-	snprintf(name, sizeof(name), "%.*s", SESSION_NAME_CHARS, session);
-
-	int fd = memfd_create(name, MFD_CLOEXEC);
-	void *mapping = mmap(NULL, 1, PROT_NONE, MAP_SHARED, fd, 0);
-
-	close(fd);
-	return mapping;
 }
 
 static int wait_for_program(struct relay *relay, bool keeps_stderr)
@@ -158,7 +148,7 @@ int launch_program(const struct launch_order *order, char **written)
 		send(gate[1], &greeting, sizeof(greeting), MSG_NOSIGNAL);
 	shutdown(gate[1], SHUT_WR);
 
-	void *mapping = advertise(greeting.session);
+	void *mapping = requests_advertise(greeting.session);
 	int status = wait_for_program(&relay, order->is_followed);
 
 	relay_end(&relay);

@@ -5,8 +5,6 @@
 
 #include <err.h>
 #include <errno.h>
-#include <fcntl.h>
-#include <gelf.h>
 #include <libgen.h>
 #include <stdlib.h>
 #include <string.h>
@@ -70,24 +68,6 @@ static char *library_folder(void)
 	return folder;
 }
 
-static bool is_static(const char *path)
-{
-	int fd = open(path, O_RDONLY | O_CLOEXEC);
-
-	elf_version(EV_CURRENT);
-
-	Elf *elf = fd < 0 ? NULL : elf_begin(fd, ELF_C_READ, NULL);
-	bool lacks_loader = elf && elf_kind(elf) == ELF_K_ELF;
-	GElf_Phdr segment;
-
-	for (int i = 0; lacks_loader && gelf_getphdr(elf, i, &segment); i++)
-		lacks_loader = segment.p_type != PT_INTERP;
-	elf_end(elf);
-	if (fd >= 0)
-		close(fd);
-	return lacks_loader;
-}
-
 void program_check(const char *path)
 {
 	char *folder = library_folder();
@@ -104,11 +84,6 @@ void program_check(const char *path)
 		warnx("%s is set-user-ID or set-group-ID, so qprof cannot look inside it; the "
 		      "profile "
 		      "will have only its threads' states. Profile a plain copy instead.",
-		      path);
-	else if (is_static(path))
-		warnx("%s is statically linked, so qprof cannot look inside it; the profile will "
-		      "have "
-		      "only its threads' states. Link it dynamically to see functions and locks.",
 		      path);
 }
 

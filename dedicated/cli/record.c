@@ -3,11 +3,13 @@
 #include "dedicated/cli/launch.h"
 #include "dedicated/cli/scale.h"
 #include "dedicated/serve/inherited.h"
+#include "dedicated/serve/sampler.h"
 #include "dedicated/serve/settings.h"
 #include "lib/common/memory.h"
 
 #include <err.h>
 #include <getopt.h>
+#include <limits.h>
 #include <stdlib.h>
 
 /* getopt's value for an option with no letter is this plus its index. */
@@ -17,10 +19,11 @@ static const struct record_option {
 	char letter;
 	const char *name;
 	const char *argument; /* or NULL */
-	const char *variable; /* NULL for --scale */
+	const char *variable; /* NULL for --pid and --scale */
 	const char *value;    /* that it gets, if there is no argument */
 	const char *help;
 } record_options[] = {
+	{'p', "pid", "PID", NULL, NULL, "watch a running process, without loading or stopping it"},
 	{'o', "output", "FILE", "QPROF_OUTPUT", NULL,
 	 "default profile.json; %p pid, %h host, %r rank"},
 	{0, "dedicate", "N", "QPROF_DEDICATE", NULL, "reserve N cores for sampling at a high rate"},
@@ -60,18 +63,23 @@ static int option_code(size_t index)
 					    : FIRST_LONG_OPTION + (int)index;
 }
 
-/* Returns the argument of --scale, or NULL. */
-static const char *apply_options(int argc, char **argv)
+/* The arguments of the options that set no variable, or NULL. */
+struct direct_options {
+	const char *pid;
+	const char *scale;
+};
+
+static struct direct_options apply_options(int argc, char **argv)
 {
 	struct option longs[ARRAY_LENGTH(record_options) + 2] = {{"help", no_argument, NULL, 'h'}};
-	const char *scale = NULL;
+	struct direct_options direct = {0};
 
 	for (size_t i = 0; i < ARRAY_LENGTH(record_options); i++)
 		longs[i + 1] =
 			(struct option){record_options[i].name, record_options[i].argument != NULL,
 					NULL, option_code(i)};
 	argv[0] = "qprof record";
-	for (int code; (code = getopt_long(argc, argv, "+ho:q", longs, NULL)) != -1;) {
+	for (int code; (code = getopt_long(argc, argv, "+ho:p:q", longs, NULL)) != -1;) {
 		size_t i = 0;
 
 		if (code == 'h') {
@@ -88,16 +96,38 @@ static const char *apply_options(int argc, char **argv)
 			setenv(record_options[i].variable,
 			       record_options[i].argument ? optarg : record_options[i].value, 1);
 		else
-			scale = optarg;
+			*(code == 'p' ? &direct.pid : &direct.scale) = optarg;
 	}
-	return scale;
+	return direct;
+}
+
+static int attach(struct direct_options direct, const char *program)
+{
+	struct settings settings;
+	struct target target;
+	int pid;
+
+	if (!parse_count(direct.pid, 1, INT_MAX, &pid))
+		errx(EXIT_USAGE, "--pid needs the number of a process, not '%s'", direct.pid);
+	if (program)
+		errx(EXIT_USAGE, "give either --pid or a program to start, not also '%s'", program);
+	if (!settings_read(&settings))
+		return EXIT_USAGE;
+	if (direct.scale || settings.dedicate)
+		errx(EXIT_USAGE, "%s changes a program's CPUs, so it does not go with --pid",
+		     direct.scale ? "--scale" : "--dedicate");
+	inherited_fill_streams();
+	return target_open(&target, pid) ? sampler_attach(&target) : EXIT_QPROF_FAILED;
 }
 
 int record_main(int argc, char **argv)
 {
-	const char *scale = apply_options(argc, argv);
+	struct direct_options direct = apply_options(argc, argv);
+	const char *scale = direct.scale;
 	struct settings settings;
 
+	if (direct.pid)
+		return attach(direct, argv[optind]);
 	if (optind == argc)
 		errx(EXIT_USAGE,
 		     "which program? Usage: qprof record [OPTION]... [--] PROGRAM [ARGUMENT]...");

@@ -5,6 +5,7 @@ void print_usage(FILE *out)
 	fputs("Finds out why a program does not get faster with more cores.\n"
 	      "\n"
 	      "Usage: qprof record [OPTION]... [--] PROGRAM [ARGUMENT]...\n"
+	      "       qprof record [OPTION]... -p PID [--duration TIME]\n"
 	      "       qprof stop PID        stop recording a running program\n"
 	      "       qprof start PID       go on recording it\n"
 	      "       qprof snapshot PID    write its profile so far\n"

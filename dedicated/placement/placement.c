@@ -191,15 +191,24 @@ const char *placement_model(const struct placement *placement)
 bool placement_init_here(struct placement *placement)
 {
 	cpu_set_t mask[MAX_CPUS / CPU_SETSIZE];
-	hwloc_bitmap_t allocation = hwloc_bitmap_alloc();
-	int error = sched_getaffinity(0, sizeof(mask), mask) == 0 ? 0 : -errno;
 
-	for (int cpu = 0; !error && cpu < MAX_CPUS; cpu++) {
-		if (CPU_ISSET_S(cpu, sizeof(mask), mask))
+	if (sched_getaffinity(0, sizeof(mask), mask) == 0)
+		return placement_init_for(placement, mask);
+	warn("cannot read the machine's topology");
+	return false;
+}
+
+bool placement_init_for(struct placement *placement, const cpu_set_t *mask)
+{
+	hwloc_bitmap_t allocation = hwloc_bitmap_alloc();
+
+	for (int cpu = 0; cpu < MAX_CPUS; cpu++) {
+		if (CPU_ISSET_S(cpu, CPU_ALLOC_SIZE(MAX_CPUS), mask))
 			hwloc_bitmap_set(allocation, cpu);
 	}
-	if (!error)
-		error = placement_init(placement, NULL, allocation);
+
+	int error = placement_init(placement, NULL, allocation);
+
 	hwloc_bitmap_free(allocation);
 	if (error)
 		warnx("cannot read the machine's topology: %s", strerror(-error));

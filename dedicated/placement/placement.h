@@ -3,6 +3,7 @@
 #define QPROF_PLACEMENT_PLACEMENT_H
 
 #include <hwloc.h>
+#include <sched.h>
 #include <stdbool.h>
 #include <stddef.h>
 
@@ -23,6 +24,8 @@ int placement_init(struct placement *placement, const char *synthetic,
 		   hwloc_const_bitmap_t allocation);
 /* For this machine and this process's affinity. Says why if it fails. */
 bool placement_init_here(struct placement *placement);
+/* Likewise, for the CPUs in `mask`, which has MAX_CPUS bits. */
+bool placement_init_for(struct placement *placement, const cpu_set_t *mask);
 void placement_destroy(struct placement *placement);
 
 /*

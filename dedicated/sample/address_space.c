@@ -1,6 +1,5 @@
 #include "dedicated/sample/address_space.h"
 
-#include "dedicated/sample/maps.h"
 #include "dedicated/sample/procfs.h"
 
 #include <elf.h>
@@ -25,6 +24,7 @@ void space_init(struct address_space *space, struct facts *facts, pid_t pid)
 void space_free(struct address_space *space)
 {
 	free(space->modules.items);
+	free(space->unsought.items);
 	intern_clear(&space->successors);
 }
 
@@ -107,17 +107,17 @@ static bool has_had_successor(const struct address_space *space, uint64_t addres
 }
 
 /* Finds a library that the source has not added. */
-static void search_maps(struct address_space *space, uint64_t pc)
+static void search_maps(struct address_space *space, uint64_t pc, range_list *unsought)
 {
 	struct file_mapping found;
 
 	/* What is there now need not be what was. */
-	if (!has_had_successor(space, pc) && maps_find_file(space->pid, pc, &found))
-		space_add_module(space,
-				 (struct mapped_module){
-					 found.start, found.end, found.bias,
-					 facts_module(space->facts, found.path, found.build_id),
-					 .is_contested = false});
+	if (!has_had_successor(space, pc) && maps_find_file(space->pid, pc, &found, unsought))
+		space_add_module(
+			space, (struct mapped_module){found.start, found.end, found.bias,
+						      facts_module_via(space->facts, found.path,
+								       found.route, found.build_id),
+						      .is_contested = false});
 }
 
 /* Generated code may have the place of an unloaded library, with no loading to tell of it. */
@@ -146,6 +146,19 @@ static const struct mapped_module *module_with_code(const struct address_space *
 	return module && !is_replaced(space, module, pc) ? module : NULL;
 }
 
+static bool take_unsought(struct address_space *space, uint64_t pc)
+{
+	for (size_t i = 0; i < space->unsought.count; i++) {
+		struct address_range *range = &space->unsought.items[i];
+
+		if (pc >= range->start && pc < range->end) {
+			*range = space->unsought.items[--space->unsought.count];
+			return true;
+		}
+	}
+	return false;
+}
+
 const struct mapped_module *space_find_module(struct address_space *space, uint64_t pc)
 {
 	const struct mapped_module *module = module_with_code(space, pc);
@@ -155,12 +168,19 @@ const struct mapped_module *space_find_module(struct address_space *space, uint6
 	if (space->find_more)
 		space->find_more(space);
 	module = module_with_code(space, pc);
-	if (module || now_ns() < space->maps_read_ns + MAPS_INTERVAL_NS)
+	if (module)
 		return module;
-	search_maps(space, pc);
-	module = module_with_code(space, pc);
+
 	/* Generated code is never found, so only failures are rationed. */
-	if (!module)
+	bool is_rationed = now_ns() < space->maps_read_ns + MAPS_INTERVAL_NS;
+	range_list others = {0};
+
+	if (is_rationed && !take_unsought(space, pc))
+		return NULL;
+	search_maps(space, pc, is_rationed ? &others : &space->unsought);
+	free(others.items);
+	module = module_with_code(space, pc);
+	if (!module && !is_rationed)
 		space->maps_read_ns = now_ns();
 	return module;
 }

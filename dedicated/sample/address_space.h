@@ -3,6 +3,7 @@
 #define QPROF_SAMPLE_ADDRESS_SPACE_H
 
 #include "dedicated/sample/facts.h"
+#include "dedicated/sample/maps.h"
 
 #include <sys/types.h>
 
@@ -37,7 +38,8 @@ struct address_space {
 
 	VECTOR(struct mapped_module) modules; /* the first in each place */
 	struct intern successors;             /* a layout -> struct successor */
-	uint64_t maps_read_ns;
+	uint64_t maps_read_ns;                /* when a search of the map last failed */
+	range_list unsought;                  /* code of files, which that search passed over */
 };
 
 void space_init(struct address_space *space, struct facts *facts, pid_t pid);

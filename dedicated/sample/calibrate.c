@@ -177,16 +177,24 @@ static void run_sample(struct sample *sample, double duration_ns)
 	struct activity *activity = &sample->activity;
 
 	sample->task->account.run_ns -= duration_ns;
-	activity->state = activity->reason == REASON_OBJECT ? STATE_SPINNING : STATE_BUSY;
+	/* Only a source inside the program knows that a thread that seemed asleep stayed in its
+	 * wait. */
+	bool is_in_wait = activity->reason == REASON_OBJECT &&
+			  (!sample->clue.is_inferred || sample->claim == CLAIM_FIRM);
+
+	activity->state = is_in_wait ? STATE_SPINNING : STATE_BUSY;
 	/* A preempted thread stands still, often at an unlock; only captures show where one runs.
 	 */
-	if (sample->chance < SURE_CHANCE)
+	if (sample->chance < SURE_CHANCE && !sample->clue.expects_stack)
 		sample->is_outdated = true;
 	if (activity->state == STATE_BUSY && activity->reason != REASON_NONE) {
 		/* It stands for work between sleeps that the snapshots missed. */
 		activity->reason = REASON_NONE;
-		activity->target = -1;
+		activity->target = activity->object_class = -1;
+		activity->site = 0;
 		sample->is_outdated = true;
+		if (sample->clue.is_inferred)
+			sample->awaited = AWAITED_UNKNOWN;
 	}
 }
 

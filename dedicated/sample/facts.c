@@ -43,12 +43,18 @@ void facts_free(struct facts *facts)
 
 int32_t facts_module(struct facts *facts, const char *path, const char *build_id)
 {
+	return facts_module_via(facts, path, path, build_id);
+}
+
+int32_t facts_module_via(struct facts *facts, const char *path, const char *route,
+			 const char *build_id)
+{
 	char *key = xasprintf("%s %s", build_id, path);
 
 	if (facts->modules.count >= MAX_MODULES &&
 	    intern_find(&facts->modules, key, strlen(key) + 1) < 0) {
 		facts->losses[LOST_MODULES]++;
-		path = build_id = "";
+		path = route = build_id = "";
 		key[0] = '\0';
 	}
 
@@ -56,11 +62,30 @@ int32_t facts_module(struct facts *facts, const char *path, const char *build_id
 	struct module *module = module_at(facts, id);
 
 	free(key);
-	if (!module->binary)
-		*module = (struct module){binary_open(path, build_id),
-					  unwind_table_open(path, build_id), xstrdup(path),
-					  xstrdup(build_id)};
+	if (module->binary)
+		return id;
+	*module = (struct module){binary_open(route, build_id), unwind_table_open(route, build_id),
+				  xstrdup(path), xstrdup(build_id)};
+	if (strcmp(path, route) != 0) {
+		binary_rename(module->binary, path);
+		unwind_table_rename(module->unwind, path);
+	}
 	return id;
+}
+
+struct bearings facts_bearings(const struct facts *facts, code_t code)
+{
+	return code ? landmarks_bearings(module_at(facts, CODE_MODULE(code))->unwind,
+					 CODE_ADDRESS(code))
+		    : (struct bearings){0};
+}
+
+const char *warning_message(enum sampler_warning warning)
+{
+#define MESSAGE(enumerator, code, message) message,
+	static const char *const messages[] = {SAMPLER_WARNINGS(MESSAGE)};
+
+	return messages[warning];
 }
 
 int32_t facts_node(struct facts *facts, int32_t parent, enum node_kind kind, code_t code)

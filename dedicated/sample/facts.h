@@ -4,6 +4,7 @@
 
 #include "dedicated/placement/quota.h"
 #include "dedicated/sample/series.h"
+#include "dedicated/symbols/landmarks.h"
 #include "lib/common/intern.h"
 #include "lib/contract/basics.h"
 #include "lib/contract/counters.h"
@@ -45,7 +46,8 @@ struct node {
 
 struct object_class {
 	uint32_t kind;
-	uint32_t object_bytes;
+	uint16_t object_bytes;
+	uint16_t is_sampled; /* seen from outside, so it has no counts */
 	code_t variable;
 	code_t body;
 	code_t stack[CLASS_STACK_DEPTH];
@@ -207,8 +209,32 @@ enum sampler_loss {
 	  "libqprof (put -lqprof before -lgomp, or use qprof record), or LLVM's runtime has "      \
 	  "another tool.")                                                                         \
 	X(WARN_NOT_LOADED, "not_loaded",                                                           \
-	  "A program ran without libqprof, so only its threads' states are known and spinning "    \
-	  "looks like work. It may be static, set-user-ID, or started without LD_PRELOAD.")        \
+	  "A program ran without libqprof and was watched from outside, so it has no counts, and " \
+	  "its waits are estimated from snapshots. It may be static, set-user-ID, or started "     \
+	  "without LD_PRELOAD.")                                                                   \
+	X(WARN_SHIELDED, "shielded",                                                               \
+	  "Only threads' states are known of a process that has changed its user or made itself "  \
+	  "non-dumpable. For its stacks and locks, run qprof with sudo.")                          \
+	X(WARN_PTRACE_SCOPE, "ptrace_scope",                                                       \
+	  "Sleeping threads have no stacks, and locks no names or holders, because ptrace is "     \
+	  "restricted. Allow it with: sudo sysctl kernel.yama.ptrace_scope=0")                     \
+	X(WARN_PTRACE_FILTERED, "ptrace_filtered",                                                 \
+	  "Sleeping threads have no stacks, and locks no names or holders, because a security "    \
+	  "policy refuses process_vm_readv. In a container, allow it with: --cap-add SYS_PTRACE")  \
+	X(WARN_PERF_PARANOID, "perf_paranoid",                                                     \
+	  "Running threads have no stacks, and spinning looks like work, because perf events are " \
+	  "restricted. Allow them with: sudo sysctl kernel.perf_event_paranoid=2")                 \
+	X(WARN_PERF_FILTERED, "perf_filtered",                                                     \
+	  "Running threads have no stacks, and spinning looks like work, because a security "      \
+	  "policy refuses perf_event_open. In a container, allow it with: --cap-add PERFMON")      \
+	X(WARN_PERF_MISSING, "perf_missing",                                                       \
+	  "Running threads have no stacks, and spinning looks like work, because this kernel or "  \
+	  "sandbox has no perf events (CONFIG_PERF_EVENTS). Start the program with: qprof record " \
+	  "PROGRAM")                                                                               \
+	X(WARN_PERF_LIMIT, "perf_limit",                                                           \
+	  "Some running threads have no stacks, for lack of locked memory or descriptors. Raise "  \
+	  "the hard limits of ulimit -l and -n, or use: sudo sysctl "                              \
+	  "kernel.perf_event_mlock_kb=8192")                                                       \
 	X(WARN_NO_PROC, "no_proc",                                                                 \
 	  "/proc did not show the program's threads, so any thread outside a known wait counts "   \
 	  "as busy, even while it sleeps or has no CPU.")                                          \
@@ -272,6 +298,7 @@ struct facts {
 	uint64_t runtime_losses[LOSS_COUNT];
 	uint64_t losses[LOST_COUNT];
 	bool warnings[WARN_COUNT];
+	bool is_attached; /* the program was running before the recording began */
 };
 
 void facts_init(struct facts *facts);
@@ -281,6 +308,14 @@ void facts_copy(struct facts *copy, const struct facts *facts);
 void facts_free(struct facts *facts);
 
 int32_t facts_module(struct facts *facts, const char *path, const char *build_id);
+
+/* For a file that the sampler reaches by another `route` than the path that its process knows. */
+int32_t facts_module_via(struct facts *facts, const char *path, const char *route,
+			 const char *build_id);
+
+struct bearings facts_bearings(const struct facts *facts, code_t code);
+
+const char *warning_message(enum sampler_warning warning);
 
 /* The node's id; or its parent's, once the tree is full. */
 int32_t facts_node(struct facts *facts, int32_t parent, enum node_kind kind, code_t code);

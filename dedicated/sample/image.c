@@ -9,7 +9,8 @@ struct image *image_open(struct source *source)
 {
 	struct image *image = xcalloc(1, sizeof(*image));
 
-	*image = (struct image){source, .pid = source->space->pid, .start_ns = now_ns()};
+	*image = (struct image){source, .pid = source->space->pid, .start_ns = now_ns(),
+				.inference = NO_IMAGE_INFERENCE};
 	image_catch_up(image);
 	if (image->report.start_ns && image->report.start_ns < image->start_ns &&
 	    image->report.start_ns + LONGEST_REGISTRATION_NS > image->start_ns)

@@ -3,7 +3,7 @@
 #define QPROF_SAMPLE_IMAGE_H
 
 #include "dedicated/sample/channels.h"
-#include "dedicated/sample/source.h"
+#include "dedicated/sample/inference.h"
 
 struct image {
 	struct source *source;
@@ -19,7 +19,9 @@ struct image {
 	VECTOR(struct task *) slot_tasks;  /* by slot; NULL where there is none */
 	VECTOR(struct task *) stray_tasks; /* threads that have no slot */
 	struct inventory inventory;
+	struct image_inference inference;
 	int kernel_threads;
+	int unlisted_threads;      /* of those, the ones that the last search did not find */
 	uint64_t unseen_snapshots; /* in which /proc had nothing on it */
 	uint64_t exec_ns;          /* when it seemed to be running another program, or 0 */
 	uint64_t other_stack;      /* the last start of a stack that made it seem so */

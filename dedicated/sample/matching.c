@@ -81,9 +81,10 @@ void matching_collect(struct recording *recording, struct task *task)
 		struct stack_sample sample = matching->collected.items[i];
 
 		task->stacks.has_fresh = true;
-		if (sample.seen.where.tail < 0)
+		if (sample.seen.where.tail < 0 && !sample.moment_ns)
 			continue;
-		matching_remember(recording, task, sample.phase, sample.seen);
+		if (sample.seen.where.tail >= 0)
+			matching_remember(recording, task, sample.phase, sample.seen);
 		VECTOR_PUSH(&matching->stacks, {sample, task->stacks.last});
 		task->stacks.last = (int32_t)matching->stacks.count - 1;
 	}
@@ -110,7 +111,7 @@ static struct stack_key key_of_sample(const struct sample *sample)
 
 static bool stands_for(const struct stack_sample *stack, struct stack_key key)
 {
-	return stack->phase == key.phase &&
+	return stack->phase == key.phase && stack->seen.where.tail >= 0 &&
 	       (key.held == ANY ||
 		(stack->seen.where.path == key.path && stack->seen.where.held == key.held));
 }
@@ -250,7 +251,7 @@ static void for_each_working(struct recording *recording, struct intern *stretch
 			struct sample *sample = &window->samples.items[snapshot->first_sample + k];
 			bool runs = sample->activity.state == STATE_BUSY;
 
-			if (sample->activity.reason == REASON_NONE)
+			if (sample->activity.reason == REASON_NONE && !sample->clue.expects_stack)
 				visit(recording, sample, stretch_of(stretches, sample),
 				      runs ? (double)snapshot->duration_ns : 0);
 		}

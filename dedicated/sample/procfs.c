@@ -139,6 +139,34 @@ bool procfs_read_syscall(int fd, struct task_syscall *call)
 	return true;
 }
 
+/* The numbers on the line that starts with `key`. */
+static size_t parse_line(const char *text, const char *key, uint64_t *numbers, size_t capacity)
+{
+	const char *line = strstr(text, key);
+
+	return line ? parse_numbers(line + strlen(key), 10, numbers, capacity) : 0;
+}
+
+bool procfs_read_status(pid_t pid, pid_t tid, struct task_status *status)
+{
+	char text[8192];
+	int fd = procfs_open_task(pid, tid, "status");
+	bool was_read = read_text(fd, text, sizeof(text));
+	uint64_t process, users[2], ids[33];
+
+	if (fd >= 0)
+		close(fd);
+	if (!was_read || !parse_line(text, "\nTgid:", &process, 1) ||
+	    parse_line(text, "\nUid:", users, 2) != 2)
+		return false;
+
+	size_t levels = parse_line(text, "\nNSpid:", ids, ARRAY_LENGTH(ids));
+
+	*status = (struct task_status){(pid_t)process, levels ? (pid_t)ids[levels - 1] : tid,
+				       (uid_t)users[0], (uid_t)users[1]};
+	return true;
+}
+
 bool procfs_read_switches(pid_t pid, pid_t tid, struct thread_totals *totals)
 {
 	char text[8192];

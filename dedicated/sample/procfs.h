@@ -26,6 +26,13 @@ struct task_schedstat {
 	uint64_t slices;
 };
 
+struct task_status {
+	pid_t pid;
+	pid_t own_tid; /* in its own pid namespace */
+	uid_t user;
+	uid_t effective_user;
+};
+
 /* The system call that a thread is asleep in. */
 struct task_syscall {
 	long number; /* -1 outside any: a page fault */
@@ -43,6 +50,7 @@ bool procfs_read_schedstat(int fd, struct task_schedstat *schedstat);
 
 /* False if the thread is running, or the file is hidden. */
 bool procfs_read_syscall(int fd, struct task_syscall *call);
+bool procfs_read_status(pid_t pid, pid_t tid, struct task_status *status);
 bool procfs_read_switches(pid_t pid, pid_t tid, struct thread_totals *totals);
 
 /* Returns how many bytes of the other process it could read, or -1. */

@@ -19,6 +19,7 @@ void recording_init(struct recording *recording, const int32_t *cpus, size_t cpu
 	recording->rows.facts = &recording->facts;
 	matching_init(&recording->matching);
 	peers_init(&recording->peers);
+	wakers_init(&recording->wakers);
 	quota_open(&recording->quota, "");
 	intervals_start(&recording->intervals, &recording->facts, &recording->quota);
 }
@@ -122,7 +123,8 @@ void recording_catch_up(struct recording *recording)
 	for (size_t i = recording->images.count; i-- > 0;) {
 		struct image *image = recording->images.items[i];
 
-		if (image->exec_ns && now_ns() > image->exec_ns + REGISTRATION_NS) {
+		if (image->exec_ns &&
+		    (!image->source->is_inside || now_ns() > image->exec_ns + REGISTRATION_NS)) {
 			/* An emulator such as Valgrind gives the program a stack of its own. */
 			if (!is_present(image->source)) {
 				recording_add_image(
@@ -134,6 +136,8 @@ void recording_catch_up(struct recording *recording)
 		}
 		image_catch_up(image);
 		tasks_collect_exits(recording, image);
+		if (!image->source->is_inside)
+			tasks_follow_count(recording, image);
 		process_row_follow_title(&recording->facts, image);
 
 		uint64_t stage_ns = image->report.stage_ns;
@@ -177,8 +181,9 @@ struct facts *recording_settle(struct recording *recording, struct facts *copy)
 	window_close(recording);
 	if (!copy) {
 		/* It ended before the sampler had given up on its registration. */
-		facts->warnings[WARN_NOT_LOADED] |=
-			!facts->processes.count && !facts->losses[LOST_REGIONS];
+		facts->warnings[WARN_NOT_LOADED] |= !facts->is_attached &&
+						    !facts->processes.count &&
+						    !facts->losses[LOST_REGIONS];
 		series_set_duration(&facts->series, recording->last_end_ns - facts->start_ns);
 		return facts;
 	}

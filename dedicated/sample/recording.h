@@ -11,8 +11,16 @@
 #include "dedicated/sample/reweigh.h"
 #include "dedicated/sample/sleepers.h"
 #include "dedicated/sample/thread_rows.h"
+#include "dedicated/sample/wakers.h"
 
 #include <pthread.h>
+
+struct thread_history {
+	uint64_t user_ticks;
+	uint64_t system_ticks;
+	uint64_t voluntary_switches;
+	uint64_t forced_switches;
+};
 
 /*
  * A thread while it lives. Sightings keep it until their window closes. tasks.c keeps its identity
@@ -39,6 +47,7 @@ struct task {
 	uint64_t paused_at_ns;        /* its run time when the present pause began, or 0 */
 	struct thread_totals earlier; /* of the threads that had its row before it */
 	struct thread_totals totals;
+	struct thread_history history; /* from before the recording */
 	int32_t cpu_set;
 	int last_cpu;
 
@@ -54,6 +63,8 @@ struct task {
 	struct pending_wait pending;
 	struct timed_totals timed;
 	struct task_stacks stacks;
+	struct task_inference inference;
+	struct open_wait open_wait;
 };
 
 /* One thread in one snapshot. */
@@ -75,6 +86,7 @@ struct sighting {
 	uint32_t faults;
 	uint32_t first_held; /* in the snapshot's held_addresses */
 	uint32_t held_count;
+	struct clue clue;
 };
 
 struct snapshot {
@@ -90,6 +102,7 @@ struct sample {
 	struct task *task;
 	struct activity activity;
 	struct holdings holdings;
+	struct clue clue;
 	uint64_t phase;
 	int32_t awaited;
 	int32_t previous; /* the task's last sample in the window, or -1 */
@@ -153,6 +166,7 @@ struct recording {
 
 	struct matching matching;
 	struct peers peers;
+	struct wakers wakers;
 	struct thread_rows rows;
 	struct intervals intervals;
 	struct quota quota;

@@ -143,6 +143,8 @@ static void look_into_call(struct recording *recording, const struct sighting *s
 		sleep->where.tail =
 			lone_frame(recording, space_code(task->image->source->space, call->pc));
 	name_sleep(sighting, call);
+	SOURCE_CALL(task->image->source, read_sleep, task_thread(task), sleep->where.tail, call,
+		    &sleeper->reading);
 	sleep->reason =
 		sleep_reason(&recording->facts, task_thread(task).memory_id, call, &sleep->target);
 	peer_wait_note(&task->peer_wait, call);
@@ -162,6 +164,7 @@ void sleepers_look_into(struct recording *recording, const struct sighting *sigh
 	sleep->reason = state == 'D' ? REASON_IO : REASON_UNKNOWN;
 	task->sleeper.knows_its_sleep = task->peer_wait.is_known = false;
 	task->sleeper.awaited.object_class = -1;
+	task->sleeper.reading = BLANK_READING;
 	/* Read afresh, so that the sleep has to last no longer than the look. */
 	procfs_read_schedstat(task->schedstat_fd, &now.schedstat);
 	errno = 0;
@@ -180,5 +183,8 @@ void sleepers_show_sleep(struct sighting *sighting)
 	sighting->activity.reason = sleep->reason;
 	sighting->activity.target = sleep->target;
 	sighting->activity.where.tail = sleep->where.tail;
-	show_object(sighting);
+	if (sighting->clue.is_inferred)
+		inference_show_sleep(sighting, &sighting->task->sleeper.reading);
+	else
+		show_object(sighting);
 }

@@ -14,6 +14,7 @@ struct sighting;
 struct sleeper {
 	int32_t wait_tail;
 	struct awaited_object awaited; /* what its source has made of the sleep */
+	struct stack_reading reading;  /* likewise, if that is outside the program */
 	struct activity sleep;
 	bool knows_its_sleep; /* its stack was read */
 	struct seen_file {

@@ -1,6 +1,7 @@
 #include "dedicated/sample/snapshot.h"
 
 #include "dedicated/sample/awaited.h"
+#include "dedicated/sample/blockers.h"
 #include "dedicated/sample/matching.h"
 #include "dedicated/sample/observe.h"
 #include "dedicated/sample/questions.h"
@@ -116,8 +117,10 @@ static bool explain(struct recording *recording, struct sighting *sighting, uint
 	bool asleep = state && state != 'R';
 
 	if (!task->image || state == 'Z' || state == 'X' || (!state && task->slot < 0)) {
-		if (task->image && task->slot < 0)
+		if (task->image && task->slot < 0) {
+			task_read_totals(recording, task, false);
 			task_end(recording, task, time_ns);
+		}
 		return false;
 	}
 	/* It has executed another program since it was observed. */
@@ -167,7 +170,10 @@ static void explain_all(struct recording *recording, struct snapshot *snapshot)
 	for (size_t first = 0, end = 0; first < kept; first = end) {
 		while (end < kept && sightings[end].task->image == sightings[first].task->image)
 			end++;
-		awaited_find(recording, snapshot, &sightings[first], end - first);
+		if (sightings[first].clue.is_inferred)
+			blockers_read(recording, snapshot, &sightings[first], end - first);
+		else
+			awaited_find(recording, snapshot, &sightings[first], end - first);
 	}
 	peers_find(recording, snapshot);
 }
@@ -202,6 +208,7 @@ void snapshot_take(struct recording *recording, struct snapshot *snapshot, uint6
 
 	/* The program may not have started yet, or another sampler may have overtaken this one. */
 	if (recording->facts.start_ns && time_ns > recording->sampled_until_ns) {
+		inference_request_stacks(recording, snapshot);
 		explain_all(recording, snapshot);
 		window_add(recording, snapshot);
 		return;

@@ -113,8 +113,34 @@ struct seen_stack {
 	struct holdings holdings;
 };
 
+/* A thread's part in OpenMP, as far as its own stack shows it. */
+struct team_reading {
+	code_t region;  /* the outermost whose body it runs, or 0 */
+	int32_t opener; /* the node from which that was opened */
+	bool is_inside; /* a region or a task */
+	bool is_in_task;
+	bool is_worker;
+	bool is_closing; /* it waits at the end of a region, or for the next */
+};
+
+/* What a source outside the program makes of a native stack. */
+struct stack_reading {
+	struct whereabouts where;
+	struct awaited_object awaited;
+	code_t site;
+	uint64_t deadline_ns; /* of the wait, or 0 */
+	pid_t joined;         /* in the process's own namespace; or 0 */
+	bool is_shared;       /* another process may end the wait */
+	struct team_reading team;
+};
+
+#define BLANK_READING ((struct stack_reading){.where = {-1, -1, -1}, .awaited.object_class = -1})
+#define NO_HOLDER (-1)
+
 /* The stack of a thread on a CPU. Its tail is -1 if it does not show work. */
 struct stack_sample {
+	uint64_t moment_ns; /* for which it was requested, and then it has a reading; or 0 */
+	struct stack_reading reading;
 	uint64_t phase;
 	struct seen_stack seen;
 };
@@ -168,6 +194,16 @@ struct source_methods {
 	/* Whether the thread is the one that a join awaits, or a member of a barrier. */
 	bool (*takes_part)(struct source *source, struct source_thread thread,
 			   enum object_kind kind, uint64_t address);
+
+	/* For a source that cannot observe waits. The sampler infers the rest: see inference.h. */
+	void (*read_sleep)(struct source *source, struct source_thread thread, int32_t tail,
+			   const struct task_syscall *call, struct stack_reading *reading);
+	/* Its id in the process's own namespace, NO_HOLDER if the lock is free, or 0 if unknown. */
+	pid_t (*find_holder)(struct source *source, struct source_thread thread,
+			     struct awaited_object object);
+	/* Asks for a stack of a runnable thread, to be collected later. False if none will come. */
+	bool (*request_stack)(struct source *source, struct source_thread thread,
+			      uint64_t moment_ns);
 
 	/* The stacks that were taken since the last call, oldest first. */
 	void (*collect_stacks)(struct source *source, struct source_thread thread,

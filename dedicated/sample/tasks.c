@@ -52,6 +52,15 @@ static void open_files(struct recording *recording, struct task *task)
 	task->schedstat_fd = procfs_open_task(task->image->pid, task->tid, "schedstat");
 }
 
+static void note_history(struct task *task)
+{
+	struct thread_totals totals = {0};
+
+	procfs_read_switches(task->image->pid, task->tid, &totals);
+	task->history = (struct thread_history){task->stat.user_ticks, task->stat.system_ticks,
+						totals.voluntary_switches, totals.forced_switches};
+}
+
 static struct task *begin_task(struct recording *recording, struct image *image,
 			       const struct thread_start *start)
 {
@@ -95,6 +104,8 @@ static struct task *begin_task(struct recording *recording, struct image *image,
 	    procfs_read_schedstat(task->schedstat_fd, &task->counted))
 		task->baseline_ns = task->counted.run_ns;
 	task->paused_at_ns = recording->is_paused ? task->counted.run_ns : 0;
+	if (recording->facts.is_attached)
+		note_history(task);
 	read_affinity(recording, task, task->start_ns);
 	return task;
 }
@@ -156,12 +167,19 @@ void task_read_totals(struct recording *recording, struct task *task, bool thoro
 				      : task->start_ns);
 	if (thoroughly && task->stat_fd >= 0) {
 		procfs_read_stat(task->stat_fd, &task->stat);
-		procfs_read_switches(task->image->pid, task->tid, &task->totals);
+		if (procfs_read_switches(task->image->pid, task->tid, &task->totals)) {
+			task->totals.voluntary_switches -= MIN(task->history.voluntary_switches,
+							       task->totals.voluntary_switches);
+			task->totals.forced_switches -=
+				MIN(task->history.forced_switches, task->totals.forced_switches);
+		}
 		task->was_read_thoroughly = true;
 	}
 	task->totals.wait_ns = report.wait_ns;
 	task->totals.unlock_ns = report.unlock_ns;
-	split_run_time(task, task->stat.user_ticks, task->stat.system_ticks);
+	split_run_time(
+		task, task->stat.user_ticks - MIN(task->history.user_ticks, task->stat.user_ticks),
+		task->stat.system_ticks - MIN(task->history.system_ticks, task->stat.system_ticks));
 	row_set_totals(row, &task->earlier, &task->totals);
 	row_set_name(row, report.name, task->stat.comm, task->inherited_comm);
 	row->nice = task->stat.nice;
@@ -325,7 +343,14 @@ void tasks_find_strays(struct recording *recording, struct image *image)
 	snprintf(path, sizeof(path), "/proc/%d/task", image->pid);
 
 	DIR *directory = proc_shows_own_pids() ? opendir(path) : NULL;
+	struct task_stat first = {0};
 
+	if (directory && !image->source->is_inside) {
+		int fd = procfs_open_task(image->pid, image->pid, "stat");
+
+		procfs_read_stat(fd, &first);
+		close(fd);
+	}
 	for (struct dirent *entry; directory && (entry = readdir(directory));) {
 		struct thread_start start = {.tid = (pid_t)strtol(entry->d_name, NULL, 10),
 					     .root = -1,
@@ -336,8 +361,11 @@ void tasks_find_strays(struct recording *recording, struct image *image)
 		if (!start.tid ||
 		    (row >= 0 && recording->facts.threads.items[row].process == image->process &&
 		     (image->source->is_inside || find_task(image, start.tid))) ||
-		    (row < 0 && find_task(image, start.tid)))
+		    (row < 0 && find_task(image, start.tid)) ||
+		    (start.tid == image->pid && first.state == 'Z'))
 			continue;
+		if (!image->source->is_inside && start.tid != image->pid)
+			memcpy(start.inherited_comm, first.comm, COMM_BYTES);
 
 		struct task *task = begin_task(recording, image, &start);
 
@@ -346,6 +374,17 @@ void tasks_find_strays(struct recording *recording, struct image *image)
 	}
 	if (directory)
 		closedir(directory);
+}
+
+void tasks_follow_count(struct recording *recording, struct image *image)
+{
+	int missing = image->kernel_threads - (int)image->stray_tasks.count;
+
+	/* The kernel goes on counting a first thread that has ended. */
+	if (missing <= 0 || missing == image->unlisted_threads)
+		return;
+	tasks_find_strays(recording, image);
+	image->unlisted_threads = image->kernel_threads - (int)image->stray_tasks.count;
 }
 
 bool task_read_syscall(struct task *task, struct task_syscall *call)
@@ -392,6 +431,7 @@ static void hand_over(struct recording *recording, struct task *task, struct ima
 	task->known_serial = task->asleep_since_ns = 0;
 	task->pending = (struct pending_wait){0};
 	task->timed = (struct timed_totals){0};
+	task->inference = (struct task_inference){0};
 	task->inherited_comm[0] = row->name[0] = '\0';
 	row->is_main = task->tid == to->pid;
 	row->root = -1;

@@ -11,6 +11,9 @@ struct task *task_in_slot(struct recording *recording, struct image *image, uint
 /* Begins tasks for the threads that the kernel lists and no slot has. */
 void tasks_find_strays(struct recording *recording, struct image *image);
 
+/* Looks for those if the kernel has counted more threads than there are tasks. */
+void tasks_follow_count(struct recording *recording, struct image *image);
+
 /* Ends the tasks, seen or not, whose end the source has to tell. */
 void tasks_collect_exits(struct recording *recording, struct image *image);
 

@@ -1,5 +1,6 @@
 #include "dedicated/sample/window.h"
 
+#include "dedicated/sample/blockers.h"
 #include "dedicated/sample/calibrate.h"
 #include "dedicated/sample/intervals.h"
 #include "dedicated/sample/matching.h"
@@ -40,6 +41,7 @@ void window_add(struct recording *recording, const struct snapshot *snapshot)
 				    .task = task,
 				    .activity = sighting->activity,
 				    .holdings = sighting->seen.holdings,
+				    .clue = sighting->clue,
 				    .phase = sighting->seen.phase,
 				    .awaited = sighting->awaited,
 				    .previous = task->last_sample,
@@ -62,6 +64,17 @@ void window_add(struct recording *recording, const struct snapshot *snapshot)
 	if (length_ns >=
 	    (window->snapshots.count < MIN_WINDOW_SNAPSHOTS ? MAX_WINDOW_NS : WINDOW_NS))
 		window_close(recording);
+}
+
+size_t window_company(const struct recording *recording, const struct sample *samples, size_t count)
+{
+	size_t alike = 1;
+
+	while (alike < count && samples[alike].clue.is_inferred == samples->clue.is_inferred &&
+	       task_facts(recording, samples[alike].task)->process ==
+		       task_facts(recording, samples->task)->process)
+		alike++;
+	return alike;
 }
 
 static void read_totals(struct recording *recording, struct task *task)
@@ -97,10 +110,10 @@ static void read_image(struct recording *recording, struct image *image)
 	tasks_for_each(recording, image, read_totals);
 	tasks_for_each(recording, image, count_task);
 	/* In another pid namespace the slots' ids are not the kernel's, so all would look stray. */
-	if (!image->source->is_inside ||
-	    (image->kernel_threads > 0 && image->report.own_pid == image->pid))
+	if ((image->kernel_threads > 0 && image->report.own_pid == image->pid) ||
+	    (!image->source->is_inside && !image->stray_tasks.count))
 		tasks_find_strays(recording, image);
-	image->kernel_threads = 0;
+	image->kernel_threads = image->unlisted_threads = 0;
 }
 
 static void note_cpu_use(struct recording *recording, int cpu, enum thread_state state,
@@ -212,9 +225,11 @@ void window_close(struct recording *recording)
 		read_image(recording, recording->images.items[i]);
 	for (size_t i = 0; window->has_pause && i < window->samples.count; i++)
 		window->samples.items[i].task->account.is_measured = false;
+	inference_complete_window(recording);
 	reweigh_window(window);
 	calibrate_window(window, facts->allowed_cpus.count);
 	matching_complete_window(recording);
+	blockers_complete_window(recording);
 	recording->cpu_use.count = 0;
 	append_snapshots(recording);
 	window->last_length_ns = recording->sampled_until_ns - window->start_ns;

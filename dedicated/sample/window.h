@@ -8,4 +8,8 @@
 void window_add(struct recording *recording, const struct snapshot *snapshot);
 void window_close(struct recording *recording);
 
+/* How many of these samples of one snapshot are of the first one's process. */
+size_t window_company(const struct recording *recording, const struct sample *samples,
+		      size_t count);
+
 #endif

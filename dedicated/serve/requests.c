@@ -4,6 +4,7 @@
 
 #include <errno.h>
 #include <inttypes.h>
+#include <sys/mman.h>
 #include <sys/random.h>
 #include <unistd.h>
 
@@ -195,4 +196,17 @@ void requests_begin(struct requests *requests, int events_fd, struct watch *watc
 	requests->schedule = schedule;
 	requests->saving = saving;
 	events_add(events_fd, requests->listener_fd, SOURCE_LISTENER, 0);
+}
+
+void *requests_advertise(const char *session)
+{
+	char name[SESSION_NAME_CHARS + 1];
+
+	snprintf(name, sizeof(name), "%.*s", SESSION_NAME_CHARS, session);
+
+	int fd = memfd_create(name, MFD_CLOEXEC);
+	void *mapping = mmap(NULL, 1, PROT_NONE, MAP_SHARED, fd, 0);
+
+	close(fd);
+	return mapping;
 }

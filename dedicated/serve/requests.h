@@ -30,4 +30,7 @@ void requests_read(struct requests *requests, int connection);
 /* Whether a client has just connected, and has yet to speak. */
 bool requests_are_expected(const struct requests *requests);
 
+/* Lets `qprof stop PID` take the caller's pid, until the one byte that it returns is unmapped. */
+void *requests_advertise(const char *session);
+
 #endif

@@ -2,7 +2,7 @@
 
 #include "dedicated/serve/inherited.h"
 #include "dedicated/serve/server.h"
-#include "dedicated/sources/outside.h"
+#include "dedicated/sources/outside/source.h"
 
 #include <err.h>
 #include <errno.h>
@@ -16,13 +16,18 @@
 /* Nothing of the program's may be kept open or busy, and no signal meant for it may arrive. */
 static void leave_the_program(void)
 {
-	static const int resources[] = {RLIMIT_NOFILE, RLIMIT_AS, RLIMIT_DATA};
-	struct rlimit limit;
 	sigset_t signals;
 
 	sigfillset(&signals);
 	sigprocmask(SIG_SETMASK, &signals, NULL);
 	setsid();
+}
+
+static void raise_limits(void)
+{
+	static const int resources[] = {RLIMIT_NOFILE, RLIMIT_AS, RLIMIT_DATA, RLIMIT_MEMLOCK};
+	struct rlimit limit;
+
 	for (size_t i = 0; i < ARRAY_LENGTH(resources); i++) {
 		if (getrlimit(resources[i], &limit) == 0)
 			setrlimit(resources[i], &(struct rlimit){limit.rlim_max, limit.rlim_max});
@@ -91,9 +96,7 @@ static void prepare_recording(struct server *server, struct greeting *greeting)
 	server->recording.is_stopped = server->settings.paused || server->settings.delay_ns;
 }
 
-/* The output may be an inherited descriptor, as /dev/stdout or /dev/fd/63, so it is opened first.
- */
-static void open_output(struct server *server, pid_t program, int greeting_fd)
+static void open_output(struct server *server, pid_t program)
 {
 	char *path = settings_output_path(&server->settings, program);
 	struct output *output = &server->output;
@@ -102,7 +105,6 @@ static void open_output(struct server *server, pid_t program, int greeting_fd)
 	if (errno)
 		err(EXIT_QPROF_FAILED, "cannot write %s", path);
 	free(path);
-	inherited_drop_all(greeting_fd, output->stream ? fileno(output->stream) : -1);
 }
 
 /* Returns false, having said why. */
@@ -127,6 +129,78 @@ static bool get_ready(struct server *server, const struct sampler_order *order, 
 	return write(greeting_fd, &greeting, sizeof(greeting)) == sizeof(greeting);
 }
 
+static bool prepare_process(struct server *server)
+{
+	raise_limits();
+	spare_addresses();
+	/* libdw frees a small block for each row of a line table; fast bins scatter the next table.
+	 */
+	mallopt(M_MXFAST, 0);
+	return settings_read(&server->settings);
+}
+
+/* The event loop takes these from a signalfd, so no thread may be left to receive them. */
+static void block_ending_signals(void)
+{
+	sigset_t signals;
+
+	sigemptyset(&signals);
+	sigaddset(&signals, SIGINT);
+	sigaddset(&signals, SIGTERM);
+	sigaddset(&signals, SIGHUP);
+	sigaddset(&signals, SIGPIPE);
+	sigprocmask(SIG_BLOCK, &signals, NULL);
+}
+
+static bool get_ready_to_attach(struct server *server, const struct target *target)
+{
+	struct greeting greeting = {0};
+
+	/* It is this process that has to end for the profile to be final. */
+	errno = output_lease(&server->output, getpid(), 0);
+	if (errno) {
+		warn("cannot write %s", server->output.shown_path);
+		return false;
+	}
+	if (!placement_init_for(&server->placement, target->cpus))
+		return false;
+	prepare_recording(server, &greeting);
+	server->recording.facts.is_attached = true;
+	if (!requests_listen(&server->requests, 0, greeting.session)) {
+		warn("cannot make a socket for qprof stop, start and snapshot");
+		return false;
+	}
+	requests_advertise(greeting.session);
+	return true;
+}
+
+int sampler_attach(const struct target *target)
+{
+	static struct server server;
+
+	block_ending_signals();
+	if (!prepare_process(&server))
+		return EXIT_QPROF_FAILED;
+	server.launch = (struct launch){.command = target->command,
+					.mode = "attach",
+					.rank = -1,
+					.started_unix_s = time(NULL),
+					.placement = &server.placement,
+					.quota = &server.recording.quota,
+					.end = END_RUNNING,
+					.status = -1,
+					.environment = target->environment};
+	open_output(&server, target->pid);
+	if (!get_ready_to_attach(&server, target)) {
+		output_close(&server.output, true);
+		return EXIT_QPROF_FAILED;
+	}
+	target_warn(target, server.settings.stacks);
+	if (!server.settings.quiet && !server.settings.duration_ns)
+		warnx("recording process %d until it ends; Ctrl-C stops sooner", target->pid);
+	return server_run(&server, target->pid, 0) ? EXIT_SUCCESS : EXIT_QPROF_FAILED;
+}
+
 int sampler_main(const struct sampler_order *order)
 {
 	static struct server server;
@@ -134,11 +208,7 @@ int sampler_main(const struct sampler_order *order)
 
 	inherited_fill_streams();
 	leave_the_program();
-	spare_addresses();
-	/* libdw frees a small block for each row of a line table; fast bins scatter the next table.
-	 */
-	mallopt(M_MXFAST, 0);
-	if (!settings_read(&server.settings))
+	if (!prepare_process(&server))
 		return EXIT_QPROF_FAILED;
 	server.launch = (struct launch){order->command,
 					order->launcher ? "record" : "linked",
@@ -148,8 +218,10 @@ int sampler_main(const struct sampler_order *order)
 					&server.placement,
 					&server.recording.quota,
 					END_RUNNING,
-					-1};
-	open_output(&server, order->program, greeting_fd);
+					.status = -1};
+	/* The output may be an inherited descriptor, as /dev/stdout or /dev/fd/63. */
+	open_output(&server, order->program);
+	inherited_drop_all(greeting_fd, server.output.stream ? fileno(server.output.stream) : -1);
 	if (!get_ready(&server, order, greeting_fd)) {
 		output_close(&server.output, true);
 		return EXIT_QPROF_FAILED;

@@ -2,7 +2,7 @@
 #ifndef QPROF_SERVE_SAMPLER_H
 #define QPROF_SERVE_SAMPLER_H
 
-#include <sys/types.h>
+#include "dedicated/serve/target.h"
 
 struct sampler_order {
 	pid_t launcher; /* qprof record, or 0 for a linked program */
@@ -14,5 +14,8 @@ struct sampler_order {
 
 /* Greets once it is ready, and returns when the last profiled process has ended. */
 int sampler_main(const struct sampler_order *order);
+
+/* Records a running process from this one, until the time is up, a signal comes or it ends. */
+int sampler_attach(const struct target *target);
 
 #endif

@@ -157,7 +157,7 @@ static void tell_user(struct saving *saving, bool run_is_over)
 	bool is_news = saving->write_error &&
 		       (run_is_over || saving->write_error != saving->reported_error);
 	bool wants_hint = run_is_over && !settings->quiet && !saving->output->stream &&
-			  (strcmp(saving->launch->mode, "record") == 0 || isatty(STDERR_FILENO));
+			  (strcmp(saving->launch->mode, "linked") != 0 || isatty(STDERR_FILENO));
 
 	/* One line for a whole job, however many ranks it has. */
 	if (wants_hint && !is_news && settings->rank >= 0 && strstr(settings->output, "%r") &&

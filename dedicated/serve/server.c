@@ -1,5 +1,7 @@
 #include "dedicated/serve/server.h"
 
+#include "dedicated/sample/window.h"
+#include "dedicated/serve/children.h"
 #include "dedicated/serve/events.h"
 #include "dedicated/serve/inherited.h"
 
@@ -25,6 +27,9 @@ struct loop {
 	struct saving saving;
 	struct samplers samplers;
 	struct stderr_loan loan;
+	struct child_search children;
+	bool is_attached;
+	bool is_leaving; /* the program that it has attached to */
 
 	/* Moments, or 0 for never. */
 	uint64_t adopt_ns; /* to follow a program that has not loaded libqprof */
@@ -61,7 +66,12 @@ static void begin(struct loop *loop, pid_t program, pid_t launcher)
 		       &loop->saving);
 	watch_signals(loop->events_fd);
 	watch_begin(&loop->watch, loop->events_fd, &server->recording, program, launcher);
-	stderr_loan_begin(&loop->loan, program);
+	if (loop->is_attached) {
+		watch_add_image(&loop->watch, program, -1);
+		children_follow(&loop->children, &loop->watch, now_ns());
+	} else {
+		stderr_loan_begin(&loop->loan, program);
+	}
 	samplers_start(&loop->samplers, &server->recording, &server->placement,
 		       server->dedicated_cpus.items, server->dedicated_cpus.count,
 		       server->settings.rate_hz);
@@ -83,8 +93,11 @@ static void handle(struct loop *loop, enum event_source source, int number)
 		watch_note_death(&loop->watch, number);
 		break;
 	case SOURCE_SIGNALS:
+		if (read(number, &info, sizeof(info)) <= 0 || loop->saving.is_final)
+			break;
+		loop->is_leaving = loop->is_attached;
 		/* A scheduler is about to kill everything; the program may outlast this warning. */
-		if (read(number, &info, sizeof(info)) > 0 && !loop->saving.is_final)
+		if (!loop->is_leaving)
 			saving_request_checkpoint(&loop->saving);
 		break;
 	case SOURCE_WRITER:
@@ -116,8 +129,11 @@ static void keep_appointments(struct loop *loop, uint64_t time_ns)
 		loop->loan.look_ns = 0;
 	if (is_due(&loop->adopt_ns, time_ns))
 		watch_add_image(watch, watch->program, -1);
+	if (loop->is_attached && is_due(&loop->schedule.stop_ns, time_ns))
+		loop->is_leaving = true;
 	if (schedule_keep(&loop->schedule, time_ns))
 		saving_request(&loop->saving, -1);
+	children_follow(&loop->children, watch, time_ns);
 	stderr_loan_review(&loop->loan, time_ns);
 	if (is_due(&loop->drain_ns, time_ns) || (!loop->drain_ns && time_ns >= loop->heartbeat_ns))
 		drain_exits(loop, time_ns);
@@ -130,8 +146,9 @@ static void keep_appointments(struct loop *loop, uint64_t time_ns)
 
 static int timeout_ms(const struct loop *loop, uint64_t time_ns)
 {
-	const uint64_t moments_ns[] = {loop->adopt_ns, loop->schedule.start_ns,
-				       loop->schedule.stop_ns, loop->drain_ns, loop->loan.look_ns};
+	const uint64_t moments_ns[] = {loop->adopt_ns,         loop->schedule.start_ns,
+				       loop->schedule.stop_ns, loop->drain_ns,
+				       loop->loan.look_ns,     loop->children.look_ns};
 	uint64_t next_ns = loop->heartbeat_ns;
 	uint64_t orphans_ns = loop->server->recording.orphaned_ns + ORPHAN_NS;
 
@@ -160,6 +177,17 @@ static bool all_have_ended(struct loop *loop)
 	requests_accept(&loop->server->requests);
 	return !loop->watch.processes.count && !expects_orphans(loop) &&
 	       !requests_are_expected(&loop->server->requests);
+}
+
+static void leave_if_due(struct loop *loop)
+{
+	if (!loop->is_leaving && !(loop->is_attached && loop->watch.program_has_ended))
+		return;
+	samplers_stop(&loop->samplers);
+	pthread_mutex_lock(&loop->server->recording.lock);
+	window_close(&loop->server->recording);
+	pthread_mutex_unlock(&loop->server->recording.lock);
+	watch_leave(&loop->watch);
 }
 
 static void save_if_due(struct loop *loop)
@@ -196,6 +224,7 @@ bool server_run(struct server *server, pid_t program, pid_t launcher)
 	static struct loop loop;
 
 	loop.server = server;
+	loop.is_attached = server->recording.facts.is_attached;
 	begin(&loop, program, launcher);
 	while (!loop.saving.is_final || loop.saving.is_writing) {
 		struct epoll_event events[64];
@@ -211,6 +240,7 @@ bool server_run(struct server *server, pid_t program, pid_t launcher)
 			loop.heartbeat_ns = now_ns() + HEARTBEAT_MS * NS_PER_MS;
 		} else {
 			keep_appointments(&loop, now_ns());
+			leave_if_due(&loop);
 			save_if_due(&loop);
 		}
 	}

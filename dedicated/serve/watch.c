@@ -3,7 +3,7 @@
 #include "dedicated/sample/proc_access.h"
 #include "dedicated/serve/events.h"
 #include "dedicated/serve/fate.h"
-#include "dedicated/sources/outside.h"
+#include "dedicated/sources/outside/source.h"
 #include "dedicated/sources/region/source.h"
 #include "lib/common/lease.h"
 #include "lib/contract/session.h"
@@ -29,6 +29,11 @@ static struct watched_process *find_watched(const struct watch *watch, pid_t pid
 			return &watch->processes.items[i];
 	}
 	return NULL;
+}
+
+bool watch_has(const struct watch *watch, pid_t pid)
+{
+	return find_watched(watch, pid);
 }
 
 static void watch_process(struct watch *watch, pid_t pid)
@@ -57,7 +62,8 @@ void watch_begin(struct watch *watch, int events_fd, struct recording *recording
 				.launcher = launcher,
 				.expects_status = launcher != 0,
 				.status = -1,
-				.loading_until_ns = now_ns() + LOADING_NS};
+				.loading_until_ns =
+					recording->facts.is_attached ? 0 : now_ns() + LOADING_NS};
 	watch_process(watch, program);
 }
 
@@ -99,7 +105,8 @@ static void note_end_of_program(struct watch *watch, int pidfd, bool exited)
 	watch->program_has_ended = true;
 	if (watch->has_status)
 		return;
-	watch->end = exited ? END_EXIT : END_DIED;
+	/* Seen from outside, an end whose status the kernel has forgotten need not be a crash. */
+	watch->end = exited || watch->recording->facts.is_attached ? END_EXIT : END_DIED;
 	watch->never_ran = !watch->expects_status && is_loading(watch);
 
 	int wait_status = watch->expects_status ? -1 : fate_of(watch->program, pidfd);
@@ -140,6 +147,15 @@ static void end_process(struct watch *watch, pid_t pid)
 		return;
 	close(pidfd);
 	descriptors_return(pid != watch->program);
+}
+
+void watch_leave(struct watch *watch)
+{
+	if (!watch->program_has_ended)
+		watch->end = END_DETACHED;
+	watch->program_has_ended = true;
+	while (watch->processes.count)
+		end_process(watch, watch->processes.items[0].pid);
 }
 
 void watch_end_round(struct watch *watch)

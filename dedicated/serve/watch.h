@@ -34,6 +34,11 @@ void watch_begin(struct watch *watch, int events_fd, struct recording *recording
 /* Records a process until it dies. `region_fd` is -1 if it has not loaded libqprof. */
 void watch_add_image(struct watch *watch, pid_t pid, int region_fd);
 
+bool watch_has(const struct watch *watch, pid_t pid);
+
+/* Ends the recording of every process, though they run on. */
+void watch_leave(struct watch *watch);
+
 /* The process is ended two rounds later, so that an exec that was queued is no new process. */
 void watch_note_death(struct watch *watch, pid_t pid);
 

@@ -25,6 +25,12 @@ struct binary *binary_open(const char *path, const char *build_id)
 	return binary;
 }
 
+void binary_rename(struct binary *binary, const char *path)
+{
+	elf_file_rename(&binary->file, path);
+	binary->role = module_role(path);
+}
+
 /* The functions and paths that were given out are copies, and stay. */
 static void forget_contents(struct binary *binary)
 {

@@ -50,6 +50,9 @@ struct source_variable {
 struct binary *binary_open(const char *path, const char *build_id);
 void binary_close(struct binary *binary);
 
+/* Gives one that was opened through /proc the path that its process knows it by. */
+void binary_rename(struct binary *binary, const char *path);
+
 /* Why the file could not be used, or NULL. */
 const char *binary_problem(const struct binary *binary);
 bool binary_has_symbols(struct binary *binary);

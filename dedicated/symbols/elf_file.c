@@ -134,6 +134,12 @@ bool elf_file_open(struct elf_file *file, const char *path, const char *build_id
 	return true;
 }
 
+void elf_file_rename(struct elf_file *file, const char *path)
+{
+	free(file->path);
+	file->path = xstrdup(path);
+}
+
 bool elf_file_overwritten(const struct elf_file *file)
 {
 	struct stat now;

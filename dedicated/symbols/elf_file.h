@@ -34,6 +34,7 @@ struct elf_file {
 /* Arguments as for binary_open(). The file is to be closed even if this fails. */
 bool elf_file_open(struct elf_file *file, const char *path, const char *build_id);
 void elf_file_close(struct elf_file *file);
+void elf_file_rename(struct elf_file *file, const char *path);
 
 /* Whether it has been written over since. It is mapped, so reading it might then fault. */
 bool elf_file_overwritten(const struct elf_file *file);

@@ -64,7 +64,7 @@ static bool find_relocation(const struct elf_file *file, uint64_t slot, GElf_Rel
 	return false;
 }
 
-static const char *slot_target(struct elf_file *file, struct symbol_table *symbols, uint64_t slot)
+const char *plt_slot_target(struct elf_file *file, struct symbol_table *symbols, uint64_t slot)
 {
 	GElf_Rela relocation;
 	GElf_Shdr header;
@@ -101,7 +101,7 @@ bool plt_find(struct elf_file *file, struct symbol_table *symbols, uint64_t addr
 					? aarch64_slot(file, &section, address, &entry->start)
 					: x86_64_slot(file, &section, address, &entry->start);
 
-		entry->target = slot_target(file, symbols, slot);
+		entry->target = plt_slot_target(file, symbols, slot);
 		if (!entry->target)
 			entry->start = section.sh_addr;
 		return true;

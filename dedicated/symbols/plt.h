@@ -13,4 +13,7 @@ struct plt_entry {
 bool plt_find(struct elf_file *file, struct symbol_table *symbols, uint64_t address,
 	      struct plt_entry *entry);
 
+/* The symbol whose address the loader puts at `slot`, or NULL. */
+const char *plt_slot_target(struct elf_file *file, struct symbol_table *symbols, uint64_t slot);
+
 #endif

@@ -12,6 +12,7 @@ struct unwind_table;
 /* Arguments as for binary_open(). Never NULL; reads the file on first use. */
 struct unwind_table *unwind_table_open(const char *path, const char *build_id);
 void unwind_table_close(struct unwind_table *table);
+void unwind_table_rename(struct unwind_table *table, const char *path);
 
 struct unwind_request {
 	uint64_t pc;

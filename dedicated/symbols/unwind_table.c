@@ -25,10 +25,17 @@ void unwind_table_close(struct unwind_table *table)
 		return;
 	intern_clear(&table->rules);
 	intern_clear(&table->layouts);
+	intern_clear(&table->bearings);
+	symbol_table_free(&table->symbols);
 	dwarf_end(table->dwarf);
 	elf_file_close(&table->debug_file);
 	elf_file_close(&table->file);
 	free(table);
+}
+
+void unwind_table_rename(struct unwind_table *table, const char *path)
+{
+	elf_file_rename(&table->file, path);
 }
 
 static Dwarf *open_debug_frame(const struct elf_file *file)

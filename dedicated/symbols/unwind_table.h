@@ -2,7 +2,7 @@
 #ifndef QPROF_SYMBOLS_UNWIND_TABLE_H
 #define QPROF_SYMBOLS_UNWIND_TABLE_H
 
-#include "dedicated/symbols/elf_file.h"
+#include "dedicated/symbols/symbol_table.h"
 #include "dedicated/symbols/unwind.h"
 #include "dedicated/symbols/unwind_rule.h"
 #include "lib/common/intern.h"
@@ -14,6 +14,11 @@ struct unwind_table {
 	bool sought_debug_frame;
 	struct elf_file debug_file;
 	Dwarf *dwarf; /* only if there is a .debug_frame */
+
+	/* These are landmarks.c's. */
+	bool has_symbols;
+	struct symbol_table symbols;
+	struct intern bearings; /* address to struct bearings */
 };
 
 /* Of a function that keeps a frame pointer. */

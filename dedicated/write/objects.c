@@ -23,7 +23,8 @@ struct object_row {
 	int32_t line;
 	int32_t creator[CREATOR_DEPTH];
 	int64_t instances;
-	bool is_single; /* one variable, however many threads were the first to use it */
+	bool is_counted; /* any class of it */
+	bool is_single;  /* one variable, however many threads were the first to use it */
 };
 
 static bool is_one_of(const char *word, const char *const *words)
@@ -235,11 +236,12 @@ static json_t *object_json(struct writer *writer, struct intern *prefixes,
 	while (depth < CREATOR_DEPTH && row->creator[depth] >= 0)
 		depth++;
 	return json_pack(
-		"{s:o,s:i,s:I,s:i,s:i,s:o}", "name",
+		"{s:o,s:i,s:I,s:i,s:i,s:o,s:o*}", "name",
 		is_named ? json_text(key->name) : name_by_creator(writer, prefixes, key), "kind",
 		(int)key->kind, "instances",
 		(json_int_t)(plausible(row->instances) && !row->is_single ? row->instances : 1),
-		"file", row->file, "line", row->line, "creator", json_ids(row->creator, depth));
+		"file", row->file, "line", row->line, "creator", json_ids(row->creator, depth),
+		"estimated", row->is_counted ? NULL : json_true());
 }
 
 static void count_instances(const struct writer *writer, struct intern *objects)
@@ -270,9 +272,14 @@ void objects_resolve(struct writer *writer)
 
 		describe_class(writer, class_at(writer->facts, id), &key, &row);
 		writer->class_objects[id] = intern_add(&objects, &key, sizeof(key), &added);
+
+		struct object_row *kept = intern_value(&objects, writer->class_objects[id]);
+
+		if (added)
+			*kept = row;
+		kept->is_counted |= !class_at(writer->facts, id)->is_sampled;
 		if (!added)
 			continue;
-		*(struct object_row *)intern_value(&objects, writer->class_objects[id]) = row;
 		for (size_t depth = 1; depth < CREATOR_DEPTH; depth++)
 			++*sharers(&prefixes, &key, depth);
 	}

@@ -30,12 +30,12 @@ static json_t *json_optional(int value)
 	return value < 0 ? json_null() : json_integer(value);
 }
 
-static json_t *environment_json(void)
+static json_t *environment_json(char **environment)
 {
 	static const char *const patterns[] = {"OMP_*", "GOMP_*", "KMP_*", "*_NUM_THREADS"};
 	json_t *variables = json_object();
 
-	for (char **assignment = environ; *assignment; assignment++) {
+	for (char **assignment = environment ? environment : environ; *assignment; assignment++) {
 		char *name = xstrdup(*assignment);
 		char *value = strchr(name, '=');
 
@@ -55,7 +55,8 @@ static json_t *run_json(const struct facts *facts, const struct launch *launch)
 	static const char *const ends[] = {[END_RUNNING] = "running",
 					   [END_EXIT] = "exit",
 					   [END_SIGNAL] = "signal",
-					   [END_DIED] = "died"};
+					   [END_DIED] = "died",
+					   [END_DETACHED] = "detached"};
 	json_t *command = json_array();
 	struct utsname system = {0};
 
@@ -68,7 +69,7 @@ static json_t *run_json(const struct facts *facts, const struct launch *launch)
 			 "scale", json_optional(launch->scale ? launch->scale : -1), "mode",
 			 launch->mode, "wall_ns", (json_int_t)facts->series.duration_ns, "end",
 			 ends[launch->end], "status", json_optional(launch->status), "environment",
-			 environment_json());
+			 environment_json(launch->environment));
 }
 
 static json_t *machine_json(const struct facts *facts, const struct launch *launch)

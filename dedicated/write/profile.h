@@ -21,8 +21,10 @@ struct launch {
 		END_EXIT,
 		END_SIGNAL,
 		END_DIED,
+		END_DETACHED,
 	} end;
-	int status; /* or -1 */
+	int status;         /* or -1 */
+	char **environment; /* or NULL for the sampler's own */
 };
 
 /* Errors are left in `out`. */

@@ -126,7 +126,8 @@ void objects_tabulate(struct object_table *table, const struct view *view,
 
 	for (size_t i = 0; i < profile->objects.count; i++) {
 		rows[i].object = (int32_t)i;
-		rows[i].exact = view->exact && !profile->objects.items[i].sampled_only;
+		rows[i].exact = view->exact && !profile->objects.items[i].sampled_only &&
+				!profile->objects.items[i].estimated;
 		if (!rows[i].exact)
 			rows[i].acquisitions = rows[i].contended = rows[i].longest_ns =
 				rows[i].unlock_ns = NAN;

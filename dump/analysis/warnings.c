@@ -37,6 +37,11 @@ static void warn_of_ending(struct analysis *analysis)
 {
 	const struct run *run = &analysis->profile->run;
 
+	if (strcmp(run->mode, "attach") == 0)
+		warn(analysis, "attached",
+		     say("The program was watched from outside, so nothing was counted. Waits are "
+			 "estimated from snapshots, and a lock shows as held only while it is "
+			 "waited for."));
 	if (run->end == END_RUNNING)
 		warn(analysis, "incomplete",
 		     say("The program was still running when this profile was written."));
@@ -45,7 +50,7 @@ static void warn_of_ending(struct analysis *analysis)
 		     say("The program was ended by signal %d (%s); the profile is whole up to "
 			 "then.",
 			 run->status, strsignal(run->status)));
-	else if (run->end != END_EXIT)
+	else if (run->end == END_DIED || run->end == END_SIGNAL)
 		warn(analysis, "incomplete",
 		     say("The program crashed or was killed; the profile is whole up to then."));
 }

@@ -19,7 +19,7 @@ static void add_profile(const struct analysis *analysis, void *context)
 	json_t *rank = profile->run.rank < 0 ? json_null() : json_integer(profile->run.rank);
 
 	pool_add(&merge->pool, analysis);
-	merge->complete &= profile->run.end == END_EXIT;
+	merge->complete &= profile->run.end == END_EXIT || profile->run.end == END_DETACHED;
 	if (!merge->command)
 		merge->command = command_line(profile);
 	/* clang-format off */

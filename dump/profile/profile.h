@@ -32,6 +32,7 @@ enum run_end {
 	END_SIGNAL,
 	END_DIED,
 	END_RUNNING,
+	END_DETACHED,
 };
 
 struct setting {
@@ -157,6 +158,7 @@ struct object {
 	int64_t instances;
 	index_list creator;
 	bool sampled_only; /* made by --spin or --wait, so it has no exact counts */
+	bool estimated;    /* it was watched from outside, so it has none either */
 	bool futex_lock;   /* its waiters' stacks show it to be a lock, whose holds are not seen */
 };
 

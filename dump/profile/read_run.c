@@ -10,13 +10,13 @@ static void read_argument(struct reader *reader, const json_t *entry)
 
 static enum run_end read_end(struct reader *reader, const json_t *run)
 {
-	static const char *const names[] = {"exit", "signal", "died", "running"};
+	static const char *const names[] = {"exit", "signal", "died", "running", "detached"};
 	const char *name = read_string(reader, run, "end");
 
 	for (size_t end = 0; end < ARRAY_LENGTH(names); end++)
 		if (strcmp(name, names[end]) == 0)
 			return (enum run_end)end;
-	reader_fail(reader, "end", "is not exit, signal, died or running");
+	reader_fail(reader, "end", "is not exit, signal, died, running or detached");
 	return END_DIED;
 }
 

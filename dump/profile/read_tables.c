@@ -90,6 +90,7 @@ static void read_object(struct reader *reader, const json_t *entry)
 		.instances = read_amount(reader, field(entry, "instances")),
 		.creator = read_indexes(reader, json_object_get(entry, "creator"), "creator",
 					profile->locations.count),
+		.estimated = json_is_true(json_object_get(entry, "estimated")),
 	};
 
 	VECTOR_PUSH(&profile->objects, object);

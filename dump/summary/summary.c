@@ -72,7 +72,7 @@ static void put_run(json_t *summary, const struct analysis *analysis)
 	put_seconds(summary, "wall_s", analysis_wall_ns(analysis));
 	put(summary, "cpus", summary_number(analysis->cpus));
 	put_seconds(summary, "none_busy_s", weights->none_busy_ns);
-	put(summary, "complete", json_boolean(run->end == END_EXIT));
+	put(summary, "complete", json_boolean(run->end == END_EXIT || run->end == END_DETACHED));
 	put_parallelism(summary, &weights->run);
 	put(summary, "thread_count", summary_count(threads));
 	put_text(summary, "description", say_run(analysis, threads).text);

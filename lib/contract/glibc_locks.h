@@ -33,6 +33,11 @@ static inline pid_t mutex_owner(const pthread_mutex_t *mutex)
 	return LOAD(mutex->__data.__owner);
 }
 
+static inline bool mutex_has_users(const pthread_mutex_t *mutex)
+{
+	return LOAD(mutex->__data.__nusers);
+}
+
 /* These two are for a mutex that is not robust and has no priority protocol. */
 static inline bool mutex_is_free(const pthread_mutex_t *mutex)
 {
@@ -54,6 +59,13 @@ static inline bool mutex_is_taken(const pthread_mutex_t *mutex)
 static inline bool rwlock_has_writer(const pthread_rwlock_t *lock)
 {
 	return (LOAD(lock->__data.__readers) & 3) == 3;
+}
+
+#define RWLOCK_FUTEXES_OFFSET offsetof(pthread_rwlock_t, __data.__wrphase_futex)
+
+static inline pid_t rwlock_writer(const pthread_rwlock_t *lock)
+{
+	return LOAD(lock->__data.__cur_writer);
 }
 
 static inline bool rwlock_has_readers(const pthread_rwlock_t *lock)

@@ -86,10 +86,9 @@ class Libraries(Case):
             self.assertIn("constructed\n0\ndestroyed\n", run.stdout)
             self.assertEqual(tally(run), 1400)
 
-    def test_a_static_program_gets_a_message(self):
+    def test_a_static_program_is_watched_from_outside(self):
         run = self.execute(self.command("recorded", "work", flags=["-static"]))
         self.assertEqual(run.stdout, "0\n")
-        self.assertIn("statically linked", run.stderr)
         self.assertIn("not_loaded", run.summary.warning_codes)
 
 

@@ -142,6 +142,7 @@ int32_t catalog_class(struct reader *reader, uint32_t id)
 
 	struct object_class found = {shared->kind,
 				     shared->object_bytes,
+				     false,
 				     space_data(&reader->space, shared->variable),
 				     space_code(&reader->space, shared->body),
 				     {0},

@@ -1,6 +1,6 @@
 /* A source that has no region, watching this process: the sampler needs nothing else from it. */
 #include "dedicated/sample/snapshot.h"
-#include "dedicated/sources/outside.h"
+#include "dedicated/sources/outside/source.h"
 #include "tests/unit/suite.h"
 
 #include <semaphore.h>
