@@ -296,7 +296,8 @@ static double bound_ns(struct bounds *bounds, double wall_ns)
 		longest_ns = fmax(longest_ns, chain_ns(bounds, *gang));
 		bounds->cpu_ns += scenario->gangs[*gang].cpu_ns * scenario->gangs[*gang].kept;
 	}
-	return fmax(longest_ns, (bounds->cpu_ns + demand->followers * longest_ns) / scenario->cpus);
+	bounds->cpu_ns += demand->followers * longest_ns;
+	return fmax(longest_ns, bounds->cpu_ns / scenario->cpus);
 }
 
 static struct bounds solve_phase(const struct scenario *scenario, const struct phase *phase)
