@@ -14,7 +14,9 @@ int client_send(const char *session, enum message_type type, int value)
 
 	if (fd < 0)
 		return -1;
+	/* gVisor says who sent a message only if one end had asked by then. */
 	if (connect(fd, (struct sockaddr *)&address, length) == 0 &&
+	    setsockopt(fd, SOL_SOCKET, SO_PASSCRED, &(int){1}, sizeof(int)) == 0 &&
 	    send(fd, &message, sizeof(message), MSG_NOSIGNAL) > 0)
 		return fd;
 

@@ -7,26 +7,23 @@
 #include <errno.h>
 #include <stdlib.h>
 
-#define PLUGINS_PATH "HWLOC_PLUGINS_PATH"
-
-/*
- * hwloc's plug-ins pull in OpenCL, X11 and libxml2, and only the environment turns them off. It is
- * put back for the program to inherit, so this must run before there are other threads.
- */
-static int init_without_plugins(hwloc_topology_t *topology)
+/* Returns what it was, for restore_variable(). */
+static char *replace_variable(const char *name, const char *value)
 {
-	const char *setting = getenv(PLUGINS_PATH);
+	const char *setting = getenv(name);
 	char *saved = setting ? xstrdup(setting) : NULL;
 
-	setenv(PLUGINS_PATH, "", 1);
-	int result = hwloc_topology_init(topology) == 0 ? 0 : -ENOMEM;
+	setenv(name, value, 1);
+	return saved;
+}
 
+static void restore_variable(const char *name, char *saved)
+{
 	if (saved)
-		setenv(PLUGINS_PATH, saved, 1);
+		setenv(name, saved, 1);
 	else
-		unsetenv(PLUGINS_PATH);
+		unsetenv(name);
 	free(saved);
-	return result;
 }
 
 static int load_topology(hwloc_topology_t topology, const char *synthetic)
@@ -52,14 +49,29 @@ static int load_topology(hwloc_topology_t topology, const char *synthetic)
 	return 0;
 }
 
+/*
+ * hwloc's plug-ins pull in OpenCL, X11 and libxml2, and it complains of a sandbox's bare /sys. Only
+ * the environment turns those off. It is put back for the program to inherit, so this must run
+ * before there are other threads.
+ */
+static int load_quietly(hwloc_topology_t *topology, const char *synthetic)
+{
+	char *plugins = replace_variable("HWLOC_PLUGINS_PATH", "");
+	char *errors = replace_variable("HWLOC_HIDE_ERRORS", "2");
+	int error =
+		hwloc_topology_init(topology) == 0 ? load_topology(*topology, synthetic) : -ENOMEM;
+
+	restore_variable("HWLOC_HIDE_ERRORS", errors);
+	restore_variable("HWLOC_PLUGINS_PATH", plugins);
+	return error;
+}
+
 int placement_init(struct placement *placement, const char *synthetic,
 		   hwloc_const_bitmap_t allocation)
 {
 	*placement = (struct placement){0};
-	int error = init_without_plugins(&placement->topology);
+	int error = load_quietly(&placement->topology, synthetic);
 
-	if (!error)
-		error = load_topology(placement->topology, synthetic);
 	if (!error) {
 		placement->program = hwloc_bitmap_dup(allocation);
 		placement->reserved = hwloc_bitmap_alloc();

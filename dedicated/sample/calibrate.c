@@ -9,6 +9,8 @@
 /* The run time of a running thread lags by up to a tick of the kernel. */
 #define TICK_NS (4.0 * NS_PER_MS)
 #define LONGEST_TICK_NS (11.0 * NS_PER_MS)
+/* Of /proc/PID/stat, which rounds user and system time down to it. */
+#define STAT_TICK_NS (10.0 * NS_PER_MS)
 #define SURE_CHANCE 0.9F
 #define MAX_CARRIED_NS (200.0 * NS_PER_MS)
 
@@ -20,6 +22,13 @@ struct cpu_contest {
 };
 
 static struct cpu_contest contests[MAX_CPUS];
+
+/* Threads whose CPUs are unknown compete for all of them. */
+static struct {
+	double firm_claims;
+	double cpus;
+	size_t first; /* the sample after the last winner, which is served first */
+} unplaced;
 
 static double clamp(double value, double low, double high)
 {
@@ -34,13 +43,17 @@ static struct cpu_contest *contest_of(const struct sample *sample)
 static void open_contests(const struct sample *samples, size_t count)
 {
 	for (size_t i = 0; i < count; i++) {
-		if (contest_of(&samples[i]) && samples[i].claim == CLAIM_FIRM)
-			contest_of(&samples[i])->firm_claims += samples[i].chance;
+		struct cpu_contest *contest = contest_of(&samples[i]);
+
+		if (samples[i].claim == CLAIM_FIRM)
+			*(contest ? &contest->firm_claims : &unplaced.firm_claims) +=
+				samples[i].chance;
 	}
 }
 
 static void close_contests(const struct sample *samples, size_t count)
 {
+	unplaced.firm_claims = 0;
 	for (size_t i = 0; i < count; i++) {
 		if (contest_of(&samples[i]))
 			*contest_of(&samples[i]) = (struct cpu_contest){0};
@@ -51,7 +64,7 @@ static void close_contests(const struct sample *samples, size_t count)
 static double share_of(const struct sample *sample)
 {
 	const struct cpu_contest *contest = contest_of(sample);
-	double firm_claims = contest ? contest->firm_claims : 0;
+	double firm_claims = contest ? contest->firm_claims : unplaced.firm_claims / unplaced.cpus;
 
 	if (sample->claim == CLAIM_FIRM)
 		return sample->chance / fmax(1, firm_claims);
@@ -139,7 +152,8 @@ static void set_rates(struct cpu_account *account, double mean_duration_ns)
 {
 	const double *claimed_ns = account->claimed_ns;
 	double lag_ns = account->is_final ? 0 : TICK_NS;
-	double noise_ns = TICK_NS + sampling_noise_ns(account, mean_duration_ns);
+	double noise_ns = TICK_NS + (account->is_in_ticks ? STAT_TICK_NS : 0) +
+			  sampling_noise_ns(account, mean_duration_ns);
 	double spare_ns = account->run_ns - claimed_ns[CLAIM_FIRM];
 
 	account->queued_ns += account->fresh_queued_ns;
@@ -220,16 +234,17 @@ static void award_cpus(struct sample *samples, size_t count, double duration_ns,
 	open_contests(samples, count);
 	for (struct sample *sample = samples; sample < samples + count; sample++) {
 		struct cpu_contest *contest = contest_of(sample);
-		double grant_ns =
-			share_of(sample) * sample->task->account.rate[sample->claim] * duration_ns;
+		double rate = sample->task->account.rate[sample->claim];
+		/* gVisor may count every runnable thread as running, so all would ask for more. */
+		double grant_ns = share_of(sample) * (contest ? rate : fmin(rate, 1)) * duration_ns;
 
 		*due_ns(sample) = fmin(*due_ns(sample) + grant_ns, 4 * duration_ns);
 		if (contest && grant_ns > 0 &&
 		    (!contest->winner || *due_ns(sample) > *due_ns(contest->winner)))
 			contest->winner = sample;
 	}
-	for (size_t i = 0; i < count; i++) {
-		struct sample *sample = &samples[i];
+	for (size_t i = unplaced.first, end = i + count; i < end; i++) {
+		struct sample *sample = &samples[i % count];
 		const struct cpu_contest *contest = contest_of(sample);
 		/* Among several, the winner may be due little although together they fill the CPU.
 		 */
@@ -240,6 +255,8 @@ static void award_cpus(struct sample *samples, size_t count, double duration_ns,
 			*due_ns(sample) -= duration_ns;
 			run_sample(sample, duration_ns);
 			cpus -= cpus > 0;
+			if (!contest)
+				unplaced.first = (i + 1) % count;
 		} else {
 			hold_sample(sample, duration_ns);
 		}
@@ -282,7 +299,8 @@ static void carry_over(struct cpu_account *account)
 	struct cpu_account next = {0};
 
 	if (account->is_measured) {
-		next.run_ns = clamp(account->run_ns, -MAX_CARRIED_NS, MAX_CARRIED_NS);
+		next.run_ns = clamp(account->run_ns, -MAX_CARRIED_NS,
+				    account->is_in_ticks ? 2 * STAT_TICK_NS : MAX_CARRIED_NS);
 		/* The kernel adds queueing only when it ends, so it can be owed; old credit goes
 		 * stale. */
 		next.queued_ns = clamp(account->queued_ns, -MAX_CARRIED_NS, 2 * TICK_NS);
@@ -299,6 +317,7 @@ void calibrate_window(struct window *window, size_t cpus)
 
 	if (!window->samples.count)
 		return;
+	unplaced.cpus = (double)cpus;
 	for (int32_t i = 0; i < (int32_t)window->samples.count; i++) {
 		if (samples[i].task->last_sample == i)
 			weigh_chances(samples, i);

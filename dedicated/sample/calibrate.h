@@ -25,6 +25,7 @@ enum claim {
 struct cpu_account {
 	bool is_measured; /* in this window */
 	bool is_final;    /* the thread has ended, so its run time does not lag */
+	bool is_in_ticks; /* the kernel rounds its run time down, and keeps no queue time */
 	double run_ns;    /* that the kernel counted and no sample has yet shown */
 	double queued_ns; /* likewise, of time ready without a CPU */
 	double fresh_queued_ns;

@@ -238,6 +238,10 @@ enum sampler_loss {
 	X(WARN_NO_PROC, "no_proc",                                                                 \
 	  "/proc did not show the program's threads, so any thread outside a known wait counts "   \
 	  "as busy, even while it sleeps or has no CPU.")                                          \
+	X(WARN_NO_SCHEDSTAT, "no_schedstat",                                                       \
+	  "This kernel keeps no scheduler statistics, as under gVisor, so busy and ready threads " \
+	  "are told apart only by clock ticks. Time that a host takes from a sandbox counts as "   \
+	  "busy.")                                                                                 \
 	X(WARN_NO_PTRACE, "no_wait_stacks",                                                        \
 	  "qprof was not allowed to look into sleeping threads, so waits show only their call "    \
 	  "site, and other sleeps may have no known reason. The program may have made itself "     \

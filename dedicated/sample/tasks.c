@@ -49,7 +49,23 @@ static void open_files(struct recording *recording, struct task *task)
 		return;
 	}
 	task->stat_fd = procfs_open_task(task->image->pid, task->tid, "stat");
-	task->schedstat_fd = procfs_open_task(task->image->pid, task->tid, "schedstat");
+	if (proc_has_schedstat())
+		task->schedstat_fd = procfs_open_task(task->image->pid, task->tid, "schedstat");
+	else
+		recording->facts.warnings[WARN_NO_SCHEDSTAT] = true;
+}
+
+/* Without schedstat there is only the run time, in ticks. */
+static bool read_run_time(const struct task *task, struct task_schedstat *now)
+{
+	struct task_stat stat;
+
+	if (proc_has_schedstat())
+		return procfs_read_schedstat(task->schedstat_fd, now);
+	if (!procfs_read_stat(task->stat_fd, &stat))
+		return false;
+	now->run_ns = (stat.user_ticks + stat.system_ticks) * (NS_PER_S / sysconf(_SC_CLK_TCK));
+	return true;
 }
 
 static void note_history(struct task *task)
@@ -101,7 +117,7 @@ static struct task *begin_task(struct recording *recording, struct image *image,
 	/* Only a thread created while recording was followed from its first instruction. */
 	if (((!start->was_created && !is_first) || recording->is_paused ||
 	     start->start_ns < recording->resumed_ns) &&
-	    procfs_read_schedstat(task->schedstat_fd, &task->counted))
+	    read_run_time(task, &task->counted))
 		task->baseline_ns = task->counted.run_ns;
 	task->paused_at_ns = recording->is_paused ? task->counted.run_ns : 0;
 	if (recording->facts.is_attached)
@@ -128,6 +144,7 @@ static void account_for(struct task *task, struct task_schedstat now)
 	if (now.run_ns < task->counted.run_ns || now.queued_ns < task->counted.queued_ns)
 		return;
 	task->account.is_measured = true;
+	task->account.is_in_ticks = !proc_has_schedstat();
 	task->account.run_ns += (double)(now.run_ns - task->counted.run_ns);
 	task->account.fresh_queued_ns += (double)(now.queued_ns - task->counted.queued_ns);
 	task->counted = now;
@@ -140,8 +157,6 @@ static void split_run_time(struct task *task, uint64_t user, uint64_t system)
 	uint64_t run_ns = until_ns > task->baseline_ns ? until_ns - task->baseline_ns : 0;
 	double system_share = system ? (double)system / ((double)user + (double)system) : 0;
 
-	if (!task->counted.run_ns) /* no schedstat */
-		run_ns = (user + system) * (NS_PER_S / sysconf(_SC_CLK_TCK));
 	task->totals.system_ns = (uint64_t)((double)(run_ns & INT64_MAX) * system_share);
 	task->totals.user_ns = run_ns - task->totals.system_ns;
 }
@@ -150,10 +165,10 @@ void task_read_totals(struct recording *recording, struct task *task, bool thoro
 {
 	struct thread_facts *row = task_facts(recording, task);
 	struct thread_report report = {0};
-	struct task_schedstat schedstat;
+	struct task_schedstat schedstat = task->counted;
 	uint64_t counted_ns = task->counted.run_ns;
 
-	if (procfs_read_schedstat(task->schedstat_fd, &schedstat))
+	if (read_run_time(task, &schedstat))
 		account_for(task, schedstat);
 	else if (task->seen.slices)
 		account_for(task, task->seen);
@@ -189,7 +204,7 @@ void task_follow_pause(struct recording *recording, struct task *task)
 {
 	struct task_schedstat now = task->counted;
 
-	procfs_read_schedstat(task->schedstat_fd, &now);
+	read_run_time(task, &now);
 	if (task->paused_at_ns && now.run_ns > task->paused_at_ns)
 		task->baseline_ns += now.run_ns - task->paused_at_ns;
 	task->paused_at_ns = recording->is_paused ? now.run_ns : 0;
@@ -410,7 +425,7 @@ static void start_counting_again(struct recording *recording, struct task *task)
 {
 	task->earlier = task_facts(recording, task)->totals;
 	task->totals = (struct thread_totals){0};
-	procfs_read_schedstat(task->schedstat_fd, &task->counted);
+	read_run_time(task, &task->counted);
 	task->seen = task->counted;
 	task->baseline_ns = task->counted.run_ns;
 	task->paused_at_ns = recording->is_paused ? task->counted.run_ns : 0;
@@ -480,7 +495,8 @@ void tasks_hand_over(struct recording *recording, struct image *from, struct ima
 	}
 	hand_over(recording, first, to);
 	if (threads > 1 && first->stat_fd >= 0) {
-		first->schedstat_fd = procfs_open_task(to->pid, first->tid, "schedstat");
+		if (proc_has_schedstat())
+			first->schedstat_fd = procfs_open_task(to->pid, first->tid, "schedstat");
 		start_counting_again(recording, first);
 	}
 }

@@ -4,6 +4,7 @@
 #include "dedicated/sample/calibrate.h"
 #include "dedicated/sample/intervals.h"
 #include "dedicated/sample/matching.h"
+#include "dedicated/sample/proc_access.h"
 #include "dedicated/sample/reweigh.h"
 #include "dedicated/sample/tasks.h"
 #include "lib/contract/session.h"
@@ -33,7 +34,8 @@ void window_add(struct recording *recording, const struct snapshot *snapshot)
 	for (size_t i = 0; i < snapshot->sightings.count; i++) {
 		const struct sighting *sighting = &snapshot->sightings.items[i];
 		struct task *task = sighting->task;
-		bool has_cpu = sighting->stat.state && (unsigned)sighting->stat.cpu < MAX_CPUS;
+		bool has_cpu = sighting->stat.state && proc_shows_cpus() &&
+			       (unsigned)sighting->stat.cpu < MAX_CPUS;
 		bool is_waiting = sighting->activity.reason == REASON_OBJECT;
 
 		VECTOR_PUSH(&window->samples,

@@ -145,6 +145,8 @@ void requests_accept(struct requests *requests)
 
 	while ((connection = accept4(requests->listener_fd, NULL, NULL,
 				     SOCK_CLOEXEC | SOCK_NONBLOCK)) >= 0) {
+		/* Under gVisor it does not inherit this from the listener. */
+		setsockopt(connection, SOL_SOCKET, SO_PASSCRED, &(int){1}, sizeof(int));
 		if (serve(requests, connection))
 			continue;
 		if (!may_stay_silent(requests, connection)) {

@@ -5,13 +5,31 @@
 /* Any other code casts doubt on the counts, so that a new kind of loss cannot pass as exact. */
 static bool leaves_counts_whole(const struct notice *notice)
 {
-	static const char *const codes[] = {
-		"addresses",      "affinities", "cut_middles",       "files",
-		"held",           "instances",  "no_proc",           "process_rows",
-		"profile_size",   "stacks",     "thread_exits",      "thread_rows",
-		"thread_states",  "timers",     "triggers",          "stale_stacks",
-		"no_wait_stacks", "modules",    "unreadable_module", "own_signal",
-		"own_runtime",    "peers",      "tickless",          "user_time_stacks"};
+	static const char *const codes[] = {"addresses",
+					    "affinities",
+					    "cut_middles",
+					    "files",
+					    "held",
+					    "instances",
+					    "no_proc",
+					    "process_rows",
+					    "profile_size",
+					    "stacks",
+					    "thread_exits",
+					    "thread_rows",
+					    "thread_states",
+					    "timers",
+					    "triggers",
+					    "stale_stacks",
+					    "no_wait_stacks",
+					    "modules",
+					    "unreadable_module",
+					    "own_signal",
+					    "no_schedstat",
+					    "own_runtime",
+					    "peers",
+					    "tickless",
+					    "user_time_stacks"};
 
 	for (size_t i = 0; i < ARRAY_LENGTH(codes); i++)
 		if (strcmp(notice->code, codes[i]) == 0)

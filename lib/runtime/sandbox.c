@@ -75,6 +75,7 @@ static bool is_fatal_after_exec(const struct filter *filter)
 		{SYS_prctl, {PR_SET_PTRACER}},
 		{SYS_fcntl, {0, F_ADD_SEALS}},
 		{SYS_getsockopt, {0, SOL_SOCKET, SO_PEERCRED}},
+		{SYS_setsockopt, {0, SOL_SOCKET, SO_PASSCRED}},
 		{SYS_timer_create, {CLOCK_THREAD_CPUTIME_ID}},
 		{SYS_clock_gettime, {CLOCK_THREAD_CPUTIME_ID}},
 		{SYS_rt_sigprocmask, {SIG_SETMASK}},

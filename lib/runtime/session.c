@@ -128,6 +128,9 @@ int session_connect(void)
 		error = -ECONNREFUSED;
 	if (error && fd >= 0)
 		raw_syscall(SYS_close, fd);
+	/* gVisor says who sent a message only if one end had asked by then. */
+	if (!error)
+		raw_syscall(SYS_setsockopt, fd, SOL_SOCKET, SO_PASSCRED, &(int){1}, sizeof(int));
 	return error ? error : fd;
 }
 

@@ -110,6 +110,16 @@ static void time_that_another_process_took_is_ready(void)
 	CU_ASSERT_DOUBLE_EQUAL(shares.of[0][STATE_READY], 0.5, 0.05);
 }
 
+/* gVisor can count every runnable thread as running. */
+static void threads_on_unknown_cpus_take_turns(void)
+{
+	struct script thread = {CLAIM_FIRM, REASON_NONE, -1, 1, 0};
+	struct shares shares = CALIBRATE(thread, thread, thread, thread, thread);
+
+	for (int i = 0; i < 5; i++)
+		CU_ASSERT_DOUBLE_EQUAL(shares.of[i][STATE_BUSY], 0.4, 0.05);
+}
+
 static void a_woken_waiter_gets_only_the_time_that_it_had(void)
 {
 	struct shares shares = CALIBRATE({CLAIM_WEAK, REASON_OBJECT, 0, 0.1, 0.2});
@@ -134,6 +144,6 @@ static void a_thread_name_cannot_shift_the_fields_of_stat(void)
 
 RUN_SUITE("calibrate", TEST(a_thread_alone_on_its_cpu_runs),
 	  TEST(threads_on_one_cpu_share_it_as_the_kernel_did),
-	  TEST(time_that_another_process_took_is_ready),
+	  TEST(time_that_another_process_took_is_ready), TEST(threads_on_unknown_cpus_take_turns),
 	  TEST(a_woken_waiter_gets_only_the_time_that_it_had),
 	  TEST(a_thread_name_cannot_shift_the_fields_of_stat))
