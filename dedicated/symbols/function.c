@@ -5,6 +5,7 @@
 #include "dedicated/symbols/plt.h"
 #include "dedicated/symbols/readable_name.h"
 #include "dedicated/symbols/role.h"
+#include "dedicated/symbols/routine.h"
 #include "dedicated/symbols/text.h"
 
 #include <dwarf.h>
@@ -169,6 +170,8 @@ struct function *function_of_address(struct binary *binary, uint64_t address)
 		return function_of_symbol(binary, symbol);
 	else if (elf_file_function(&binary->file, address, &bounds))
 		address = bounds.start;
+	else if (address != binary->file.header.e_entry)
+		address = routine_start(&binary->file, address);
 	struct function *function =
 		function_table_get(&binary->functions, (struct function_key){.number = address});
 

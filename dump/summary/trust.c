@@ -4,6 +4,7 @@
 #include "dump/summary/summary.h"
 
 #include <math.h>
+#include <string.h>
 
 static struct phrase say_placement(const struct sampler *sampler)
 {
@@ -111,13 +112,25 @@ json_t *summary_trust(const struct analysis *analysis)
 	return trust;
 }
 
+/* These are shown above the findings. */
+static bool doubts_findings(const struct warning *warning)
+{
+	static const char *const codes[] = {"too_short", "other_load", "steal"};
+
+	for (size_t i = 0; i < ARRAY_LENGTH(codes); i++)
+		if (strcmp(warning->code, codes[i]) == 0)
+			return true;
+	return false;
+}
+
 json_t *summary_warnings(const struct analysis *analysis)
 {
 	json_t *array = json_array();
 
 	FOR_EACH (warning, &analysis->warnings)
-		json_array_append_new(array, json_pack("{ss ss sI}", "code", warning->code,
-						       "message", warning->message, "count",
-						       (json_int_t)warning->count));
+		json_array_append_new(
+			array, json_pack("{ss ss sI sb}", "code", warning->code, "message",
+					 warning->message, "count", (json_int_t)warning->count,
+					 "doubts_findings", doubts_findings(warning)));
 	return array;
 }

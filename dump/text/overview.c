@@ -117,14 +117,18 @@ void print_ledger(const struct report *report)
 	json_decref(lines);
 }
 
-void print_warnings(const struct report *report)
+void print_warnings(const struct report *report, bool doubting)
 {
+	bool is_first = true;
 	size_t index;
 	json_t *warning;
 
 	json_array_foreach (value_at(report->summary, "warnings"), index, warning) {
-		if (index == 0)
+		if (json_is_true(value_at(warning, "doubts_findings")) != doubting)
+			continue;
+		if (is_first)
 			fputc('\n', report->page->out);
+		is_first = false;
 		page_paragraph(report->page, STYLE_CAUTION,
 			       "Warning: ", text_at(warning, "message"));
 	}

@@ -125,36 +125,6 @@ struct phrase say_bar(double share, int width)
 	return bar;
 }
 
-static struct phrase fold_templates(const char *name)
-{
-	struct phrase folded = {""};
-	char *end = folded.text;
-	int depth = 0;
-
-	for (; *name && end < folded.text + sizeof(folded.text) - sizeof("<…"); name++) {
-		depth -= *name == '>' && depth > 0;
-		if (depth == 0)
-			*end++ = *name;
-		if (*name == '<' && strchr(name, '>') && depth++ == 0)
-			end = stpcpy(end, "…");
-	}
-	return say("%s", folded.text);
-}
-
-struct phrase say_within(const char *name, int width)
-{
-	if (utf8_width(name) <= width)
-		return say("%s", name);
-	struct phrase folded = fold_templates(name);
-	int excess = utf8_width(folded.text) - width;
-
-	if (excess <= 0)
-		return folded;
-	const char *cut = utf8_skip(folded.text, width / 2);
-
-	return say("%.*s…%s", (int)(cut - folded.text), folded.text, utf8_skip(cut, excess + 1));
-}
-
 struct phrase say_start(const char *text, int width)
 {
 	if (utf8_width(text) <= width)

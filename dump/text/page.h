@@ -2,7 +2,7 @@
 #ifndef QPROF_DUMP_PAGE_H
 #define QPROF_DUMP_PAGE_H
 
-#include "dump/analysis/words.h"
+#include "dump/analysis/short_names.h"
 #include "dump/options.h"
 
 enum style {
@@ -38,9 +38,6 @@ void page_paragraph(const struct page *page, enum style style, const char *lead,
 
 /* A bar of `share` of `width` characters, which is at most 40. */
 struct phrase say_bar(double share, int width);
-
-/* Shortens a name to `width` characters: template arguments go first, and then its middle. */
-struct phrase say_within(const char *name, int width);
 
 /* Cuts the end off text that is wider than this. */
 struct phrase say_start(const char *text, int width);

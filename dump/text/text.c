@@ -160,6 +160,7 @@ static void print_report(const struct report *report)
 
 	brief &= !weighed;
 	print_title(report);
+	print_warnings(report, true);
 	print_deadlocks(report);
 	if (brief || options->all) {
 		print_findings(report);
@@ -175,7 +176,7 @@ static void print_report(const struct report *report)
 	if (weighed)
 		print_top_down(report->page, report->inquiry);
 	print_sections(report);
-	print_warnings(report);
+	print_warnings(report, false);
 	if (brief)
 		print_footer(report);
 }

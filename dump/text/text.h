@@ -37,7 +37,10 @@ typedef void report_printer(const struct report *report);
 
 report_printer print_title, print_deadlocks, print_findings, print_outlook, print_ledger;
 report_printer print_what_if, print_projections, print_objects, print_parallelism;
-report_printer print_triggers, print_trust, print_warnings;
+report_printer print_triggers, print_trust;
+
+/* Either those that cast doubt on the findings, or the others. */
+void print_warnings(const struct report *report, bool doubting);
 
 /* Trees, listings and strips are no tables, and are drawn from what the summary's are made of. */
 typedef void inquiry_printer(const struct page *page, const struct inquiry *inquiry);

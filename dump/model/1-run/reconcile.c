@@ -164,6 +164,7 @@ static void keep_within_quota(struct model_run *run)
 struct stall_shares {
 	double unconfirmed, overhead, steal;
 	double late; /* woken threads that were slow to get a CPU */
+	bool has_other_load;
 };
 
 static struct stall_shares explain_stalls(const struct model_run *run, const struct totals *totals)
@@ -191,6 +192,7 @@ static struct stall_shares explain_stalls(const struct model_run *run, const str
 		share_of(excused * load->overhead_ns, seen_ns),
 		share_of(excused * load->steal_ns, seen_ns),
 		share_of(fmin(fmax(0, left_ns), totals->wakeups * LONGEST_WAKEUP_NS), seen_ns),
+		other_ns > SIZEABLE * seen_ns,
 	};
 }
 
@@ -383,7 +385,10 @@ void run_reconcile(struct model_run *run)
 	split_stalled_losses(run, &shares);
 	charge_waits(run, &totals, fmin(1, share_of(shares.late, real)));
 	charge_crowding(run);
-	run->denied_share = fmax(0, share_of(real - shares.late - shares.overhead - shares.steal,
-					     real - shares.late));
+	/* Other processes spoil the measurement, and are nothing to fix in the program. */
+	if (!shares.has_other_load)
+		run->denied_share =
+			fmax(0, share_of(real - shares.late - shares.overhead - shares.steal,
+					 real - shares.late));
 	free(totals.of_thread);
 }

@@ -108,7 +108,8 @@ struct model_run {
 	VECTOR(struct loss) losses;
 	double busy_ns, hooks_ns; /* as seen; the first includes waste and the second */
 	double unconfirmed_ns;    /* lost as seen, while by the kernel's totals threads ran */
-	double denied_share; /* of stalled time, what is not qprof's or the hypervisor's doing */
+	double denied_share; /* of stalled time, what qprof, the hypervisor and other load do not
+				explain */
 	double throttled_ns; /* CPU time that threads wanted and the quota kept from them */
 	double longest_stall_ns; /* for which the quota stopped every thread */
 };

@@ -4,6 +4,7 @@
  */
 #include "dump/analysis/words.h"
 #include "dump/model/3-suspects/inquest.h"
+#include "dump/profile/foreign.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -180,9 +181,13 @@ void suspect_serial_code(struct inquest *inquest, int32_t crew, const index_list
 		while (!tree.branches[path].name)
 			path = tree.paths[path].parent;
 		int32_t function = tree.paths[tree.branches[path].name - 1].function;
-		struct suspect *suspect =
-			suspect_for(inquest, CAUSE_SERIAL, REMEDY_USUAL, PROFILE_NONE,
-				    function < 0 ? -1 - crew : function);
+		bool is_foreign = function_is_foreign(run->profile, function);
+
+		if (is_foreign)
+			function = PROFILE_NONE;
+		struct suspect *suspect = suspect_for(
+			inquest, CAUSE_SERIAL, is_foreign ? REMEDY_MORE_COPIES : REMEDY_USUAL,
+			PROFILE_NONE, function < 0 ? -1 - crew : function);
 
 		suspect->function = function;
 		suspect_take(inquest, suspect, entry, EDIT_PARALLELIZE, 0);

@@ -12,6 +12,7 @@ enum remedy {
 	REMEDY_WAKE_LESS,
 	REMEDY_PREFER_WRITERS,
 	REMEDY_MORE_JOBS,    /* threads or processes are started too few at a time */
+	REMEDY_MORE_COPIES,  /* the serial code is not the user's to change */
 	REMEDY_WIDER_POOL,   /* a pool or an OpenMP team */
 	REMEDY_WIDER_STAGES, /* several crews, none of which would gain alone */
 	REMEDY_RAISE_QUOTA,

@@ -142,8 +142,29 @@ struct advice advise_on_too_few_threads(const struct brief *brief)
 	};
 }
 
+/* Nobody who profiles an interpreter or an installed tool means to rewrite it. */
+static struct advice advise_on_foreign_code(const struct brief *brief)
+{
+	const struct profile *profile = brief->profile;
+	int32_t process = profile->threads.items[brief->thread].process;
+	const char *name = process < 0 ? "the program" : profile->processes.items[process].name;
+
+	return (struct advice){
+		say("%s runs on one thread", name),
+		say("It is alone for %s, most of all in %s%s.", say_duration(brief).text,
+		    brief->culprit.text, say_in_process(brief).text),
+		is_limited_by_setting(profile)
+			? say("allow more threads%s.", say_thread_settings(profile).text)
+			: say("use an option of %s for more threads or jobs, or run several on "
+			      "parts of the input.",
+			      name),
+	};
+}
+
 struct advice advise_on_serial(const struct brief *brief)
 {
+	if (brief->suspect->remedy == REMEDY_MORE_COPIES)
+		return advise_on_foreign_code(brief);
 	if (brief->suspect->remedy != REMEDY_USUAL)
 		return advise_on_too_few_threads(brief);
 	if (evidence_share(brief, brief->fork_ns) > MAJORITY)
@@ -265,7 +286,6 @@ struct advice advise_on_binding(const struct brief *brief)
 struct advice advise_on_no_cpu(const struct brief *brief)
 {
 	const struct model_run *run = brief->run;
-	double others = share_of(run->load.other_ns, brief->analysis->weights.wall_ns);
 
 	if (brief->suspect->remedy == REMEDY_STEER_INTERRUPTS)
 		return (struct advice){
@@ -290,14 +310,6 @@ struct advice advise_on_no_cpu(const struct brief *brief)
 			say("raise the quota. Running only %s would end the stalls, but be no "
 			    "faster.",
 			    say_amount(ceil(brief->analysis->cpus), "thread").text),
-		};
-	if (run->load.other_ns > SIZEABLE * brief->suspect->lost_ns &&
-	    is_notable_load(run->profile, run->load.other_ns, run->survey.wall_ns))
-		return (struct advice){
-			say("other processes take the CPUs"),
-			say("They used %s on average while threads were ready to run.",
-			    say_amount(others, "CPU").text),
-			say("run on a quiet machine, or on CPUs of its own, and profile again."),
 		};
 	return (struct advice){
 		say("ready threads wait for the kernel to give them a CPU"),

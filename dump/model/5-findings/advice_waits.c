@@ -1,6 +1,9 @@
 /* Advice for threads that wait for each other, or in the kernel. */
 #include "dump/model/5-findings/brief.h"
 
+#include "dump/profile/foreign.h"
+
+#include <fnmatch.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -146,7 +149,8 @@ static struct advice advise_on_turns(const struct brief *brief)
 			    brief->name)};
 	return (struct advice){say("threads take turns at %s", brief->object.text),
 			       say_awaited(brief),
-			       say("do less during a turn, or split what the turns protect.")};
+			       say("do less during a turn. If the turns only keep results in "
+				   "order, queue them and let one thread pass them on.")};
 }
 
 /* There is no object: a library's lock, or the program's own, made of system calls. */
@@ -249,20 +253,43 @@ static struct advice advise_on_meetings(const struct brief *brief)
 	return advice;
 }
 
+/* Did the function that the others wait for begin only after they had worked for a good while? */
+static bool starts_late(const struct brief *brief)
+{
+	const struct model_run *run = brief->run;
+	const struct crew *crew = &run->crews.list.items[brief->main_entry->key.crew];
+	int32_t path = entry_path(run, brief->main_entry);
+	int64_t first_ns = brief->main_entry->first_ns;
+
+	FOR_EACH (entry, &run->entries)
+		if (entry_path(run, entry) == path && entry->first_ns < first_ns)
+			first_ns = entry->first_ns;
+	return crew->region < 0 && (double)(first_ns - crew->first_ns) >
+					   SIZEABLE * (double)(crew->last_ns - crew->first_ns);
+}
+
 /* The threads wait at no barrier: they have ended, or wait for work that has gone to another. */
 static struct advice advise_on_uneven_pool(const struct brief *brief)
 {
 	const struct profile *profile = brief->profile;
 	const struct thread *thread = &profile->threads.items[brief->thread];
 	bool is_one = evidence_share(brief, brief->thread_ns) > 1 - SIZEABLE;
+	const char *group = thread->group < 0 ? "" : profile->groups.items[thread->group].name;
+	bool is_process = thread->process >= 0 &&
+			  thread->tid == profile->processes.items[thread->process].pid;
 
 	return (struct advice){
 		say("one %s has work while its peers have none",
-		    thread->group < 0 ? "thread" : profile->groups.items[thread->group].name),
+		    is_process                    ? profile->processes.items[thread->process].name
+		    : *group && has_symbol(group) ? group
+						  : "thread"),
 		say("For %s they are done or idle while %s is in %s%s.", say_duration(brief).text,
 		    is_one ? say("thread %s", thread->name).text : "another", brief->culprit.text,
 		    say_in_process(brief).text),
-		say("deal the work out evenly, in smaller pieces, and start the longest first."),
+		is_one && starts_late(brief)
+			? say("start the long job, in %s, before the short ones, or split it.",
+			      brief->name)
+			: say("deal the work out evenly, in smaller pieces."),
 	};
 }
 
@@ -333,9 +360,41 @@ struct advice advise_on_starvation(const struct brief *brief)
 		say("Threads wait for it%s%s, %s of the time. The next slowest stage caps the "
 		    "gain.",
 		    brief->row ? " at " : "", brief->object.text, brief->culprit_share.text),
-		say("run %s on more threads, or move some of its work to the threads that wait.",
-		    brief->name),
+		function_is_foreign(profile, brief->function)
+			? say("use an option for more threads in that stage, or for less work "
+			      "there.")
+			: say("run %s on more threads, or move some of its work to the threads "
+			      "that wait.",
+			      brief->name),
 	};
+}
+
+static bool flushes(const struct profile *profile, const struct activity *activity)
+{
+	int32_t leaf = location_function(profile, activity_leaf(profile, activity));
+
+	return fnmatch("*@(fsync|fdatasync|msync|sync_file_range|syncfs)",
+		       function_name(profile, leaf), FNM_EXTMATCH) == 0;
+}
+
+/* The file, pipe or socket with most of the wait, or none. */
+static int32_t main_target(const struct brief *brief)
+{
+	double *target_ns = xcalloc(brief->profile->targets.count, sizeof(*target_ns));
+	int32_t found = PROFILE_NONE;
+
+	FOR_EACH (clue, &brief->suspect->clues) {
+		int32_t target =
+			entry_activity(brief->run, &brief->run->entries.items[clue->root])->target;
+
+		if (target < 0)
+			continue;
+		target_ns[target] += clue->time_ns;
+		if (evidence_share(brief, target_ns[target]) > MAJORITY)
+			found = target;
+	}
+	free(target_ns);
+	return found;
 }
 
 struct advice advise_on_kernel_wait(const struct brief *brief)
@@ -352,12 +411,17 @@ struct advice advise_on_kernel_wait(const struct brief *brief)
 		return (struct advice){
 			say("%s waits for page faults", brief->culprit.text), evidence,
 			say("read the data ahead (madvise, MAP_POPULATE), or use less memory.")};
+	int32_t target = main_target(brief);
+
 	return (struct advice){
-		activity->target < 0 ? say("%s waits for I/O", brief->culprit.text)
-				     : say("%s waits for I/O on %s", brief->culprit.text,
-					   brief->profile->targets.items[activity->target]),
+		target < 0 ? say("%s waits for I/O", brief->culprit.text)
+			   : say("%s waits for I/O on %s", brief->culprit.text,
+				 brief->profile->targets.items[target]),
 		evidence,
-		say("overlap the I/O with the work (read ahead, write behind), or use larger "
-		    "requests."),
+		flushes(brief->profile, activity) ? say("flush less often: let several writes "
+							"share one, or relax the sync mode.")
+						  : say("overlap the I/O with the work (read "
+							"ahead, write behind), or use larger "
+							"requests."),
 	};
 }

@@ -1,6 +1,12 @@
 #include "dump/model/5-findings/brief.h"
 
+#include "dump/analysis/short_names.h"
+
 #include <stdlib.h>
+#include <string.h>
+
+/* With its number, it fits a line of 80. */
+#define TITLE_WIDTH 76
 
 bool finding_is_quota(const struct finding *finding)
 {
@@ -29,6 +35,33 @@ static struct advice advise(const struct brief *brief)
 	return advisers[brief->suspect->cause](brief);
 }
 
+static bool has_title(const struct finding *first, const struct finding *end, const char *title)
+{
+	while (first < end && strcmp(first->title, title) != 0)
+		first++;
+	return first < end;
+}
+
+/* A title that an earlier finding has is told apart by its function, or else by a number. */
+static void fit_title(const struct profile *profile, const struct finding *first,
+		      struct finding *finding)
+{
+	struct phrase title = say_sentence_within(profile, finding->title, TITLE_WIDTH);
+
+	for (int attempt = 1; has_title(first, finding, title.text); attempt++) {
+		const char *name = function_name(profile, finding->function);
+		bool by_name =
+			attempt == 1 && finding->function >= 0 && !strstr(finding->title, name);
+		struct phrase whole =
+			by_name ? say("%s, in %s", finding->title, name)
+				: say("%s (%d)", finding->title, attempt + (attempt == 1));
+
+		title = say_sentence_within(profile, whole.text, TITLE_WIDTH);
+	}
+	free(finding->title);
+	finding->title = xstrdup(title.text);
+}
+
 finding_list findings_make(const struct analysis *analysis, double cpus)
 {
 	const struct model_run *run = &analysis->run;
@@ -50,6 +83,8 @@ finding_list findings_make(const struct analysis *analysis, double cpus)
 		brief_free(&brief);
 	}
 	RANK_BY(&findings, gain.speedup);
+	FOR_EACH (finding, &findings)
+		fit_title(run->profile, findings.items, finding);
 	return findings;
 }
 

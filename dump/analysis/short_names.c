@@ -1,0 +1,125 @@
+#include "dump/analysis/short_names.h"
+
+#include "dump/profile/utf8.h"
+
+#include <string.h>
+
+/* A name that is cut further no longer says what it is. */
+#define NARROWEST_NAME 20
+
+static struct phrase fold_templates(const char *name)
+{
+	struct phrase folded = {""};
+	char *end = folded.text;
+	int depth = 0;
+
+	for (; *name && end < folded.text + sizeof(folded.text) - sizeof("<…"); name++) {
+		depth -= *name == '>' && depth > 0;
+		if (depth == 0)
+			*end++ = *name;
+		if (*name == '<' && strchr(name, '>') && depth++ == 0)
+			end = stpcpy(end, "…");
+	}
+	return say("%s", folded.text);
+}
+
+/* Takes the outermost part off the name with the most parts, if that leaves it `kept`. */
+static bool drop_scope(struct phrase *text, const char *separator, int kept)
+{
+	char *deepest = NULL;
+	int most = kept;
+
+	for (char *word = text->text; *word; word += strspn(word, " (")) {
+		char *end = word + strcspn(word, " (");
+		char *start = word + strspn(word, "[") +
+			      (strncmp(word, "…/", strlen("…/")) ? 0 : strlen("…/"));
+		int parts = 1;
+
+		for (char *at = start; (at = strstr(at, separator)) && at < end; at++)
+			parts++;
+		if (parts > most) {
+			most = parts;
+			deepest = start;
+		}
+		word = end;
+	}
+	if (!deepest)
+		return false;
+	bool marks = *deepest == '/';
+
+	*text = say("%.*s%s%s", (int)(deepest - text->text), text->text, marks ? "…/" : "",
+		    strstr(deepest + marks, separator)
+			    ? strstr(deepest + marks, separator) + strlen(separator)
+			    : deepest + marks);
+	return true;
+}
+
+/* Of "mutex in a from b from c", the last caller is the one that tells it from others. */
+static bool drop_caller(struct phrase *text)
+{
+	const char *first = strstr(text->text, " from ");
+	const char *second = first ? strstr(first + 1, " from ") : NULL;
+
+	if (second)
+		*text = say("%.*s%s", (int)(first - text->text), text->text, second);
+	return second != NULL;
+}
+
+struct phrase say_within(const char *name, int width)
+{
+	if (utf8_width(name) <= width)
+		return say("%s", name);
+	struct phrase text = fold_templates(name);
+
+	while (utf8_width(text.text) > width &&
+	       (drop_scope(&text, "::", 2) || drop_caller(&text) || drop_scope(&text, "/", 1) ||
+		drop_scope(&text, "::", 1)))
+		;
+	int excess = utf8_width(text.text) - width;
+
+	if (excess <= 0)
+		return text;
+	const char *cut = utf8_skip(text.text, width / 2);
+
+	return say("%.*s…%s", (int)(cut - text.text), text.text, utf8_skip(cut, excess + 1));
+}
+
+static void prefer_longer(const char **longest, const char *name, const char *sentence)
+{
+	if (strlen(name) > strlen(*longest) && strstr(sentence, name))
+		*longest = name;
+}
+
+static const char *longest_name_in(const struct profile *profile, const char *sentence)
+{
+	const char *longest = "";
+
+	FOR_EACH (function, &profile->functions)
+		prefer_longer(&longest, function->name, sentence);
+	FOR_EACH (object, &profile->objects)
+		prefer_longer(&longest, object->name, sentence);
+	FOR_EACH (group, &profile->groups)
+		prefer_longer(&longest, group->name, sentence);
+	FOR_EACH (target, &profile->targets)
+		prefer_longer(&longest, *target, sentence);
+	return longest;
+}
+
+struct phrase say_sentence_within(const struct profile *profile, const char *sentence, int width)
+{
+	struct phrase text = say("%s", sentence);
+
+	for (int excess; (excess = utf8_width(text.text) - width) > 0;) {
+		const char *name = longest_name_in(profile, text.text);
+		int room = utf8_width(name) - excess;
+
+		if (utf8_width(name) <= NARROWEST_NAME)
+			break;
+		const char *at = strstr(text.text, name);
+
+		text = say("%.*s%s%s", (int)(at - text.text), text.text,
+			   say_within(name, room > NARROWEST_NAME ? room : NARROWEST_NAME).text,
+			   at + strlen(name));
+	}
+	return say_within(text.text, width);
+}

@@ -1,0 +1,13 @@
+/* The one way in which a name is made to fit. */
+#ifndef QPROF_DUMP_SHORT_NAMES_H
+#define QPROF_DUMP_SHORT_NAMES_H
+
+#include "dump/analysis/words.h"
+
+/* Gives up template arguments, then outer scopes, callers and folders, and then the middle. */
+struct phrase say_within(const char *name, int width);
+
+/* Shortens the profile's names in a sentence, the longest first, and keeps its other words. */
+struct phrase say_sentence_within(const struct profile *profile, const char *sentence, int width);
+
+#endif
