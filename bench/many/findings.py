@@ -13,7 +13,7 @@ from bench.many.machine import GuestRun, Job, Machine
 CPUS = 16
 PROJECTIONS = {4: Tolerance(0.2), 2: Tolerance(0.3)}
 # A snapshot takes the emulated kernel some milliseconds.
-RATE_HZ = 300
+RATE_HZ = 200
 
 
 @dataclasses.dataclass(frozen=True)
@@ -56,7 +56,7 @@ class Runs:
 
 
 def measure(fault: Fault, workspace: Workspace) -> Runs:
-    """A smaller machine has CPUs of the same speed, and takes less of the host's time."""
+    """A smaller machine takes less of the host's time."""
     def command(*arguments: str) -> Command:
         return workspace.command(Program(f"many/faults/{fault.source}", fault.variant + arguments))
 
@@ -65,8 +65,9 @@ def measure(fault: Fault, workspace: Workspace) -> Runs:
         return [runs[index::len(jobs)] for index in range(len(jobs))]
 
     recording: Command = [workspace.qprof, "record", "--rate", RATE_HZ, "--", *command()]
-    faulty, fixed, recorded = run(CPUS, Job(command(), CPUS), Job(command("fixed"), CPUS),
-                                  Job(recording, CPUS))
+    faulty, fixed, recorded = run(
+        CPUS, Job(command(), CPUS, warm_up=False), Job(command("fixed"), CPUS, warm_up=False),
+        Job(recording, CPUS))
     smaller = run(max(PROJECTIONS), *(Job(recording, cpus) for cpus in PROJECTIONS))
     return Runs(faulty, fixed, {CPUS: recorded, **dict(zip(PROJECTIONS, smaller))})
 

@@ -1,11 +1,11 @@
 /* One thread sums up between parallel regions. Fixed: the team does. */
-#include "bench/faults/fault.h"
+#include "bench/many/faults/steady.h"
 
 #define CELLS 64
 
 static void measure_residual(int cells)
 {
-	COMPUTE(600 * cells);
+	WORK(600 * cells);
 }
 
 static void run(void)
@@ -13,7 +13,7 @@ static void run(void)
 	for (int step = 0; step < 8; step++) {
 #pragma omp parallel for
 		for (int cell = 0; cell < CELLS; cell++) {
-			COMPUTE(5000);
+			WORK(5000);
 			if (fixed)
 				measure_residual(1);
 		}

@@ -1,5 +1,5 @@
 /* Half of the keys fall into one of 256 shards. Fixed: they are spread. */
-#include "bench/faults/fault.h"
+#include "bench/many/faults/steady.h"
 
 #define SHARDS 256
 
@@ -12,14 +12,14 @@ static long keys = 320;
 static void merge_key(struct shard *shard)
 {
 	pthread_mutex_lock(&shard->lock);
-	COMPUTE(3200);
+	WORK(3200);
 	pthread_mutex_unlock(&shard->lock);
 }
 
 static void *merge(void *unused)
 {
 	for (long key; (key = __atomic_fetch_sub(&keys, 1, __ATOMIC_RELAXED)) > 0;) {
-		COMPUTE(5000);
+		WORK(5000);
 		merge_key(&shards[!fixed && key % 2 ? 17 : key % SHARDS]);
 	}
 	return unused;

@@ -1,16 +1,16 @@
 /* A fifth of a loop's body is in a critical section. Fixed: it works on private bins. */
-#include "bench/faults/fault.h"
+#include "bench/many/faults/steady.h"
 
 static void merge_bins(void)
 {
-	COMPUTE(2800);
+	WORK(2800);
 }
 
 static void run(void)
 {
 #pragma omp parallel for schedule(dynamic)
 	for (int i = 0; i < 192; i++) {
-		COMPUTE(11200);
+		WORK(11200);
 		if (fixed) {
 			merge_bins();
 			continue;

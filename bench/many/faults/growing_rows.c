@@ -1,5 +1,5 @@
 /* A static schedule over rows that grow. Fixed: they are taken as threads come free. */
-#include "bench/faults/fault.h"
+#include "bench/many/faults/steady.h"
 
 #include <omp.h>
 
@@ -7,7 +7,7 @@
 
 static void interact_row(int row)
 {
-	COMPUTE(20 * row);
+	WORK(20 * row);
 }
 
 static void run(void)

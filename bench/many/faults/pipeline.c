@@ -1,5 +1,5 @@
 /* One reader feeds a thread for each CPU, and cannot keep up with many. Fixed: many read. */
-#include "bench/faults/fault.h"
+#include "bench/many/faults/steady.h"
 
 #include <semaphore.h>
 
@@ -11,7 +11,7 @@ static long unencoded = BLOCKS;
 
 static void parse_block(void)
 {
-	COMPUTE(2800);
+	WORK(2800);
 }
 
 static void *read_blocks(void *unused)
@@ -27,7 +27,7 @@ static void *encode_blocks(void *unused)
 {
 	while (take_one(&unencoded)) {
 		sem_wait(&parsed);
-		COMPUTE(11200);
+		WORK(11200);
 	}
 	return unused;
 }

@@ -1,5 +1,5 @@
 /* A second lock is nearly as busy as the first, so fixing the first gains little. */
-#include "bench/faults/fault.h"
+#include "bench/many/faults/steady.h"
 
 static pthread_mutex_t index_lock = PTHREAD_MUTEX_INITIALIZER;
 static pthread_mutex_t log_lock = PTHREAD_MUTEX_INITIALIZER;
@@ -9,7 +9,7 @@ static void update_index(void)
 {
 	if (!fixed)
 		pthread_mutex_lock(&index_lock);
-	COMPUTE(6000);
+	WORK(6000);
 	if (!fixed)
 		pthread_mutex_unlock(&index_lock);
 }
@@ -17,14 +17,14 @@ static void update_index(void)
 static void append_log(void)
 {
 	pthread_mutex_lock(&log_lock);
-	COMPUTE(4000);
+	WORK(4000);
 	pthread_mutex_unlock(&log_lock);
 }
 
 static void *add_documents(void *unused)
 {
 	while (take_one(&documents)) {
-		COMPUTE(14000);
+		WORK(14000);
 		update_index();
 		append_log();
 	}

@@ -2,7 +2,7 @@
  * One thread loads the input before all solve it. Beside it is, by the argument, nothing, a
  * `waiter` for a lock that the loader holds, or a `helper` that is always busy. Fixed: all load.
  */
-#include "bench/faults/fault.h"
+#include "bench/many/faults/steady.h"
 
 static pthread_mutex_t model_lock = PTHREAD_MUTEX_INITIALIZER;
 static bool finished;
@@ -10,13 +10,13 @@ static int loaders;
 
 static void *load_input(void *unused)
 {
-	COMPUTE(320000 / loaders);
+	WORK(320000.0 / loaders);
 	return unused;
 }
 
 static void *solve(void *unused)
 {
-	COMPUTE(2400000 / cpus);
+	WORK(2400000.0 / cpus);
 	return unused;
 }
 
@@ -30,7 +30,7 @@ static void *show_status(void *unused)
 static void *scrub(void *unused)
 {
 	while (!__atomic_load_n(&finished, __ATOMIC_RELAXED))
-		COMPUTE(1000);
+		WORK(1000);
 	return unused;
 }
 

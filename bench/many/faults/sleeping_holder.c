@@ -1,5 +1,5 @@
 /* The holder of a lock sleeps for a backend's answer. Fixed: it sleeps before it locks. */
-#include "bench/faults/fault.h"
+#include "bench/many/faults/steady.h"
 
 #include <unistd.h>
 
@@ -14,7 +14,7 @@ static void call_backend(void)
 static void *serve(void *unused)
 {
 	while (take_one(&requests)) {
-		COMPUTE(16000);
+		WORK(16000);
 		if (fixed)
 			call_backend();
 		pthread_mutex_lock(&session_lock);

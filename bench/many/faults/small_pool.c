@@ -1,12 +1,12 @@
 /* The pool has six threads on any machine. Fixed: one for each CPU. */
-#include "bench/faults/fault.h"
+#include "bench/many/faults/steady.h"
 
 static long frames = 288;
 
 static void *encode(void *unused)
 {
 	while (take_one(&frames))
-		COMPUTE(10000);
+		WORK(10000);
 	return unused;
 }
 

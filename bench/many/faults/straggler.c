@@ -1,16 +1,16 @@
 /* One thread has extra work before each barrier. Fixed: all share it. */
-#include "bench/faults/fault.h"
+#include "bench/many/faults/steady.h"
 
 static pthread_barrier_t step_barrier;
 
 static void relax_interior(void)
 {
-	COMPUTE(400000 / cpus);
+	WORK(400000.0 / cpus);
 }
 
 static void refine_boundary(int parts)
 {
-	COMPUTE(50000 / parts);
+	WORK(50000.0 / parts);
 }
 
 static void *simulate(void *index)

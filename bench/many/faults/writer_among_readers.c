@@ -1,18 +1,18 @@
 /* One request in twenty keeps all readers out for long. Fixed: it locks only to swap a table. */
-#include "bench/faults/fault.h"
+#include "bench/many/faults/steady.h"
 
 static pthread_rwlock_t table_lock = PTHREAD_RWLOCK_WRITER_NONRECURSIVE_INITIALIZER_NP;
 static long requests = 400;
 
 static void rebuild_table(void)
 {
-	COMPUTE(16000);
+	WORK(16000);
 }
 
 static void look_up(void)
 {
 	pthread_rwlock_rdlock(&table_lock);
-	COMPUTE(500);
+	WORK(500);
 	pthread_rwlock_unlock(&table_lock);
 }
 
@@ -20,7 +20,7 @@ static void *serve(void *unused)
 {
 	for (long left; (left = __atomic_fetch_sub(&requests, 1, __ATOMIC_RELAXED)) > 0;) {
 		look_up();
-		COMPUTE(6000);
+		WORK(6000);
 		if (left % 20 != 0)
 			continue;
 		if (fixed)

@@ -87,31 +87,52 @@ static void describe_gangs(struct model_run *run)
 	free(fed_ns);
 }
 
+/* The work on a path in a crew's phase: that of one thread, of the critical lane, or of all. */
+static double *work_on_path(struct intern *sums, const struct model_run *run,
+			    const struct entry *entry, int32_t whose)
+{
+	int32_t key[] = {entry->key.phase / 2, entry->key.crew, entry_path(run, entry), whose};
+
+	return intern_entry(sums, key, sizeof(key));
+}
+
+/* Where lanes end about together, work is personal only if the others are seen to wait as long. */
 static void find_personal_work(struct model_run *run)
 {
-	struct share {
-		double all_ns, critical_ns;
+	enum {
+		CRITICAL = -1,
+		ALL = -2
 	};
-	struct intern shares = INTERN_WITH(struct share);
+	struct intern sums = INTERN_WITH(double);
+	double *early_ns = xcalloc(run->gangs.count, sizeof(*early_ns));
 
-	for (int pass = 0; pass < 2; pass++) {
-		FOR_EACH (entry, &run->entries) {
-			if (!entry_is_work(run, entry) || run->staffs[entry->key.crew].width == 1)
-				continue;
-			int32_t key[] = {entry->key.phase / 2, entry->key.crew,
-					 entry_path(run, entry)};
-			struct share *share = intern_entry(&shares, key, sizeof(key));
-
-			share->all_ns += pass ? 0 : entry->seen_ns;
-			share->critical_ns += pass || entry->key.slot ? 0 : entry->seen_ns;
-			entry->is_personal =
-				!run->gangs.items[entry_gang(run, entry)].shares_work &&
-				!run->staffs[entry->key.crew].succeeds &&
-				share->critical_ns >= NEARLY_ALL * share->all_ns &&
-				share->all_ns >= FEWEST_SNAPSHOTS * run->survey.snapshot_ns;
-		}
+	FOR_EACH (entry, &run->entries) {
+		if (entry->key.stance == STANCE_EARLY)
+			early_ns[entry_gang(run, entry)] += entry->seen_ns;
+		if (!entry_is_work(run, entry) || run->staffs[entry->key.crew].width == 1)
+			continue;
+		*work_on_path(&sums, run, entry, ALL) += entry->seen_ns;
+		*work_on_path(&sums, run, entry, entry->key.thread) += entry->seen_ns;
+		*work_on_path(&sums, run, entry, CRITICAL) += entry->key.slot ? 0 : entry->seen_ns;
 	}
-	intern_clear(&shares);
+	FOR_EACH (entry, &run->entries) {
+		const struct staff *staff = &run->staffs[entry->key.crew];
+		int32_t gang = entry_gang(run, entry);
+
+		if (!entry_is_work(run, entry) || staff->width == 1 || staff->succeeds)
+			continue;
+		double all_ns = *work_on_path(&sums, run, entry, ALL);
+		double own_ns = *work_on_path(&sums, run, entry, entry->key.thread);
+
+		entry->is_personal = all_ns >= FEWEST_SNAPSHOTS * run->survey.snapshot_ns &&
+				     fmax(own_ns, *work_on_path(&sums, run, entry, CRITICAL)) >=
+					     NEARLY_ALL * all_ns &&
+				     (!run->gangs.items[gang].shares_work ||
+				      (all_ns > SLIGHT * run->survey.wall_ns &&
+				       early_ns[gang] > MAJORITY * all_ns));
+	}
+	free(early_ns);
+	intern_clear(&sums);
 }
 
 void run_build(struct model_run *run, const struct view *view)

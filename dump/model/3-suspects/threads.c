@@ -8,8 +8,9 @@
 /* Of the two halves of a phase together. */
 struct outline {
 	double wall_ns;
-	double starved_ns;               /* by the lead, in crews that work beside it */
-	double early_ns;                 /* in the lead */
+	double starved_ns; /* by the lead, in crews that work beside it */
+	double early_ns;   /* in the lead */
+	double personal_ns;
 	double locked_out_ns, vacant_ns; /* unused CPU time */
 	bool locks_out_work;             /* a crew with work to do waits for a lock */
 	int limits; /* crews that would take about as long as the phase by themselves */
@@ -49,6 +50,8 @@ static void measure_parts(struct search *search)
 		struct part *part = part_of(search, entry->key.phase, entry->key.crew);
 
 		part->leads |= entry_gang(run, entry) == run->phases.items[entry->key.phase].lead;
+		search->outlines[entry->key.phase / 2].personal_ns +=
+			entry->is_personal ? entry->seen_ns : 0;
 		part->last_ns = entry->last_ns > part->last_ns ? entry->last_ns : part->last_ns;
 		part->work_ns += entry_is_work(run, entry) ? entry->seen_ns : 0;
 		part->starved_ns += entry->key.stance == STANCE_STARVED ? entry->seen_ns : 0;
@@ -176,7 +179,7 @@ static bool is_anothers_fault(const struct model_run *run, const struct outline 
 {
 	int32_t context = entry_activity(run, entry)->context;
 
-	if (entry->is_personal && outline->early_ns > SIZEABLE * outline->wall_ns)
+	if (entry->is_personal && outline->early_ns > MAJORITY * outline->personal_ns)
 		return true;
 	return context >= 0 && run->profile->contexts.items[context].held >= 0 &&
 	       outline->locks_out_work && outline->locked_out_ns > outline->vacant_ns;
