@@ -33,6 +33,20 @@
 		__asm__ volatile("" : : "r"(hash_) : "memory");                                    \
 	} while (0)
 
+/* Like COMPUTE, for nanoseconds: each round takes about 1.5, and the next goes on from `state`. */
+#define HASH(state, rounds)                                                                        \
+	do {                                                                                       \
+		for (int round_ = 0; round_ < (rounds); round_++)                                  \
+			(state) = ((state) ^ ((state) >> 29)) * 0x9e3779b97f4a7c15;                \
+		__asm__ volatile("" : "+r"(state));                                                \
+	} while (0)
+
+#ifdef __x86_64__
+#define PAUSE() __asm__ volatile("pause")
+#else
+#define PAUSE() __asm__ volatile("yield")
+#endif
+
 SUPPORT double clock_s(clockid_t clock)
 {
 	struct timespec time;

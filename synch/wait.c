@@ -77,7 +77,7 @@ void wait_finish(struct wait *wait, bool timed_out)
 	if (wait->options & WAIT_FOR_SIGNAL)
 		note = note_collect(wait->object, wait->begin_ns);
 	wait->signal_ns = timed_out ? 0 : note.time_ns;
-	if (next.object_class && !(next.flags & TRANSITION_LAPSES)) {
+	if (next.object_class) {
 		/* This wait was a signal handler's, inside another. */
 		next.flags |= TRANSITION_RESUMED;
 	} else {
@@ -133,16 +133,4 @@ void wait_count(struct thread *self, const volatile void *object, uint32_t objec
 	if (object)
 		count_instance(self, (uint64_t)object, object_class, wait_ns);
 	wait_count_thread(self, wait_ns);
-}
-
-void wait_count_so_far(struct thread *self, struct growing_wait *counted, uint32_t object_class,
-		       uint64_t site, uint64_t wait_ns)
-{
-	if (counted->row) {
-		STORE(counted->row->count, counted->row->count - 1);
-		STORE(counted->row->total, counted->row->total - counted->wait_ns);
-	}
-	wait_count_thread(self, wait_ns - counted->wait_ns);
-	*counted =
-		(struct growing_wait){wait_count_class(self, object_class, site, wait_ns), wait_ns};
 }

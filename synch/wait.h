@@ -75,15 +75,6 @@ ALWAYS_INLINE void wait_count_thread(struct thread *self, uint64_t wait_ns)
 	STORE(self->slot->identity.wait_ns, self->slot->identity.wait_ns + wait_ns);
 }
 
-/* Where a wait whose end will not be seen has been counted so far. It starts as zeros. */
-struct growing_wait {
-	struct counter_row *row;
-	uint64_t wait_ns;
-};
-
-void wait_count_so_far(struct thread *self, struct growing_wait *counted, uint32_t object_class,
-		       uint64_t site, uint64_t wait_ns);
-
 /* The code of a runtime that reports its waits itself, so that the calls they consist of are not.
  */
 extern struct internal_code {

@@ -1,11 +1,11 @@
 """Prints qprof's figures beside the true ones. docs/accuracy.md has the method."""
 
-from bench.accuracy import figures, findings, real, settings
+from bench.accuracy import figures, findings, real, settings, sharing
 from bench.driver import suite
 from bench.overhead import operations
 
 suite.run_suite(
     suite.make_parser("make accuracy", __doc__, repeats=5).parse_args(),
     {**figures.CHECKS, **findings.CHECKS, **real.CHECKS, **settings.CHECKS,
-     **operations.DISTORTION_CHECKS},
+     **sharing.CHECKS, **operations.DISTORTION_CHECKS},
     suite.Row("", "qprof", "truth", "target"))

@@ -177,7 +177,6 @@ static int32_t find_for(const struct company *company, const struct sighting *wa
 	case KIND_OMP_ORDERED:
 	case KIND_OMP_DOACROSS:
 		return pick(company, waiter, is_active_mate, AWAITED_HANDOFF);
-	case KIND_POLL:
 	case KIND_MPI_WAIT:
 	case KIND_MPI_COLLECTIVE:
 		return AWAITED_UNKNOWN;

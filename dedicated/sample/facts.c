@@ -17,6 +17,9 @@ void facts_init(struct facts *facts)
 		.modules = INTERN_WITH(struct module),
 		.nodes = INTERN_WITH(uint32_t),
 		.bodies = INTERN_WITH(bool),
+		.polls = INTERN_WITH(int32_t),
+		.sharing_sites = INTERN_WITH(struct sharing_evidence),
+		.sharing_uses = INTERN_WITH(uint64_t),
 		.counters = INTERN_WITH(struct counter_value),
 	};
 	intern_string(&facts->stages, "");
@@ -29,6 +32,7 @@ void facts_copy(struct facts *copy, const struct facts *facts)
 #define COPY_VECTOR(name, type) VECTOR_COPY(&copy->name, &facts->name);
 	FACT_TABLES(COPY_TABLE)
 	FACT_VECTORS(COPY_VECTOR)
+	copy->readings = (struct intern){0};
 	series_copy(&copy->series, &facts->series);
 }
 
@@ -38,6 +42,7 @@ void facts_free(struct facts *facts)
 #define FREE_VECTOR(name, type) free(facts->name.items);
 	FACT_TABLES(FREE_TABLE)
 	FACT_VECTORS(FREE_VECTOR)
+	intern_clear(&facts->readings);
 	series_free(&facts->series);
 }
 

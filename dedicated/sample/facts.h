@@ -5,6 +5,7 @@
 #include "dedicated/placement/quota.h"
 #include "dedicated/sample/series.h"
 #include "dedicated/symbols/landmarks.h"
+#include "dedicated/sample/shared_lines.h"
 #include "lib/common/intern.h"
 #include "lib/contract/basics.h"
 #include "lib/contract/counters.h"
@@ -77,6 +78,8 @@ struct activity {
 	struct whereabouts where;
 	int32_t object_class;
 	int32_t target;
+	int32_t sharing_site; /* from 1; or 0 */
+	int32_t unused;       /* so that there is no padding */
 	uint8_t state;
 	uint8_t direction;
 	uint16_t reason;
@@ -190,6 +193,8 @@ struct interval {
 	  "programs or libraries have no names because there were too many")                       \
 	X(LOST_LABELS, "names",                                                                    \
 	  "names of stages or events became [others] because there were too many")                 \
+	X(LOST_SHARING, "sharing_sites",                                                           \
+	  "samples on shared cache lines count as work, because too many places had them")         \
 	X(LOST_REGIONS, "regions",                                                                 \
 	  "processes' counts and stacks could not be read, perhaps for lack of memory")
 
@@ -263,17 +268,20 @@ enum seat {
 };
 
 #define FACT_TABLES(X)                                                                             \
-	X(modules)  /* path and build id -> struct module */                                       \
-	X(nodes)    /* struct node -> its depth, as uint32_t */                                    \
-	X(bodies)   /* code_t of an OpenMP body -> whether it is a task's, as bool */              \
-	X(classes)  /* struct object_class */                                                      \
-	X(held)     /* arrays of struct held_lock */                                               \
-	X(targets)  /* strings */                                                                  \
-	X(commands) /* arguments, each ended by a zero unless it is cut */                         \
-	X(stages)   /* strings */                                                                  \
-	X(events)   /* strings */                                                                  \
-	X(cpu_sets) /* arrays of int32_t */                                                        \
-	X(counters) /* struct counter_key -> struct counter_value */
+	X(modules)       /* path and build id -> struct module */                                  \
+	X(nodes)         /* struct node -> its depth, as uint32_t */                               \
+	X(bodies)        /* code_t of an OpenMP body -> whether it is a task's, as bool */         \
+	X(classes)       /* struct object_class */                                                 \
+	X(held)          /* arrays of struct held_lock */                                          \
+	X(targets)       /* strings */                                                             \
+	X(commands)      /* arguments, each ended by a zero unless it is cut */                    \
+	X(stages)        /* strings */                                                             \
+	X(events)        /* strings */                                                             \
+	X(cpu_sets)      /* arrays of int32_t */                                                   \
+	X(polls)         /* code_t of a polling loop -> its latest class + 1, as int32_t */        \
+	X(sharing_sites) /* struct sharing_site -> struct sharing_evidence */                      \
+	X(sharing_uses)  /* struct sharing_use -> uint64_t */                                      \
+	X(counters)      /* struct counter_key -> struct counter_value */
 
 #define FACT_VECTORS(X)                                                                            \
 	X(threads, struct thread_facts)                                                            \
@@ -293,12 +301,14 @@ struct facts {
 	FACT_TABLES(FACT_TABLE_FIELD)
 	FACT_VECTORS(FACT_VECTOR_FIELD)
 	struct series series;
-	size_t timed_cpus;     /* the first of allowed_cpus: those of the launch */
-	uint32_t longest_name; /* of a function as it is written, in bytes; 0 for any length */
+	struct intern readings; /* inspection.c's cache, which a copy lacks */
+	size_t timed_cpus;      /* the first of allowed_cpus: those of the launch */
+	uint32_t longest_name;  /* of a function as it is written, in bytes; 0 for any length */
 	uint64_t start_ns;
 	uint64_t snapshots[SEAT_COUNT];
 	uint64_t stacks;
 	uint64_t rooted_stacks;
+	uint64_t undecoded_stacks;
 	uint64_t runtime_losses[LOSS_COUNT];
 	uint64_t losses[LOST_COUNT];
 	bool warnings[WARN_COUNT];

@@ -62,6 +62,10 @@ static void answer_requests(struct recording *recording, struct task *task)
 
 		if (answer->moment_ns)
 			show(&sample->activity, &sample->clue, &answer->reading);
+		if (answer->seen.sharing_site)
+			sample->activity.where.tail = answer->seen.where.tail;
+		sample->activity.sharing_site = answer->seen.sharing_site;
+		sample->spin_class = answer->seen.spin_class;
 	}
 	if (task->stacks.last >= 0)
 		task->inference.last = stacks[task->stacks.last].sample;

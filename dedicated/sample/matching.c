@@ -1,5 +1,6 @@
 #include "dedicated/sample/matching.h"
 
+#include "dedicated/sample/spinners.h"
 #include "dedicated/sample/tasks.h"
 
 #define MAX_RECENT_STACKS (1U << 16)
@@ -71,6 +72,18 @@ void matching_remember(struct recording *recording, const struct task *task, uin
 	}
 }
 
+static void interpret(struct recording *recording, struct task *task, struct stack_sample *sample)
+{
+	const struct inspection *inspection = &sample->inspection;
+
+	if (!inspection->standstill || inspection->standstill == task->stacks.standstill)
+		sample->seen.spin_class = inspection->spin_class;
+	if (!sample->seen.spin_class)
+		sharing_note(recording, task, sample, inspection->time_ns - task->stacks.latest_ns);
+	task->stacks.standstill = inspection->standstill;
+	task->stacks.latest_ns = inspection->time_ns;
+}
+
 void matching_collect(struct recording *recording, struct task *task)
 {
 	struct matching *matching = &recording->matching;
@@ -83,6 +96,7 @@ void matching_collect(struct recording *recording, struct task *task)
 		task->stacks.has_fresh = true;
 		if (sample.seen.where.tail < 0 && !sample.moment_ns)
 			continue;
+		interpret(recording, task, &sample);
 		if (sample.seen.where.tail >= 0)
 			matching_remember(recording, task, sample.phase, sample.seen);
 		VECTOR_PUSH(&matching->stacks, {sample, task->stacks.last});
@@ -158,7 +172,11 @@ static void complete(struct recording *recording, struct sample *sample, double 
 		return;
 	if (found->where.tail >= 0 && is_stale(sample->task)) {
 		recording->facts.losses[LOST_STALE]++;
-	} else if (sample->is_outdated) {
+		return;
+	}
+	sample->spin_class = found->spin_class;
+	sample->activity.sharing_site = found->sharing_site;
+	if (sample->is_outdated) {
 		sample->activity.where = found->where;
 		sample->holdings = found->holdings;
 	} else {
@@ -203,6 +221,7 @@ static void leave_one_holder(struct recording *recording, struct sample *samples
 			const struct seen_stack *free_of_locks =
 				recall(recording, sample->task, key_of(sample->phase, *where));
 
+			sample->spin_class = sample->activity.sharing_site = 0;
 			where->tail = free_of_locks ? free_of_locks->where.tail : -1;
 		}
 	}
@@ -260,12 +279,12 @@ static void for_each_working(struct recording *recording, struct intern *stretch
 
 static void forget_stacks(struct recording *recording, struct task *task)
 {
-	uint64_t captured_run_ns = task->stacks.captured_run_ns;
+	struct task_stacks *stacks = &task->stacks;
 
-	if (task->stacks.has_fresh || !captured_run_ns || recording->window.has_pause)
-		captured_run_ns = task->counted.run_ns;
-	task->stacks = NO_TASK_STACKS;
-	task->stacks.captured_run_ns = captured_run_ns;
+	if (stacks->has_fresh || !stacks->captured_run_ns || recording->window.has_pause)
+		stacks->captured_run_ns = task->counted.run_ns;
+	stacks->last = -1;
+	stacks->has_fresh = false;
 }
 
 /*
@@ -282,10 +301,14 @@ void matching_complete_window(struct recording *recording)
 	for (size_t i = 0; i < recording->window.snapshots.count; i++) {
 		const struct window_snapshot *snapshot = &recording->window.snapshots.items[i];
 
+		if (!snapshot->sample_count)
+			continue;
+
+		struct sample *samples = &recording->window.samples.items[snapshot->first_sample];
+
 		if (snapshot->sample_count > 1)
-			leave_one_holder(recording,
-					 &recording->window.samples.items[snapshot->first_sample],
-					 snapshot->sample_count);
+			leave_one_holder(recording, samples, snapshot->sample_count);
+		spinners_settle(recording, samples, snapshot->sample_count);
 	}
 	for (size_t i = 0; i < recording->images.count; i++)
 		tasks_for_each(recording, recording->images.items[i], forget_stacks);

@@ -3,7 +3,7 @@
 #ifndef QPROF_SAMPLE_MATCHING_H
 #define QPROF_SAMPLE_MATCHING_H
 
-#include "dedicated/sample/source.h"
+#include "dedicated/sample/sharing.h"
 
 struct recording;
 struct task;
@@ -17,12 +17,14 @@ struct matching {
 	VECTOR(struct window_stack) stacks; /* of the open window */
 	struct intern recent;               /* struct stack_key -> struct seen_stack */
 	stack_sample_list collected;
+	struct touch_log touches;
 };
 
 struct task_stacks {
 	int32_t last;             /* in the window, or -1 */
 	bool has_fresh;           /* likewise, whether or not it showed work */
 	uint64_t captured_run_ns; /* its run time at the end of the last window that had one */
+	uint64_t latest_ns, standstill; /* of its latest, in any window */
 };
 
 #define NO_TASK_STACKS ((struct task_stacks){.last = -1})

@@ -18,7 +18,7 @@
 
 static bool always_spins(enum object_kind kind)
 {
-	return kind == KIND_SPINLOCK || kind == KIND_POLL || kind == KIND_OMP_DOACROSS;
+	return kind == KIND_SPINLOCK || kind == KIND_OMP_DOACROSS;
 }
 
 static void explain_wait(struct recording *recording, struct sighting *sighting, bool asleep)
@@ -74,7 +74,7 @@ static void explain_work(struct recording *recording, struct sighting *sighting,
 		if (!sighting->seen.is_outdated && sighting->schedstat.run_ns != task->seen.run_ns)
 			matching_remember(recording, task, sighting->seen.phase,
 					  (struct seen_stack){sighting->activity.where,
-							      sighting->seen.holdings});
+							      .holdings = sighting->seen.holdings});
 		return;
 	}
 	if (!task->asleep_since_ns || task->known_serial != sighting->seen.progress.serial ||

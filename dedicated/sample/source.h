@@ -7,6 +7,7 @@
 #ifndef QPROF_SAMPLE_SOURCE_H
 #define QPROF_SAMPLE_SOURCE_H
 
+#include "dedicated/sample/inspection.h"
 #include "dedicated/sample/native.h"
 #include "dedicated/sample/procfs.h"
 
@@ -92,7 +93,8 @@ struct observation {
 	bool is_outdated;    /* another has begun since the moment */
 	struct wait_end end; /* of an outdated wait */
 	struct awaited_object awaited;
-	code_t site; /* of a wait */
+	code_t site;         /* of a wait */
+	int32_t yield_class; /* from 1, if it is not in a wait, but yields */
 	struct whereabouts where;
 	struct holdings holdings;
 	uint64_t phase; /* a stack sample stands only for observations of its own phase */
@@ -111,6 +113,7 @@ struct observation {
 struct seen_stack {
 	struct whereabouts where;
 	struct holdings holdings;
+	int32_t spin_class, sharing_site; /* from 1, or 0; a source leaves them so */
 };
 
 /* A thread's part in OpenMP, as far as its own stack shows it. */
@@ -143,6 +146,7 @@ struct stack_sample {
 	struct stack_reading reading;
 	uint64_t phase;
 	struct seen_stack seen;
+	struct inspection inspection; /* all zeros without the registers */
 };
 
 typedef VECTOR(pid_t) tid_list;

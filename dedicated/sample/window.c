@@ -45,6 +45,7 @@ void window_add(struct recording *recording, const struct snapshot *snapshot)
 				    .holdings = sighting->seen.holdings,
 				    .clue = sighting->clue,
 				    .phase = sighting->seen.phase,
+				    .yield_class = sighting->seen.yield_class,
 				    .awaited = sighting->awaited,
 				    .previous = task->last_sample,
 				    .faults = sighting->faults,

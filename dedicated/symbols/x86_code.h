@@ -21,12 +21,12 @@ struct way_out {
  * Follows code to its `ret`. Fails unless all that it does until then is to make or undo a frame
  * around an indirect call, as a trampoline does.
  */
-bool x86_find_way_out(const uint8_t *code, size_t bytes, struct way_out *way);
+bool x86_find_way_out(const uint8_t *bytes, size_t count, struct way_out *way);
 
 /*
  * How far the stack pointer is below the frame pointer when `function`, which has pushed so many
- * bytes of registers, resumes at `address`; -1 if that may vary. It is read from the prologue
- * without decoding, so it needs checking.
+ * bytes of registers, resumes at `address`; -1 if that may vary. Branches are not followed,
+ * so it needs checking.
  */
 int32_t x86_frame_bytes(const struct elf_file *file, struct address_range function,
 			uint64_t address, int pushed_bytes);

@@ -116,12 +116,13 @@ static json_t *sampler_json(const struct facts *facts)
 		if (facts->snapshots[seat] > facts->snapshots[usual])
 			usual = seat;
 	}
-	return json_pack("{s:s,s:o,s:I,s:I,s:I,s:I}", "placement", seats[usual], "cpus",
+	return json_pack("{s:s,s:o,s:I,s:I,s:I,s:I,s:I}", "placement", seats[usual], "cpus",
 			 json_ids(facts->sampler_cpus.items, facts->sampler_cpus.count),
 			 "snapshots", (json_int_t)snapshots, "cpu_ns",
 			 (json_int_t)clock_ns(CLOCK_PROCESS_CPUTIME_ID), "stacks",
 			 (json_int_t)facts->stacks, "rooted_stacks",
-			 (json_int_t)facts->rooted_stacks);
+			 (json_int_t)facts->rooted_stacks, "undecoded_stacks",
+			 (json_int_t)facts->undecoded_stacks);
 }
 
 static void add_losses(json_t *losses, const struct notice *notices, const uint64_t *counts,

@@ -2,6 +2,7 @@
 
 #include "dedicated/write/code.h"
 #include "dedicated/write/contexts.h"
+#include "dedicated/write/sharing.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -12,6 +13,7 @@ static int32_t *write_activities(struct writer *writer)
 	const struct intern *activities = &writer->facts->series.activities;
 	int32_t *indexes = xcalloc(activities->count, sizeof(*indexes));
 	struct intern written = {0};
+	int32_t *wastes = write_sharing(writer);
 
 	write_array_begin(writer, "activities");
 	for (int32_t id = 0; id < (int32_t)activities->count; id++) {
@@ -25,6 +27,9 @@ static int32_t *write_activities(struct writer *writer)
 			site_at(writer, activity->site),
 			activity->target,
 			activity->state == STATE_BLOCKED ? activity->direction : DIRECTION_NONE,
+			activity->sharing_site && activity->state == STATE_BUSY
+				? wastes[activity->sharing_site - 1]
+				: -1,
 		};
 		bool added;
 
@@ -34,6 +39,7 @@ static int32_t *write_activities(struct writer *writer)
 	}
 	write_array_end(writer);
 	intern_clear(&written);
+	free(wastes);
 	return indexes;
 }
 

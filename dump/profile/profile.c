@@ -24,6 +24,11 @@ static void free_nested_lists(struct profile *profile)
 		free(thread->affinity.items);
 	FOR_EACH (object, &profile->objects)
 		free(object->creator.items);
+	FOR_EACH (waste, &profile->wastes) {
+		FOR_EACH (use, &waste->uses)
+			free(use->threads.items);
+		free(waste->uses.items);
+	}
 	FOR_EACH (set, &profile->cpu_sets)
 		free(set->items);
 	FOR_EACH (set, &profile->thread_sets)

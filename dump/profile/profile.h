@@ -62,7 +62,7 @@ struct machine {
 struct sampler {
 	const char *placement;
 	index_list cpus;
-	int64_t snapshots, cpu_ns, stacks, rooted_stacks;
+	int64_t snapshots, cpu_ns, stacks, rooted_stacks, undecoded_stacks;
 };
 
 /* A loss, or a warning, which has no count. */
@@ -157,17 +157,29 @@ struct object {
 	int32_t line;
 	int64_t instances;
 	index_list creator;
-	bool sampled_only; /* made by --spin or --wait, so it has no exact counts */
+	bool sampled_only; /* a busy-wait, or made by --wait, so it has no exact counts */
 	bool estimated;    /* it was watched from outside, so it has none either */
 	bool futex_lock;   /* its waiters' stacks show it to be a lock, whose holds are not seen */
+};
+
+/* How a place in the code uses a shared cache line. */
+struct line_use {
+	const char *memory;              /* "static", "heap" or "stack" */
+	const char *variable, *instance; /* "hits[].count" and "hits[1].count"; or empty */
+	int32_t file, line;              /* of the variable; the file may be none */
+	int32_t location;
+	int32_t offset; /* in the line */
+	bool writes;
+	index_list threads;
 };
 
 /* Something that takes CPU time and does no work; see dump/profile/waste.h. */
 struct waste {
 	enum waste_kind kind;
 	const char *name;
-	int32_t object;   /* a lock that it comes of, or none */
-	int32_t function; /* the one to change; or none if its stacks are to say */
+	int32_t object;               /* a lock that it comes of, or none */
+	int32_t function;             /* the one to change; or none if its stacks are to say */
+	VECTOR(struct line_use) uses; /* of sharing; the most sampled first */
 };
 
 struct activity {

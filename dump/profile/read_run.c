@@ -87,6 +87,7 @@ static void read_sampler(struct reader *reader, const json_t *json)
 		.cpu_ns = read_amount(reader, field(json, "cpu_ns")),
 		.stacks = read_amount(reader, field(json, "stacks")),
 		.rooted_stacks = read_amount(reader, field(json, "rooted_stacks")),
+		.undecoded_stacks = read_amount(reader, field(json, "undecoded_stacks")),
 	};
 }
 

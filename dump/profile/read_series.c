@@ -10,6 +10,21 @@
 #define MAX_THREAD_SAMPLES (64 << 20)
 #define MAX_STACK_FRAMES (128 << 20)
 
+static void read_line_use(struct reader *reader, const json_t *entry)
+{
+	struct profile *profile = reader->profile;
+
+	VECTOR_PUSH(&profile->wastes.items[profile->wastes.count - 1].uses,
+		    {read_string(reader, entry, "memory"), read_string(reader, entry, "variable"),
+		     read_string(reader, entry, "instance"),
+		     read_optional(reader, field(entry, "file"), profile->files.count),
+		     read_small(reader, field(entry, "line")),
+		     read_index(reader, field(entry, "location"), profile->locations.count),
+		     read_small(reader, field(entry, "offset")), read_flag(entry, "writes"),
+		     read_indexes(reader, json_object_get(entry, "threads"), "threads",
+				  profile->threads.count)});
+}
+
 static void read_waste(struct reader *reader, const json_t *entry)
 {
 	struct profile *profile = reader->profile;
@@ -18,7 +33,9 @@ static void read_waste(struct reader *reader, const json_t *entry)
 		    {(enum waste_kind)read_index(reader, field(entry, "kind"), WASTE_KIND_COUNT),
 		     read_string(reader, entry, "name"),
 		     read_optional(reader, field(entry, "object"), profile->objects.count),
-		     read_optional(reader, field(entry, "function"), profile->functions.count)});
+		     .function = read_optional(reader, field(entry, "function"),
+					       profile->functions.count)});
+	read_entries(reader, entry, "uses", read_line_use);
 }
 
 static void read_activity(struct reader *reader, const struct row *row)

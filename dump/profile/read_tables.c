@@ -93,6 +93,9 @@ static void read_object(struct reader *reader, const json_t *entry)
 		.estimated = json_is_true(json_object_get(entry, "estimated")),
 	};
 
+	object.sampled_only = object.kind == KIND_POLLED_LOCK ||
+			      object.kind == KIND_POLLED_BARRIER ||
+			      (object.kind == KIND_POLL && profile->version >= 2);
 	VECTOR_PUSH(&profile->objects, object);
 }
 

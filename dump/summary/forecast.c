@@ -25,9 +25,14 @@ json_t *summary_findings(const struct analysis *analysis, const finding_list *fi
 	FOR_EACH (finding, findings) {
 		json_t *entry = add_entry(array);
 		int32_t object = finding->suspect->object;
+		int32_t waste = finding->suspect->waste;
 
 		put_text(entry, "cause", cause_name(finding->suspect->cause));
-		put_text(entry, "object", object < 0 ? NULL : profile->objects.items[object].name);
+		put_text(entry, "object",
+			 object >= 0 ? profile->objects.items[object].name
+			 : waste >= 0 && profile->wastes.items[waste].uses.count
+				 ? profile->wastes.items[waste].name
+				 : NULL);
 		put_location(entry, profile, finding->location);
 		if (finding->function >= 0 && finding->location < 0) {
 			const struct function *function =

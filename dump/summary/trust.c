@@ -79,6 +79,11 @@ static json_t *summary_facts(const struct analysis *analysis)
 		     say_time((double)sampler->cpu_ns).text));
 	if (sampler->stacks > 0)
 		add_fact(facts, "stacks", say_stacks(sampler));
+	if (sampler->undecoded_stacks > 0)
+		add_fact(facts, "no address",
+			 say("%s had code that could not be decoded, or that had overwritten its "
+			     "address; they count as work",
+			     say_amount((double)sampler->undecoded_stacks, "stack").text));
 	add_fact(facts, "other load",
 		 say("%s CPUs; the hypervisor took %s",
 		     say_mean(share_of(load->other_ns, wall_ns)).text,
@@ -86,9 +91,9 @@ static json_t *summary_facts(const struct analysis *analysis)
 	add_fact(facts, "dropped", say_dropped(profile));
 	add_fact(facts, "machine", say("%s, %s", profile->run.host, profile->machine.model));
 	add_fact(facts, "not seen",
-		 say("stalls on memory and false sharing (compare thread counts with --scaling), "
-		     "and "
-		     "busy-waits that were not declared (use --spin or qprof.h): all look busy"));
+		 say("stalls on memory that threads do not share (compare thread counts with "
+		     "--scaling), and busy-waits that call functions and never pause (use --spin "
+		     "or qprof.h): both look busy"));
 	return facts;
 }
 
@@ -104,6 +109,7 @@ json_t *summary_trust(const struct analysis *analysis)
 	put_seconds(trust, "sampler_cpu_s", (double)sampler->cpu_ns);
 	put(trust, "stacks", json_integer(sampler->stacks));
 	put(trust, "rooted_stacks", json_integer(sampler->rooted_stacks));
+	put(trust, "undecoded_stacks", json_integer(sampler->undecoded_stacks));
 	put_seconds(trust, "other_cpu_s", analysis->run.load.other_ns);
 	put(trust, "exact_counts",
 	    json_boolean(analysis->view->exact && profile_counts_are_whole(analysis->profile)));

@@ -109,8 +109,8 @@ static void print_footer(const struct report *report)
 	fputc('\n', report->page->out);
 	if (snapshots > 0)
 		page_paragraph(report->page, STYLE_FAINT, "",
-			       say("Shares are within %.1f points (%s). Stalls on memory and "
-				   "undeclared busy-waits (see --spin) count as busy.",
+			       say("Shares are within %.1f points (%s). Stalls on memory that "
+				   "threads do not share count as busy.",
 				   100 * number_at(report->summary, "trust.sampling_error"),
 				   say_amount(snapshots, "snapshot").text)
 				       .text);

@@ -79,7 +79,9 @@ enum wait_family {
 	X(KIND_OMP_DOACROSS, "omp_doacross", FAMILY_SIGNAL)                                        \
 	X(KIND_OMP_TASKWAIT, "omp_taskwait", FAMILY_SIGNAL)                                        \
 	X(KIND_MPI_WAIT, "mpi_wait", FAMILY_SIGNAL)                                                \
-	X(KIND_MPI_COLLECTIVE, "mpi_collective", FAMILY_BARRIER)
+	X(KIND_MPI_COLLECTIVE, "mpi_collective", FAMILY_BARRIER)                                   \
+	X(KIND_POLLED_LOCK, "spinlock", FAMILY_LOCK)                                               \
+	X(KIND_POLLED_BARRIER, "barrier", FAMILY_BARRIER)
 
 #define PROFILE_ENUMERATOR(enumerator, ...) enumerator,
 

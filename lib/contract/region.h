@@ -14,6 +14,7 @@
 #include "lib/contract/counters.h"
 #include "lib/contract/losses.h"
 #include "lib/contract/profile.h"
+#include "lib/contract/registers.h"
 #include "lib/contract/stack_parts.h"
 
 #include <stdatomic.h>
@@ -86,12 +87,10 @@ struct held_object {
 };
 
 enum transition_flag {
-	TRANSITION_CLOSING = 1, /* a worker's wait: a barrier while `team` lasts, then idleness */
-	TRANSITION_IN_TASK = 2, /* working on an OpenMP task */
-	TRANSITION_LAPSES =
-		4, /* a polling wait: over once the slot's polling_until_ns has passed */
-	TRANSITION_TIMED_OUT = 8, /* the wait before this transition did */
-	TRANSITION_RESUMED = 16,  /* a wait goes on after a task or a signal handler */
+	TRANSITION_CLOSING = 1,   /* a worker's wait: a barrier while `team` lasts, then idleness */
+	TRANSITION_IN_TASK = 2,   /* working on an OpenMP task */
+	TRANSITION_TIMED_OUT = 4, /* the wait before this transition did */
+	TRANSITION_RESUMED = 8,   /* a wait goes on after a task or a signal handler */
 };
 
 /* An OpenMP team: the slot of its first thread, its nesting level from 1, and a serial number. */
@@ -122,7 +121,7 @@ static inline bool transition_is(const struct transition *transition, enum timed
 				 uint32_t slot)
 {
 	if (state == TIMED_WAITING)
-		return transition->object_class && !(transition->flags & TRANSITION_LAPSES);
+		return transition->object_class;
 	return transition->team && TEAM_SLOT(transition->team) == slot;
 }
 
@@ -154,6 +153,7 @@ struct capture {
 	struct stack_copy stack;
 	uint64_t time_ns;
 	uint64_t pc, sp, fp, lr;
+	struct registers registers;
 	struct shadow_frame top;
 	struct transition transition;
 	struct held_object held[MAX_HELD];
@@ -176,7 +176,7 @@ struct thread_identity {
 struct slot {
 	uint64_t path; /* of the top shadow frame */
 	uint64_t transition_count;
-	uint64_t polling_until_ns;
+	uint64_t yield_site;  /* the return address of a sched_yield() that it is in, or 0 */
 	struct caller waiter; /* of the latest wait */
 	uint64_t relock;      /* the mutex that the latest condition wait must take again */
 	uint32_t relock_class;

@@ -46,10 +46,20 @@ __asm__(".text\nnop\n.type capture_return, @function\ncapture_return:\nmovq $15,
 static void read_registers(struct capture *capture, const mcontext_t *machine)
 {
 #if defined(__x86_64__)
+	static const uint8_t places[] = {REG_RAX, REG_RDX, REG_RCX, REG_RBX, REG_RSI, REG_RDI,
+					 REG_RBP, REG_RSP, REG_R8,  REG_R9,  REG_R10, REG_R11,
+					 REG_R12, REG_R13, REG_R14, REG_R15};
+
+	for (size_t i = 0; i < sizeof(places); i++)
+		capture->registers.general[i] = machine->gregs[places[i]];
+	capture->registers.flags = machine->gregs[REG_EFL];
 	capture->pc = machine->gregs[REG_RIP];
 	capture->sp = machine->gregs[REG_RSP];
 	capture->fp = machine->gregs[REG_RBP];
 #else
+	for (size_t i = 0; i < GENERAL_REGISTERS - 1; i++)
+		capture->registers.general[i] = machine->regs[i];
+	capture->registers.general[GENERAL_REGISTERS - 1] = machine->sp;
 	capture->pc = machine->pc;
 	capture->sp = machine->sp;
 	capture->fp = machine->regs[29];

@@ -49,14 +49,15 @@ class Futexes(scenarios.Case):
 class Polling(scenarios.Case):
     def test_yield_loop_is_a_wait(self):
         for run in self.runs("waits/futex.cpp", "polling", 2):
-            [row] = objects(run, "poll")
-            self.assertBetween(row["wait_s"], SURELY_WAITED_S, run.summary["wall_s"])
-            self.assertGreater(row["spin_s"] + row["ready_s"], SURELY_WAITED_S / 2)
+            rows = [row for row in objects(run, "poll") if row["name"] != "step_reached"]
+            self.assertBetween(sum(row["spin_s"] + row["ready_s"] for row in rows),
+                               SURELY_WAITED_S, run.summary["wall_s"])
+            self.assertGreater(sum(self.blamed(row, "culprit") for row in rows), SURELY_WAITED_S / 2)
 
     def test_yields_between_work_are_not(self):
         for run in self.runs("waits/futex.cpp", "yields_between_work", 2):
-            self.assertEqual(objects(run, "poll"), [])
+            self.assertLess(sum(row["spin_s"] for row in objects(run, "poll")), DELAY_S / 4)
 
-    def test_the_wait_lapses(self):
+    def test_work_after_yielding_is_work(self):
         for run in self.runs("waits/futex.cpp", "work_after_polling", 2):
             self.assertGreater(run.summary.function("culprit")["self_busy_s"], DELAY_S / 2)

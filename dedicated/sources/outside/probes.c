@@ -266,6 +266,22 @@ struct native_stack probe_stack(const struct probe_sample *sample, struct addres
 	};
 }
 
+struct registers probe_registers(const struct probe_sample *sample)
+{
+	struct registers registers = {0};
+
+#ifdef __x86_64__
+	static const uint8_t places[] = {0, 3, 2, 1, 4, 5, 6, 7, 10, 11, 12, 13, 14, 15, 16, 17};
+
+	for (size_t i = 0; i < sizeof(places); i++)
+		registers.general[i] = sample->registers[places[i]];
+	registers.flags = sample->registers[PROBE_FLAGS];
+#else
+	memcpy(registers.general, sample->registers, sizeof(registers.general));
+#endif
+	return registers;
+}
+
 void probes_tidy(struct probes *probes, uint64_t time_ns)
 {
 	for (size_t i = probes->open.count; i-- > 0;) {

@@ -9,10 +9,11 @@
 #define QPROF_SOURCES_OUTSIDE_PROBES_H
 
 #include "dedicated/sample/native.h"
+#include "lib/contract/registers.h"
 
 #if defined(__x86_64__)
-/* ax, bx, cx, dx, si, di, bp, sp, ip, and r8 to r15 */
-#define PROBE_REGISTER_MASK 0xff01ffULL
+/* ax, bx, cx, dx, si, di, bp, sp, ip, flags, and r8 to r15 */
+#define PROBE_REGISTER_MASK 0xff03ffULL
 enum probe_register {
 	PROBE_CX = 2,
 	PROBE_ARGUMENT_2 = 3,
@@ -21,7 +22,8 @@ enum probe_register {
 	PROBE_FP = 6,
 	PROBE_SP = 7,
 	PROBE_PC = 8,
-	PROBE_REGISTERS = 17,
+	PROBE_FLAGS = 9,
+	PROBE_REGISTERS = 18,
 };
 #elif defined(__aarch64__)
 /* x0 to x30, sp and pc */
@@ -66,6 +68,8 @@ bool probes_take(struct probes *probes, pid_t tid, struct probe_sample *sample);
 /* The sample as the unwinder takes it. */
 struct native_stack probe_stack(const struct probe_sample *sample, struct address_space *space,
 				pid_t memory_id);
+
+struct registers probe_registers(const struct probe_sample *sample);
 
 /* Closes those that have not been asked for a while. */
 void probes_tidy(struct probes *probes, uint64_t time_ns);

@@ -33,6 +33,7 @@ static void collect_stacks(struct source *source, struct source_thread thread,
 
 	while (probes_take(&outside_of(source)->probes, thread.tid, &probed)) {
 		struct native_stack stack = probe_stack(&probed, source->space, thread.memory_id);
+		struct registers registers = probe_registers(&probed);
 		struct stack_sample sample = {.moment_ns = probed.moment_ns};
 
 		reading_of_sample(outside_of(source), thread, native_unwind(&stack), &probed,
@@ -40,6 +41,8 @@ static void collect_stacks(struct source *source, struct source_thread thread,
 		sample.seen.where = sample.reading.where;
 		if (sample.reading.awaited.object_class >= 0 || sample.reading.team.is_closing)
 			sample.seen.where.tail = -1;
+		sample.inspection = inspect_sample(&stack, &registers, sample.seen.where.tail,
+						   probed.moment_ns);
 		VECTOR_PUSH(stacks, sample);
 	}
 }

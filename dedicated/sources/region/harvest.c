@@ -120,8 +120,7 @@ static void harvest_open_wait(const struct harvest *harvest, const struct slot *
 	struct transition wait;
 
 	if (!LOAD(slot->identity.tid) || !transition_read(slot, transition_latest(slot), &wait) ||
-	    !wait.object_class || (wait.flags & (TRANSITION_CLOSING | TRANSITION_LAPSES)) ||
-	    wait.time_ns >= time_ns)
+	    !wait.object_class || (wait.flags & TRANSITION_CLOSING) || wait.time_ns >= time_ns)
 		return;
 
 	int32_t stage = catalog_stage(reader, LOAD(reader->header->stage));

@@ -59,7 +59,9 @@ static void unwind_capture(struct reader *reader, struct source_thread thread,
 	sample->phase = phase_of(reader, &capture->transition);
 	sample->seen = (struct seen_stack){
 		{path, native_unwind(&stack), held_list(reader, held, held_count)},
-		holdings_of(reader, held, held_count)};
+		.holdings = holdings_of(reader, held, held_count)};
+	sample->inspection = inspect_sample(&stack, &capture->registers, sample->seen.where.tail,
+					    capture->time_ns);
 }
 
 void stacks_collect(struct source *source, struct source_thread thread, stack_sample_list *stacks)
@@ -73,9 +75,7 @@ void stacks_collect(struct source *source, struct source_thread thread, stack_sa
 
 	struct capture capture = slot->capture;
 	struct stack_sample sample = {.seen.where = {-1, -1, -1}};
-	bool is_working = !capture.transition.object_class ||
-			  ((capture.transition.flags & TRANSITION_LAPSES) &&
-			   LOAD(slot->polling_until_ns) < capture.time_ns);
+	bool is_working = !capture.transition.object_class;
 
 	catalog_look_at(reader, capture.time_ns);
 	/* It may be from the thread that had the slot before. */

@@ -34,9 +34,6 @@ static struct transition wind_back(const struct slot *slot, uint64_t time_ns,
 		transition = earlier;
 		serial--;
 	}
-	if ((transition.flags & TRANSITION_LAPSES) && !seen->is_outdated &&
-	    LOAD(slot->polling_until_ns) < time_ns)
-		transition.object_class = 0;
 	seen->progress.serial = serial;
 	return transition;
 }
@@ -93,6 +90,8 @@ void waits_observe(struct source *source, struct source_thread thread, uint64_t 
 		held_count = held_before_wait(held, held_count, &transition);
 	if (seen->is_outdated || transition.object_class)
 		path = transition.path;
+	if (!seen->is_outdated && !transition.object_class)
+		seen->yield_class = inspect_yield(&reader->space, LOAD(slot->yield_site));
 	seen->progress.place = path;
 	seen->where.path = path_node(reader, slot, path);
 	seen->where.held = held_list(reader, held, held_count);

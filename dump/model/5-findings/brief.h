@@ -64,6 +64,10 @@ struct advice advise_on_oversubscription(const struct brief *brief);
 struct advice advise_on_binding(const struct brief *brief);
 struct advice advise_on_no_cpu(const struct brief *brief);
 
+/* In advice_sharing.c. */
+struct advice advise_on_false_sharing(const struct brief *brief);
+struct advice advise_on_true_sharing(const struct brief *brief);
+
 /* In advice_waste.c. "43% of the time on CPUs". */
 struct phrase say_wasted(const struct brief *brief);
 struct advice advise_on_waste(const struct brief *brief);

@@ -26,8 +26,8 @@ static struct advice advise(const struct brief *brief)
 		[CAUSE_SLEEP] = advise_on_kernel_wait,
 		[CAUSE_SERIAL] = advise_on_serial,
 		[CAUSE_TOO_FEW_THREADS] = advise_on_too_few_threads,
-		[CAUSE_FALSE_SHARING] = advise_on_waste,
-		[CAUSE_TRUE_SHARING] = advise_on_waste,
+		[CAUSE_FALSE_SHARING] = advise_on_false_sharing,
+		[CAUSE_TRUE_SHARING] = advise_on_true_sharing,
 		[CAUSE_GRANULARITY] = advise_on_waste,
 		[CAUSE_PAGING] = advise_on_waste,
 	};

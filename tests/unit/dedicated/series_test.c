@@ -1,5 +1,6 @@
 #include "dedicated/sample/series.h"
 #include "lib/contract/basics.h"
+#include "lib/contract/profile.h"
 #include "tests/unit/suite.h"
 
 #define HOUR_NS (3600 * NS_PER_S)

@@ -68,7 +68,7 @@ static void a_share_of_an_activity_can_be_declared_waste(void)
 	char *text = script_text();
 	struct problem problem = {0};
 	struct profile *profile = profile_parse(text, strlen(text), "script", &problem);
-	struct waste waste = {WASTE_PAGING, "faults", PROFILE_NONE, PROFILE_NONE};
+	struct waste waste = {WASTE_PAGING, "faults", PROFILE_NONE, .function = PROFILE_NONE};
 	double wasted_ns = 0;
 	double busy_ns = 0;
 	struct view view;

@@ -1,0 +1,243 @@
+#include "dedicated/sample/inspection.h"
+
+#include "dedicated/sample/procfs.h"
+#include "dedicated/symbols/access.h"
+#include "dedicated/symbols/poll_loop.h"
+#include "dedicated/symbols/unwind_table.h"
+
+#include <string.h>
+#include <sys/param.h>
+#include <zlib.h>
+
+#ifdef __x86_64__
+#define OWN_MACHINE EM_X86_64
+#else
+#define OWN_MACHINE EM_AARCH64
+#endif
+
+#define BYTES_BEFORE 96
+#define BYTES_AFTER 160
+/* A pausing loop's parts may lie further apart, and only a few such loops are ever read. */
+#define PAUSE_REACH_BYTES 1024
+#define MOST_READINGS 2048
+/* Only a place that comes up twice in about this many samples can cost enough to be worth reading.
+ */
+#define RECENT_PLACES 256
+/* The pause may be in a function of its own, as sched_yield() is, which a helper calls. */
+#define PAUSE_CALLERS 3
+#define SPIN_STACK_DEPTH 4
+#define MOST_CLASSES (1U << 16)
+
+struct reading_key {
+	code_t code;
+	uint32_t checksum;   /* of generated code, which may change */
+	uint32_t has_paused; /* the place is just after a pause, or a call that led to one */
+};
+
+struct reading {
+	struct access access;
+	bool follows_pause;
+	struct poll_loop loop;
+};
+
+static struct code_bytes code_in_file(struct elf_file *file, uint64_t address, uint64_t before,
+				      uint64_t after)
+{
+	struct address_range function;
+
+	if (!elf_file_function(file, address, &function))
+		function = (struct address_range){address - MIN(address, before), address + after};
+	uint64_t start = MAX(function.start, address - MIN(address, before));
+	uint64_t count = MIN(function.end, address + after) - start;
+	const uint8_t *bytes = elf_file_bytes(file, start, count);
+
+	return (struct code_bytes){file->header.e_machine, start, bytes, bytes ? count : 0};
+}
+
+static struct reading read_code(const struct code_bytes *code, uint64_t address, bool has_paused)
+{
+	if (has_paused)
+		return (struct reading){.loop = poll_loop_after_pause(code, address)};
+	if (follows_pause(code, address))
+		return (struct reading){.follows_pause = true};
+	return (struct reading){access_before(code, address), .loop = poll_loop_at(code, address)};
+}
+
+/* Code with no file is read from the process at `pc`, unless that is 0. */
+static struct reading reading_at(const struct native_stack *stack, code_t place, uint64_t pc,
+				 bool has_paused)
+{
+	struct intern *readings = &stack->space->facts->readings;
+	struct elf_file *file = &module_at(stack->space->facts, CODE_MODULE(place))->unwind->file;
+	struct reading_key key = {place, 0, has_paused};
+	uint8_t copy[BYTES_BEFORE + BYTES_AFTER];
+	struct code_bytes code = {OWN_MACHINE, CODE_ADDRESS(place) - BYTES_BEFORE, copy, 0};
+	bool added;
+
+	if (!file->elf && pc) {
+		ssize_t bytes =
+			procfs_read_memory(stack->memory_id, pc - BYTES_BEFORE, copy, sizeof(copy));
+
+		code.count = MAX(0, bytes);
+		key.checksum = crc32(0, copy, code.count);
+	}
+	readings->value_bytes = sizeof(struct reading);
+	if (readings->count >= MOST_READINGS)
+		intern_clear(readings);
+
+	struct reading *reading =
+		intern_value(readings, intern_add(readings, &key, sizeof(key), &added));
+
+	if (added && file->elf)
+		code = code_in_file(file, CODE_ADDRESS(place),
+				    has_paused ? PAUSE_REACH_BYTES : BYTES_BEFORE,
+				    has_paused ? PAUSE_REACH_BYTES : BYTES_AFTER);
+	if (added)
+		*reading = read_code(&code, CODE_ADDRESS(place), has_paused);
+	return *reading;
+}
+
+static bool has_come_up_lately(code_t place)
+{
+	static code_t recent[RECENT_PLACES];
+	code_t *slot = &recent[(place * 0x9e3779b97f4a7c15ULL >> 32) % RECENT_PLACES];
+	bool was_there = *slot == place;
+
+	*slot = place;
+	return was_there;
+}
+
+/* An address with no base register is the module's own, so it lacks the load bias. */
+static uint64_t address_in_process(struct sum address, const struct registers *registers,
+				   uint64_t bias)
+{
+	return sum_value(address, registers) + (address.base == NO_REGISTER ? bias : 0);
+}
+
+static bool is_native(const struct facts *facts, int32_t node)
+{
+	enum node_kind kind = node < 0 ? NODE_OVERFLOW : node_at(facts, node)->kind;
+
+	return kind == NODE_NATIVE || kind == NODE_HOST || kind == NODE_LOOSE;
+}
+
+/* `frame` is the node in which the loop runs. `registers` is NULL if they are a callee's. */
+static int32_t class_of_loop(struct address_space *space, int32_t frame, code_t place,
+			     const struct poll_loop *loop, const struct registers *registers)
+{
+	struct facts *facts = space->facts;
+	struct sum address = loop->word.address;
+	struct object_class polled;
+
+	memset(&polled, 0, sizeof(polled));
+	polled.kind = loop->is_lock      ? KIND_POLLED_LOCK
+		      : loop->is_barrier ? KIND_POLLED_BARRIER
+					 : KIND_POLL;
+	polled.object_bytes = loop->word.bytes;
+	polled.stack[0] = loop->instruction ? CODE(CODE_MODULE(place), loop->instruction) : place;
+
+	int32_t *latest = intern_entry(&facts->polls, polled.stack, sizeof(code_t));
+
+	/* Another sample of the loop may have had the registers that name its variable. */
+	if (*latest && (!registers || facts->classes.count >= MOST_CLASSES))
+		return *latest - 1;
+	if (loop->word.loads && !sum_registers(address))
+		polled.variable = CODE(CODE_MODULE(place), address.offset);
+	else if (loop->word.loads && registers)
+		polled.variable = space_data(space, sum_value(address, registers));
+	if (polled.variable && !module_at(facts, CODE_MODULE(polled.variable))->unwind->file.elf)
+		polled.variable = 0;
+	for (int depth = 1; depth < SPIN_STACK_DEPTH && frame >= 0; depth++) {
+		frame = node_at(facts, frame)->parent;
+		polled.stack[depth] = is_native(facts, frame) ? node_at(facts, frame)->code : 0;
+	}
+	*latest = 1 + intern_add(&facts->classes, &polled, sizeof(polled), NULL);
+	return *latest - 1;
+}
+
+static int32_t class_after_pause(const struct native_stack *stack,
+				 const struct registers *registers, int32_t tail, code_t place)
+{
+	struct facts *facts = stack->space->facts;
+	code_t calls[PAUSE_CALLERS] = {0};
+	struct poll_loop loop = reading_at(stack, place, stack->pc, true).loop;
+	int32_t frame = tail;
+
+	/* A function that only pauses leaves alone the registers that its caller needs. */
+	for (int depth = 1; depth <= PAUSE_CALLERS && !loop.instruction; depth++) {
+		frame = node_at(facts, frame)->parent;
+		if (!is_native(facts, frame))
+			break;
+		calls[depth - 1] = node_at(facts, frame)->code;
+
+		code_t resume = calls[depth - 1] + 1;
+
+		loop = reading_at(stack, resume, 0, true).loop;
+		if (loop.instruction)
+			return class_of_loop(stack->space, frame, resume, &loop,
+					     depth == 1 ? registers : NULL);
+	}
+
+	int32_t polled = class_of_loop(stack->space, tail, place, &loop, registers);
+
+	/* With no loop to go by, inspect_yield() knows the wait by its call. */
+	for (int i = 0; i < PAUSE_CALLERS && calls[i]; i++)
+		*(int32_t *)intern_entry(&facts->polls, &calls[i], sizeof(code_t)) = 1 + polled;
+	return polled;
+}
+
+static uint64_t hash_kept_registers(const struct poll_loop *loop, const struct registers *registers)
+{
+	struct registers kept = {.flags = loop->instruction};
+
+	for (int i = 0; i < GENERAL_REGISTERS; i++)
+		kept.general[i] = loop->changed & REGISTER_BIT(i) ? 0 : registers->general[i];
+	return 1 + crc32(0, (const uint8_t *)&kept, sizeof(kept));
+}
+
+struct inspection inspect_sample(const struct native_stack *stack,
+				 const struct registers *registers, int32_t tail, uint64_t time_ns)
+{
+	struct address_space *space = stack->space;
+	struct inspection inspection = {.time_ns = time_ns};
+	code_t place = space_code(space, stack->pc);
+
+	if (!place || !is_native(space->facts, tail) || !has_come_up_lately(place))
+		return inspection;
+
+	struct reading reading = reading_at(stack, place, stack->pc, false);
+	enum poll_course course = poll_loop_course(&reading.loop, registers);
+	const struct memory_use *memory = &reading.access.memory;
+
+	if (reading.follows_pause)
+		inspection.spin_class = 1 + class_after_pause(stack, registers, tail, place);
+	else if (course != POLL_LEAVES)
+		inspection.spin_class =
+			1 + class_of_loop(space, tail, place, &reading.loop, registers);
+	if (course == POLL_MAY_STAY)
+		inspection.standstill = hash_kept_registers(&reading.loop, registers);
+	space->facts->undecoded_stacks += reading.access.verdict == ACCESS_UNKNOWN;
+	if (reading.access.verdict == ACCESS_FOUND) {
+		uint64_t address = address_in_process(memory->address, registers,
+						      stack->pc - CODE_ADDRESS(place));
+
+		inspection.touch =
+			(struct touch){address, space_data(space, address),
+				       CODE(CODE_MODULE(place), reading.access.instruction),
+				       memory->bytes, memory->stores};
+	}
+	return inspection;
+}
+
+int32_t inspect_yield(struct address_space *space, uint64_t return_address)
+{
+	code_t resume = space_code(space, return_address);
+
+	if (!resume)
+		return 0;
+
+	struct poll_loop loop =
+		reading_at(&(struct native_stack){.space = space}, resume, 0, true).loop;
+
+	return 1 + class_of_loop(space, -1, resume - 1, &loop, NULL);
+}

@@ -1,0 +1,32 @@
+/* Reads the instructions around a stack sample: what memory did it use, and was it a busy-wait? */
+#ifndef QPROF_SAMPLE_INSPECTION_H
+#define QPROF_SAMPLE_INSPECTION_H
+
+#include "dedicated/sample/native.h"
+#include "lib/contract/registers.h"
+
+struct touch {
+	uint64_t address; /* 0 for none */
+	code_t variable;  /* 0 unless it is static */
+	code_t instruction;
+	uint8_t bytes;
+	bool writes;
+};
+
+struct inspection {
+	uint64_t time_ns;
+	struct touch touch;
+	int32_t spin_class; /* 1 + the class of what it polls, or 0 */
+	/* If not 0, it spins only if the thread's last sample had this hash of its registers too.
+	 */
+	uint64_t standstill;
+};
+
+/* `tail` is what native_unwind() made of the stack. The recording's lock guards a cache. */
+struct inspection inspect_sample(const struct native_stack *stack,
+				 const struct registers *registers, int32_t tail, uint64_t time_ns);
+
+/* 1 + the class of what is polled around a call that yields; 0 for no call. */
+int32_t inspect_yield(struct address_space *space, uint64_t return_address);
+
+#endif

@@ -1,0 +1,42 @@
+/* What the samples show of cache lines that several threads use. */
+#ifndef QPROF_SAMPLE_SHARED_LINES_H
+#define QPROF_SAMPLE_SHARED_LINES_H
+
+#include <stdint.h>
+
+#define SHARING_SITE_DEPTH 4
+
+/* A key of facts.sharing_sites: an instruction and its callers, as codes. */
+struct sharing_site {
+	uint64_t stack[SHARING_SITE_DEPTH];
+};
+
+/* Two touches of a line conflict if they are by different threads and CPUs, and one writes. */
+struct sharing_evidence {
+	int32_t partner;        /* leads to the first of the sites that it conflicts with */
+	uint64_t simultaneous;  /* conflicts between samples of one moment */
+	uint64_t nearby;        /* and between samples up to NEARBY_MOMENTS before or after that */
+	uint64_t common_writes; /* writes that had a conflict over their very bytes */
+	uint64_t own_writes;    /* writes whose bytes had been touched, but without one */
+};
+
+#define NEARBY_MOMENTS 4
+
+enum memory_kind {
+	MEMORY_HEAP,
+	MEMORY_STACK,
+	MEMORY_STATIC,
+};
+
+/* A key of facts.sharing_uses, whose values count samples. */
+struct sharing_use {
+	uint64_t variable; /* a code, or 0 */
+	int32_t site;
+	int32_t thread;
+	uint16_t offset; /* in the line */
+	uint16_t bytes;
+	uint16_t writes;
+	uint16_t memory;
+};
+
+#endif

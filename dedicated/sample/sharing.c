@@ -1,0 +1,293 @@
+#include "dedicated/sample/sharing.h"
+
+#include "dedicated/sample/tasks.h"
+
+#include <stdlib.h>
+#include <sys/param.h>
+#include <unistd.h>
+
+#define LOGGED_TOUCHES (1U << 13)
+#define LINE_HASHES (1U << 12)
+/* Of a line, this many touches within this time say how it is being used now. */
+#define REMEMBERED_TOUCHES 64
+#define REMEMBERED_NS (2 * NS_PER_S)
+/* Samples of one tick are microseconds apart; this allows for sources that have no common tick. */
+#define LONGEST_MOMENT_NS (2 * NS_PER_MS)
+/*
+ * A thread loses a line only as often as others take it. So if they were seen on it this many times
+ * less, most of its own time there is not spent on getting it back.
+ */
+#define LOPSIDED 8
+/* One conflict at the same moment could be an accident of timing. */
+#define FEWEST_COLLISIONS 2
+/* Two threads that pick among the same variables meet their own last choice half of the time. */
+#define OWN_PER_COMMON 3
+#define USUAL_LINE_BYTES 64
+#define MAX_SITES (1U << 12)
+#define MAX_USES (1U << 15)
+
+struct logged_touch {
+	struct touch touch;
+	uint64_t time_ns;
+	uint32_t earlier; /* the last with the same hash, or 0 */
+	int32_t process, thread, tail;
+	int32_t site; /* -1 until it is in a conflict */
+	struct holdings holdings;
+	int cpu; /* where its thread was last seen, or -1 */
+};
+
+/* The earlier touches of a line. */
+struct history {
+	struct logged_touch *touches[REMEMBERED_TOUCHES];
+	size_t count, conflicts, threads;
+};
+
+static uint64_t line_bytes(void)
+{
+	static long bytes;
+
+	if (bytes <= 0)
+		bytes = MAX(USUAL_LINE_BYTES, sysconf(_SC_LEVEL1_DCACHE_LINESIZE));
+	return (uint64_t)bytes;
+}
+
+static uint64_t distance_ns(const struct logged_touch *one, const struct logged_touch *other)
+{
+	return (uint64_t)llabs((int64_t)(one->time_ns - other->time_ns));
+}
+
+/* What a lock guards moves with the lock, and that time is part of its holds. */
+static bool have_common_lock(const struct holdings *one, const struct holdings *other)
+{
+	for (size_t i = 0; i < ARRAY_LENGTH(one->locks) && one->locks[i]; i++) {
+		for (size_t k = 0; k < ARRAY_LENGTH(other->locks); k++) {
+			if (one->locks[i] == other->locks[k])
+				return true;
+		}
+	}
+	return false;
+}
+
+static bool conflict(const struct logged_touch *one, const struct logged_touch *other)
+{
+	return one->thread != other->thread && (one->cpu != other->cpu || one->cpu < 0) &&
+	       (one->touch.writes || other->touch.writes) &&
+	       !have_common_lock(&one->holdings, &other->holdings);
+}
+
+static bool overlap(const struct touch *one, const struct touch *other)
+{
+	return one->address < other->address + other->bytes &&
+	       other->address < one->address + one->bytes;
+}
+
+static void recall(const struct touch_log *log, const struct logged_touch *touch,
+		   struct history *history)
+{
+	uint64_t threads = 0;
+
+	history->count = history->conflicts = 0;
+	for (uint32_t number = touch->earlier; number && log->count - number < LOGGED_TOUCHES &&
+					       history->count < REMEMBERED_TOUCHES;) {
+		struct logged_touch *earlier = &log->touches[number % LOGGED_TOUCHES];
+
+		number = earlier->earlier;
+		if (distance_ns(touch, earlier) > REMEMBERED_NS)
+			break;
+		if (earlier->process != touch->process ||
+		    (earlier->touch.address ^ touch->touch.address) >= line_bytes())
+			continue;
+		history->touches[history->count++] = earlier;
+		history->conflicts += conflict(touch, earlier);
+		threads |= earlier->thread == touch->thread ? 0 : 1ULL << earlier->thread % 64;
+	}
+	history->threads = (size_t)__builtin_popcountll(threads);
+}
+
+static enum memory_kind memory_of(const struct image *image, const struct touch *touch)
+{
+	if (touch->variable)
+		return MEMORY_STATIC;
+	for (size_t i = 0; i < image->slot_tasks.count; i++) {
+		const struct task *task = image->slot_tasks.items[i];
+		struct known_stack stack = {0};
+
+		if (task)
+			SOURCE_CALL(image->source, describe_stack, task_thread(task),
+				    &BLANK_OBSERVATION, &stack);
+		if (touch->address >= stack.bottom && touch->address < stack.top)
+			return MEMORY_STACK;
+	}
+	return MEMORY_HEAP;
+}
+
+/* Gives the touch its site, unless there are too many. `memory` is that of its line. */
+static bool enter(struct facts *facts, struct logged_touch *logged, enum memory_kind memory)
+{
+	const struct touch *touch = &logged->touch;
+	struct sharing_site site = {{touch->instruction}};
+	int32_t frame = node_at(facts, logged->tail)->parent;
+	bool added;
+
+	if (logged->site >= 0)
+		return true;
+	for (int depth = 1; depth < SHARING_SITE_DEPTH && frame >= 0; depth++) {
+		site.stack[depth] = node_at(facts, frame)->code;
+		frame = node_at(facts, frame)->parent;
+	}
+	if (facts->sharing_sites.count >= MAX_SITES &&
+	    intern_find(&facts->sharing_sites, &site, sizeof(site)) < 0)
+		return false;
+	logged->site = intern_add(&facts->sharing_sites, &site, sizeof(site), &added);
+	if (added)
+		evidence_at(facts, logged->site)->partner = logged->site;
+
+	struct sharing_use use = {touch->variable, logged->site,
+				  logged->thread,  (uint16_t)(touch->address % line_bytes()),
+				  touch->bytes,    touch->writes,
+				  memory};
+
+	if (added || facts->sharing_uses.count < MAX_USES ||
+	    intern_find(&facts->sharing_uses, &use, sizeof(use)) >= 0)
+		++*(uint64_t *)intern_entry(&facts->sharing_uses, &use, sizeof(use));
+	return true;
+}
+
+int32_t sharing_first_partner(const struct facts *facts, int32_t site)
+{
+	while (evidence_at(facts, site)->partner != site)
+		site = evidence_at(facts, site)->partner;
+	return site;
+}
+
+static void join(struct facts *facts, int32_t one, int32_t other)
+{
+	int32_t ends[] = {sharing_first_partner(facts, one), sharing_first_partner(facts, other)};
+	int32_t first = MIN(ends[0], ends[1]);
+
+	evidence_at(facts, ends[0])->partner = evidence_at(facts, ends[1])->partner = first;
+	evidence_at(facts, one)->partner = evidence_at(facts, other)->partner = first;
+}
+
+static void weigh(struct facts *facts, const struct logged_touch *touch, enum memory_kind memory,
+		  const struct history *history, uint64_t moment_ns)
+{
+	bool was_touched = false;
+	bool is_common = false;
+
+	for (size_t i = 0; i < history->count; i++) {
+		struct logged_touch *earlier = history->touches[i];
+		bool overlaps = overlap(&touch->touch, &earlier->touch);
+		uint64_t apart_ns = distance_ns(touch, earlier);
+
+		was_touched |= overlaps;
+		if (!conflict(touch, earlier) || !enter(facts, earlier, memory))
+			continue;
+		is_common |= overlaps;
+		join(facts, touch->site, earlier->site);
+		if (apart_ns <= moment_ns)
+			evidence_at(facts, touch->site)->simultaneous++;
+		else if (apart_ns <= (2 * NEARBY_MOMENTS + 1) * moment_ns)
+			evidence_at(facts, touch->site)->nearby++;
+	}
+	evidence_at(facts, touch->site)->common_writes += touch->touch.writes && is_common;
+	evidence_at(facts, touch->site)->own_writes +=
+		touch->touch.writes && was_touched && !is_common;
+}
+
+static struct logged_touch *log_touch(struct touch_log *log, struct logged_touch touch)
+{
+	uint64_t hash = touch.touch.address / line_bytes() * 0x9e3779b97f4a7c15ULL;
+
+	if (!log->touches) {
+		log->touches = xcalloc(LOGGED_TOUCHES, sizeof(*log->touches));
+		log->latest = xcalloc(LINE_HASHES, sizeof(*log->latest));
+	}
+	uint32_t *latest = &log->latest[((hash >> 32) + (uint32_t)touch.process) % LINE_HASHES];
+
+	touch.earlier = *latest;
+	*latest = ++log->count;
+	log->touches[log->count % LOGGED_TOUCHES] = touch;
+	return &log->touches[log->count % LOGGED_TOUCHES];
+}
+
+void sharing_note(struct recording *recording, const struct task *task, struct stack_sample *sample,
+		  uint64_t interval_ns)
+{
+	struct facts *facts = &recording->facts;
+	struct history history;
+
+	if (!sample->inspection.touch.address)
+		return;
+
+	struct logged_touch *touch =
+		log_touch(&recording->matching.touches,
+			  (struct logged_touch){
+				  sample->inspection.touch, sample->inspection.time_ns, 0,
+				  task->image->pid, task->thread, sample->seen.where.tail, -1,
+				  sample->seen.holdings, task->stat.state ? task->stat.cpu : -1});
+
+	recall(&recording->matching.touches, touch, &history);
+	if (!history.conflicts || history.conflicts * history.threads * LOPSIDED < history.count)
+		return;
+
+	enum memory_kind memory = memory_of(task->image, &touch->touch);
+
+	if (!enter(facts, touch, memory)) {
+		facts->losses[LOST_SHARING]++;
+		return;
+	}
+	weigh(facts, touch, memory, &history, MIN(interval_ns / 2, LONGEST_MOMENT_NS));
+
+	/* The time is that of the instruction before the interrupt, which may be of another line.
+	 */
+	struct node leaf = *node_at(facts, touch->tail);
+
+	sample->seen.where.tail =
+		facts_node(facts, leaf.parent, leaf.kind, touch->touch.instruction);
+	sample->seen.sharing_site = 1 + touch->site;
+}
+
+/*
+ * Threads that hand data to each other, and then work on it in their own caches, are on one line at
+ * nearby moments but not at the same. Those that fight over it are as often at either.
+ */
+static bool is_fought_over(const struct sharing_evidence *evidence)
+{
+	const uint64_t allowance = 4;
+
+	return evidence->simultaneous >= FEWEST_COLLISIONS &&
+	       evidence->simultaneous * 2 * NEARBY_MOMENTS * allowance >= evidence->nearby;
+}
+
+/* The writes decide: once they stay in their threads, those who read beside them are freed too. */
+static enum waste_kind kind_of(const struct sharing_evidence *evidence)
+{
+	return evidence->common_writes * OWN_PER_COMMON > evidence->own_writes
+		       ? WASTE_TRUE_SHARING
+		       : WASTE_FALSE_SHARING;
+}
+
+enum waste_kind *sharing_judge(const struct facts *facts)
+{
+	int32_t count = (int32_t)facts->sharing_sites.count;
+	struct sharing_evidence *sums = xcalloc((size_t)count, sizeof(*sums));
+	enum waste_kind *kinds = xcalloc((size_t)count, sizeof(*kinds));
+
+	for (int32_t site = 0; site < count; site++) {
+		struct sharing_evidence *sum = &sums[sharing_first_partner(facts, site)];
+		const struct sharing_evidence *own = evidence_at(facts, site);
+
+		sum->simultaneous += own->simultaneous;
+		sum->nearby += own->nearby;
+		sum->common_writes += own->common_writes;
+		sum->own_writes += own->own_writes;
+	}
+	for (int32_t site = 0; site < count; site++) {
+		const struct sharing_evidence *sum = &sums[sharing_first_partner(facts, site)];
+
+		kinds[site] = is_fought_over(sum) ? kind_of(sum) : NOT_SHARED;
+	}
+	free(sums);
+	return kinds;
+}

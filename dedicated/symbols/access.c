@@ -1,0 +1,129 @@
+#include "dedicated/symbols/access.h"
+
+#include <elf.h>
+
+/* How far the making of an address, and the store that follows a load, may be from the access. */
+#define NEARBY_INSTRUCTIONS 8
+#define LONGEST_LOOP_INSTRUCTIONS 32
+
+#define X86_SCHED_YIELD 24
+#define AARCH64_SCHED_YIELD 124
+#define AARCH64_CALL_NUMBER 8
+
+/* A loop's first instruction mostly comes after its last, and not after the one above it. */
+static bool begins_loop(const struct code_bytes *code, uint64_t pc)
+{
+	struct instruction instruction = {.next = pc};
+
+	for (int i = 0; i < LONGEST_LOOP_INSTRUCTIONS; i++) {
+		if (!instruction_at(code, instruction.next, &instruction) ||
+		    instruction.flow == FLOW_LEAVE)
+			return false;
+		if (instruction.target == pc && instruction.flow != FLOW_CALL)
+			return true;
+	}
+	return false;
+}
+
+/* Puts `value` in place of the base, if the result is still a sum. */
+static bool substitute_base(struct sum *sum, struct sum value)
+{
+	if (value.index != NO_REGISTER && sum->index != NO_REGISTER)
+		return false;
+	value.offset = (int64_t)((uint64_t)value.offset + (uint64_t)sum->offset);
+	if (value.index == NO_REGISTER) {
+		value.index = sum->index;
+		value.shift = sum->shift;
+		value.extension = sum->extension;
+	}
+	*sum = value;
+	return true;
+}
+
+/* Where the access has overwritten its base register, goes back to how that was made. */
+static bool trace_address(const struct code_bytes *code, const struct instruction *access,
+			  const uint64_t *earlier, size_t count, struct sum *address)
+{
+	uint64_t lost = access->writes;
+	struct instruction instruction;
+
+	if (access->operation == OPERATION_SET && access->result == address->base) {
+		address->offset -= access->left.offset;
+		lost &= ~REGISTER_BIT(address->base);
+	}
+	for (size_t i = 0; sum_registers(*address) & lost; i++) {
+		if (i == count || !instruction_at(code, earlier[i], &instruction) ||
+		    instruction.flow != FLOW_ON ||
+		    (instruction.writes & REGISTER_BIT(address->index)))
+			return false;
+		if ((instruction.writes & REGISTER_BIT(address->base)) &&
+		    (instruction.operation != OPERATION_SET || uses_memory(&instruction) ||
+		     !substitute_base(address, instruction.left)))
+			return false;
+		lost |= instruction.writes;
+	}
+	return true;
+}
+
+static bool is_stored_next(const struct code_bytes *code, uint64_t pc, struct sum address)
+{
+	struct instruction instruction = {.next = pc};
+
+	for (int i = 0; i < NEARBY_INSTRUCTIONS; i++) {
+		if (!instruction_at(code, instruction.next, &instruction) ||
+		    instruction.flow != FLOW_ON)
+			return false;
+		if (instruction.memory.stores &&
+		    sums_are_equal(instruction.memory.address, address))
+			return true;
+		if (instruction.writes & sum_registers(address))
+			return false;
+	}
+	return false;
+}
+
+static struct access found(const struct code_bytes *code, const struct instruction *instruction)
+{
+	struct access access = {ACCESS_FOUND, instruction->address, instruction->memory};
+
+	access.memory.stores |= is_stored_next(code, instruction->next, access.memory.address);
+	return access;
+}
+
+struct access access_before(const struct code_bytes *code, uint64_t pc)
+{
+	uint64_t starts[NEARBY_INSTRUCTIONS];
+	size_t count = instructions_before(code, pc, starts, NEARBY_INSTRUCTIONS);
+	struct instruction instruction = {0};
+
+	if (pc != code->address && (!count || !instruction_at(code, starts[0], &instruction)))
+		return (struct access){.verdict = ACCESS_UNKNOWN};
+	if (uses_memory(&instruction) && instruction.flow == FLOW_ON && !begins_loop(code, pc))
+		return trace_address(code, &instruction, starts + 1, count - 1,
+				     &instruction.memory.address)
+			       ? found(code, &instruction)
+			       : (struct access){.verdict = ACCESS_UNKNOWN};
+	/* Arm's cores may abandon the slow instruction instead, and run it again afterwards. */
+	if (code->machine == EM_AARCH64 && instruction_at(code, pc, &instruction) &&
+	    uses_memory(&instruction))
+		return found(code, &instruction);
+	return (struct access){.verdict = ACCESS_NONE};
+}
+
+bool follows_pause(const struct code_bytes *code, uint64_t pc)
+{
+	bool is_x86 = code->machine == EM_X86_64;
+	uint64_t starts[2];
+	size_t count = instructions_before(code, pc, starts, 2);
+	struct instruction last, number;
+
+	if (!count || !instruction_at(code, starts[0], &last))
+		return false;
+	if (last.flow != FLOW_SYSTEM_CALL)
+		return last.flow == FLOW_PAUSE;
+	return count == 2 && instruction_at(code, starts[1], &number) &&
+	       number.operation == OPERATION_SET &&
+	       number.result == (is_x86 ? X86_RAX : AARCH64_CALL_NUMBER) &&
+	       sums_are_equal(number.left,
+			      CONSTANT(is_x86 ? X86_SCHED_YIELD : AARCH64_SCHED_YIELD));
+}

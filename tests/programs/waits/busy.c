@@ -1,0 +1,133 @@
+/* Threads that keep their CPUs busy without doing work. */
+#include "tests/programs/waits/scenario.h"
+
+#include <pthread.h>
+#include <stdbool.h>
+#include <stdlib.h>
+
+#define TOGETHER_S 0.25
+#define PATIENCE_S 5
+/* A round that takes longer was interrupted. */
+#define LONGEST_ROUND_S 0.001
+
+static _Alignas(128) struct {
+	long sent, received;
+} traffic;
+static _Alignas(128) int is_done;
+static _Alignas(128) long others_rounds;
+
+static __attribute__((noinline)) void count_often(long *count)
+{
+	for (int i = 0; i < 1000; i++)
+		__atomic_fetch_add(count, 1, __ATOMIC_RELAXED);
+}
+
+static void *count_until_done(void *count)
+{
+	while (!__atomic_load_n(&is_done, __ATOMIC_RELAXED)) {
+		count_often(count);
+		__atomic_fetch_add(&others_rounds, 1, __ATOMIC_RELAXED);
+	}
+	return NULL;
+}
+
+/* Returns whether the two threads got to run side by side for long enough. */
+static long count_in(long *one, long *other)
+{
+	double deadline_s = seconds_on(CLOCK_MONOTONIC) + PATIENCE_S;
+	double together_s = 0;
+	pthread_t thread;
+
+	pthread_create(&thread, NULL, count_until_done, other);
+	for (double start_s = 0; together_s < TOGETHER_S && start_s < deadline_s;) {
+		long rounds = __atomic_load_n(&others_rounds, __ATOMIC_RELAXED);
+
+		start_s = seconds_on(CLOCK_MONOTONIC);
+		count_often(one);
+		count_often(one);
+
+		double round_s = seconds_on(CLOCK_MONOTONIC) - start_s;
+
+		if (round_s < LONGEST_ROUND_S &&
+		    rounds != __atomic_load_n(&others_rounds, __ATOMIC_RELAXED))
+			together_s += round_s;
+	}
+	__atomic_store_n(&is_done, 1, __ATOMIC_RELAXED);
+	pthread_join(thread, NULL);
+	return together_s >= TOGETHER_S;
+}
+
+static long fields(void)
+{
+	return count_in(&traffic.sent, &traffic.received);
+}
+
+static long on_stack(void)
+{
+	_Alignas(128) long counts[2] = {0};
+
+	return count_in(&counts[0], &counts[1]);
+}
+
+static long one_on_heap(void)
+{
+	long *count = calloc(1, sizeof(*count));
+	long result = count_in(count, count);
+
+	free(count);
+	return result;
+}
+
+static long apart(void)
+{
+	_Alignas(128) long counts[32] = {0};
+
+	return count_in(&counts[0], &counts[16]);
+}
+
+static void *watch_flag(void *unused)
+{
+	while (!__atomic_load_n(&is_done, __ATOMIC_ACQUIRE))
+		continue;
+	return unused;
+}
+
+static int is_taken = 1;
+
+static void *take_lock(void *unused)
+{
+	while (__atomic_exchange_n(&is_taken, 1, __ATOMIC_ACQUIRE))
+		continue;
+	return unused;
+}
+
+static long keep_waiting(void *(*wait)(void *))
+{
+	pthread_t thread;
+
+	pthread_create(&thread, NULL, wait, NULL);
+	culprit(3 * DELAY_S);
+	__atomic_store_n(&is_done, 1, __ATOMIC_RELEASE);
+	__atomic_store_n(&is_taken, 0, __ATOMIC_RELEASE);
+	return pthread_join(thread, NULL);
+}
+
+static long flag(void)
+{
+	return keep_waiting(watch_flag);
+}
+
+static long lock(void)
+{
+	return keep_waiting(take_lock);
+}
+
+int main(int argc, char **argv)
+{
+	static const struct scenario scenarios[] = {
+		SCENARIO(fields), SCENARIO(on_stack), SCENARIO(one_on_heap), SCENARIO(apart),
+		SCENARIO(flag),   SCENARIO(lock),     {NULL, NULL},
+	};
+
+	return run_scenario(scenarios, argc, argv);
+}

@@ -1,0 +1,122 @@
+/* The verdicts on generated samples of two threads. */
+#include "dedicated/sample/recording.h"
+#include "tests/unit/suite.h"
+
+#define TICK_NS (4 * NS_PER_MS)
+#define TICKS 500
+#define LINE 0x10000
+#define READS false
+#define WRITES true
+
+static struct recording recording;
+static unsigned seed;
+static int marked;
+
+static void begin(void)
+{
+	facts_free(&recording.facts);
+	free(recording.matching.touches.touches);
+	free(recording.matching.touches.latest);
+	recording = (struct recording){0};
+	facts_init(&recording.facts);
+	seed = 1;
+	marked = 0;
+}
+
+/* Each thread has an instruction of its own. */
+static void touch_under(uint32_t lock, int thread, int tick, uint64_t address, bool writes)
+{
+	struct image image = {.pid = 1};
+	struct task task = {.image = &image, .thread = thread};
+	code_t code = CODE(0, 0x100 + thread);
+	struct stack_sample sample = {
+		.seen = {{-1, facts_node(&recording.facts, -1, NODE_HOST, code + 4), -1},
+			 .holdings = {{lock}}},
+		.inspection = {NS_PER_S + tick * TICK_NS + thread * NS_PER_US,
+			       .touch = {address, 0, code, 8, writes}},
+	};
+
+	sharing_note(&recording, &task, &sample, TICK_NS);
+	marked += sample.seen.sharing_site != 0;
+}
+
+static void touch(int thread, int tick, uint64_t address, bool writes)
+{
+	touch_under(0, thread, tick, address, writes);
+}
+
+static enum waste_kind verdict(void)
+{
+	enum waste_kind *kinds = sharing_judge(&recording.facts);
+	enum waste_kind kind = recording.facts.sharing_sites.count ? kinds[0] : NOT_SHARED;
+
+	free(kinds);
+	return kind;
+}
+
+static enum waste_kind verdict_on(uint64_t first, bool first_writes, uint64_t second,
+				  bool second_writes)
+{
+	begin();
+	for (int tick = 0; tick < TICKS; tick++) {
+		touch(0, tick, first, first_writes);
+		touch(1, tick, second, second_writes);
+	}
+	return verdict();
+}
+
+static void a_line_is_shared_if_one_of_its_users_writes(void)
+{
+	CU_ASSERT_EQUAL(verdict_on(LINE, WRITES, LINE + 8, WRITES), WASTE_FALSE_SHARING);
+	CU_ASSERT_EQUAL(marked, 2 * TICKS - 1);
+	CU_ASSERT_EQUAL(verdict_on(LINE, WRITES, LINE + 56, READS), WASTE_FALSE_SHARING);
+	CU_ASSERT_EQUAL(verdict_on(LINE, WRITES, LINE, READS), WASTE_TRUE_SHARING);
+	CU_ASSERT_EQUAL(verdict_on(LINE, READS, LINE, READS), NOT_SHARED);
+	CU_ASSERT_EQUAL(verdict_on(LINE - 8, WRITES, LINE, WRITES), NOT_SHARED);
+}
+
+static void random_bins_are_truly_shared(void)
+{
+	begin();
+	for (int i = 0; i < 2 * TICKS; i++)
+		touch(i % 2, i / 2, LINE + rand_r(&seed) % 128 * 8, WRITES);
+	CU_ASSERT_EQUAL(verdict(), WASTE_TRUE_SHARING);
+	CU_ASSERT(marked > 2 * TICKS * 9 / 10);
+}
+
+static void buffers_that_change_hands_are_not(void)
+{
+	begin();
+	for (int tick = 0; tick < TICKS; tick++) {
+		uint64_t turn = rand_r(&seed) % 2;
+		/* Now and then the buffers are swapped between the two samples. */
+		bool is_late = tick % 100 == 0;
+
+		touch(0, tick, LINE + 0x1000 * turn, WRITES);
+		touch(1, tick, LINE + 0x1000 * (is_late ? turn : 1 - turn), WRITES);
+	}
+	CU_ASSERT_EQUAL(verdict(), NOT_SHARED);
+}
+
+static void a_rare_look_costs_the_owner_nothing(void)
+{
+	begin();
+	for (int tick = 0; tick < TICKS; tick++) {
+		touch(0, tick, LINE, WRITES);
+		if (tick % 50 == 49)
+			touch(1, tick, LINE, READS);
+	}
+	CU_ASSERT_EQUAL(marked, TICKS / 50);
+}
+
+static void what_a_lock_guards_is_the_locks(void)
+{
+	begin();
+	for (int i = 0; i < 2 * TICKS; i++)
+		touch_under(7, i % 2, i / 2, LINE, WRITES);
+	CU_ASSERT_EQUAL(marked, 0);
+}
+
+RUN_SUITE("sharing", TEST(a_line_is_shared_if_one_of_its_users_writes),
+	  TEST(random_bins_are_truly_shared), TEST(buffers_that_change_hands_are_not),
+	  TEST(a_rare_look_costs_the_owner_nothing), TEST(what_a_lock_guards_is_the_locks))
