@@ -1,5 +1,3 @@
-#undef _FILE_OFFSET_BITS /* it would rename mmap */
-
 #include "synch/mappings.h"
 
 #include "lib/runtime/real.h"
@@ -8,6 +6,7 @@
 #include <stdarg.h>
 #include <sys/mman.h>
 #include <sys/shm.h>
+#include <sys/types.h>
 
 /* A range is one word, so that it changes at once: its first page above its count of pages. */
 #define PAGE_BITS 12

@@ -68,9 +68,7 @@ static const struct known_call {
 	{SYS_flock, REASON_IO, CALL_ON_FILE},
 	{SYS_fcntl, REASON_IO, CALL_ON_FILE},
 	{SYS_ioctl, REASON_IO, CALL_ON_FILE},
-#ifdef SYS_epoll_pwait2
 	{SYS_epoll_pwait2, REASON_REQUEST, CALL_PLAIN},
-#endif
 #ifdef __x86_64__
 	{SYS_vfork, REASON_CHILD, CALL_PLAIN},
 	{SYS_pause, REASON_REQUEST, CALL_PLAIN},

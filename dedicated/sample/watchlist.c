@@ -168,9 +168,7 @@ static bool waits_on_epoll(const struct task_syscall *call)
 #ifdef SYS_epoll_wait
 	case SYS_epoll_wait:
 #endif
-#ifdef SYS_epoll_pwait2
 	case SYS_epoll_pwait2:
-#endif
 	case SYS_epoll_pwait:
 		return true;
 	default:

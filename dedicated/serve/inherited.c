@@ -8,6 +8,7 @@
 #include <err.h>
 #include <fcntl.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <sys/param.h>
 #include <unistd.h>
 
@@ -38,6 +39,26 @@ void inherited_drop(int stream)
 	}
 }
 
+/* closefrom() came with glibc 2.34. */
+static void close_from(int first)
+{
+#if __GLIBC_PREREQ(2, 34)
+	closefrom(first);
+#else
+	DIR *listing = opendir("/proc/self/fd");
+
+	if (!listing)
+		return;
+	for (const struct dirent *entry; (entry = readdir(listing));) {
+		int fd = (int)strtol(entry->d_name, NULL, 10);
+
+		if (fd >= first && fd != dirfd(listing))
+			close(fd);
+	}
+	closedir(listing);
+#endif
+}
+
 void inherited_drop_all(int kept, int also_kept)
 {
 	int last_kept = MAX(STDERR_FILENO, MAX(kept, also_kept));
@@ -46,7 +67,7 @@ void inherited_drop_all(int kept, int also_kept)
 		if (fd != kept && fd != also_kept)
 			close(fd);
 	}
-	closefrom(last_kept + 1);
+	close_from(last_kept + 1);
 	inherited_drop(STDIN_FILENO);
 	inherited_drop(STDOUT_FILENO);
 	if (chdir("/") != 0)

@@ -1,11 +1,14 @@
+#include "dedicated/symbols/calls.h"
 #include "dedicated/symbols/unwind_table.h"
 #include "dedicated/symbols/x86_code.h"
 
 #include <string.h>
 
 #ifdef __aarch64__
+#define IS_AARCH64 true
 #define CODE_ADDRESS_MASK ((1ULL << 48) - 1) /* above are pointer authentication's bits */
 #else
+#define IS_AARCH64 false
 #define CODE_ADDRESS_MASK UINT64_MAX
 #endif
 
@@ -146,9 +149,8 @@ static void recover_fp(struct walk *walk, struct code code, const struct unwind_
 	struct code caller = locate(walk, read_word(walk, fp + WORD_BYTES));
 	uint64_t target = 0;
 
-	if (!caller.table ||
-	    (!x86_follows_direct_call(&caller.table->file, caller.address, &target) &&
-	     !x86_follows_indirect_call(&caller.table->file, caller.address)))
+	if (!caller.table || (!follows_direct_call(&caller.table->file, caller.address, &target) &&
+			      !follows_indirect_call(&caller.table->file, caller.address)))
 		return;
 	if ((caller.table != code.table || target != layout.entry) && walk->certain == SIZE_MAX)
 		walk->certain = walk->count;
@@ -165,8 +167,8 @@ static bool follows_call(struct code code)
 {
 	uint64_t target;
 
-	return code.table && (x86_follows_direct_call(&code.table->file, code.address, &target) ||
-			      x86_follows_indirect_call(&code.table->file, code.address));
+	return code.table && (follows_direct_call(&code.table->file, code.address, &target) ||
+			      follows_indirect_call(&code.table->file, code.address));
 }
 
 /* Can the call before this return address have led into code that is not described? */
@@ -175,8 +177,8 @@ static bool may_call_undescribed(struct code caller)
 	const struct elf_file *file = &caller.table->file;
 	uint64_t target;
 
-	return x86_follows_indirect_call(file, caller.address) ||
-	       (x86_follows_direct_call(file, caller.address, &target) &&
+	return follows_indirect_call(file, caller.address) ||
+	       (follows_direct_call(file, caller.address, &target) &&
 		(x86_is_stub(file, target) || !is_described((struct code){caller.table, target})));
 }
 
@@ -190,7 +192,7 @@ static bool check_fp_chain(struct walk *walk)
 	uint64_t fp = walk->registers[UNWIND_FP];
 
 	for (int i = 0; i < MOST_UNDESCRIBED_FRAMES && fp >= floor && fp % WORD_BYTES == 0; i++) {
-		uint64_t pc = read_word(walk, fp + WORD_BYTES);
+		uint64_t pc = read_word(walk, fp + WORD_BYTES) & CODE_ADDRESS_MASK;
 		struct code caller = locate(walk, pc);
 
 		if (!pc)
@@ -237,6 +239,40 @@ static bool step_trampoline(struct walk *walk)
 			  });
 }
 
+/*
+ * On AArch64 nothing describes the PLT or the vDSO. Code that has made no frame record and no call
+ * still has its return address in the link register.
+ */
+static bool step_leaf(struct walk *walk)
+{
+	static const struct unwind_rule by_link = {
+		.cfa = {.base = UNWIND_SP},
+		.pc = {.base = UNWIND_EXTRA},
+		.fp = {.base = UNWIND_FP},
+		.extra = {.base = UNWIND_UNKNOWN},
+		.kind = RULE_CALL,
+	};
+	uint64_t link = walk->registers[UNWIND_EXTRA] & CODE_ADDRESS_MASK;
+	uint64_t recorded = read_word(walk, walk->registers[UNWIND_FP] + WORD_BYTES);
+
+	if (walk->pc_is_return || !link || link == (recorded & CODE_ADDRESS_MASK) ||
+	    !is_described(locate(walk, link - 1)) || !follows_call(locate(walk, link)))
+		return false;
+	if (walk->certain == SIZE_MAX)
+		walk->certain = walk->count;
+	return step(walk, &by_link);
+}
+
+/* On AArch64 the record lies at the bottom of a frame, so the caller's marks its stack pointer. */
+static bool step_by_record(struct walk *walk, const struct unwind_rule *rule)
+{
+	bool more = step(walk, rule);
+
+	if (IS_AARCH64 && walk->registers[UNWIND_FP] > walk->registers[UNWIND_SP])
+		walk->registers[UNWIND_SP] = walk->registers[UNWIND_FP];
+	return more;
+}
+
 static bool step_undescribed(struct walk *walk)
 {
 	static const struct unwind_rule by_fp = {
@@ -248,14 +284,14 @@ static bool step_undescribed(struct walk *walk)
 	};
 
 	if (walk->registers[UNWIND_SP] > walk->checked_fp) {
-		if (step_trampoline(walk))
+		if (IS_AARCH64 ? step_leaf(walk) : step_trampoline(walk))
 			return true;
 		if (!check_fp_chain(walk))
 			return false;
 	}
 	if (walk->certain == SIZE_MAX)
 		walk->certain = walk->count;
-	return step(walk, &by_fp);
+	return step_by_record(walk, &by_fp);
 }
 
 /* A recursion comes back to the same few places. */
@@ -274,7 +310,7 @@ static bool returns_from(const struct walk *walk, struct code callee)
 	uint64_t target = 0;
 
 	return caller.table == callee.table &&
-	       x86_follows_direct_call(&caller.table->file, caller.address, &target) &&
+	       follows_direct_call(&caller.table->file, caller.address, &target) &&
 	       elf_file_function(&callee.table->file, callee.address, &function) &&
 	       function.start == target;
 }

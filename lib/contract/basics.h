@@ -2,6 +2,8 @@
 #ifndef QPROF_CONTRACT_BASICS_H
 #define QPROF_CONTRACT_BASICS_H
 
+#include "lib/contract/newer_kernels.h"
+
 #include <stdbool.h>
 #include <stdint.h>
 #include <time.h>

@@ -20,6 +20,11 @@
 #define ALWAYS_INLINE static inline __attribute__((always_inline))
 #define likely(condition) __builtin_expect(!!(condition), 1)
 #define unlikely(condition) __builtin_expect(!!(condition), 0)
+#if __GNUC__ >= 9 || __clang_major__ >= 11
+#define sometimes(condition) __builtin_expect_with_probability(!!(condition), 1, 0.3)
+#else
+#define sometimes(condition) (condition)
+#endif
 
 /* Keeps a signal handler on this thread from seeing the accesses around it out of order. */
 #define SIGNAL_FENCE() __atomic_signal_fence(__ATOMIC_SEQ_CST)

@@ -5,6 +5,9 @@
 #include <pthread.h>
 #include <stdbool.h>
 #include <stdint.h>
+#if __GLIBC_PREREQ(2, 32)
+#include <sys/single_threaded.h>
+#endif
 
 /* With which setuid() reaches the other threads. */
 #define GLIBC_SETXID_SIGNAL 33
@@ -17,6 +20,16 @@
 
 /* Where argc lies, with argv above it. */
 extern void *main_stack_end __asm__("__libc_stack_end") __attribute__((visibility("default")));
+
+/* False if glibc is too old to tell. */
+static inline bool glibc_is_single_threaded(void)
+{
+#if __GLIBC_PREREQ(2, 32)
+	return __libc_single_threaded;
+#else
+	return false;
+#endif
+}
 
 /* An address in libpthread, which is part of libc from glibc 2.34. No tool wraps this function. */
 static inline const void *glibc_threads_code(void)

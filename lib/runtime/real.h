@@ -39,15 +39,15 @@ struct real_function {
 	WRAP_VERSION(wrap_moved_##name, #name "@GLIBC_2.34")
 
 /*
- * For the waits that take a clock. A library built without them must not offer them to programs
- * that probe, but may yet run with a newer glibc.
+ * For the waits that take a clock. A library built with a glibc that lacks them must not offer them
+ * to programs that probe, but may yet run with a newer one.
  */
-#if __GLIBC_PREREQ(2, 30)
-#define WRAP_CLOCKED(name, ...) WRAP_ALL_VERSIONS(name)
+#if __GLIBC_PREREQ(2, 31)
+#define WRAP_CLOCKED(name, version, ...) WRAP_ALL_VERSIONS(name)
 #else
-#define WRAP_CLOCKED(name, ...)                                                                    \
+#define WRAP_CLOCKED(name, version, ...)                                                           \
 	int name(__VA_ARGS__, clockid_t, const struct timespec *);                                 \
-	WRAP_MOVED_VERSION(name, "GLIBC_2.30")
+	WRAP_MOVED_VERSION(name, version)
 #endif
 
 void *real_resolve(struct real_function *function);

@@ -17,6 +17,10 @@
 #include <sys/prctl.h>
 #include <sys/socket.h>
 
+#ifndef SECCOMP_RET_USER_NOTIF /* Linux 5.0 */
+#define SECCOMP_RET_USER_NOTIF 0x7fc00000U
+#endif
+
 struct filter {
 	struct filter *older;
 	bool is_cancelled;

@@ -8,6 +8,10 @@
 #include <sys/prctl.h>
 #include <unistd.h>
 
+#if !__GLIBC_PREREQ(2, 32)
+#define strerrordesc_np strerror
+#endif
+
 #define PREFIX_CHARS (sizeof(SESSION_VARIABLE "=") - 1)
 #define SECRET_AT (SESSION_NAME_CHARS + 1)
 #define PID_AT (SECRET_AT + SESSION_SECRET_CHARS + 1)

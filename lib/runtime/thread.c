@@ -13,7 +13,6 @@
 #include <string.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
-#include <sys/single_threaded.h>
 
 #define FIRST_STACK_FRAMES 256
 /* The kernel keeps at least this much free below the first thread's stack. */
@@ -270,7 +269,7 @@ COLD struct thread *thread_attach(void)
 
 	struct thread *self = thread_reserve();
 
-	if (!__libc_single_threaded)
+	if (!glibc_is_single_threaded())
 		capture_reclaim_signal();
 	if (self)
 		thread_begin(self);

@@ -27,7 +27,7 @@ DECLARE_CONDITION(pthread_cond_timedwait);
 DECLARE_CONDITION(pthread_cond_signal);
 DECLARE_CONDITION(pthread_cond_broadcast);
 DECLARE_REAL(pthread_cond_clockwait);
-WRAP_CLOCKED(pthread_cond_clockwait, pthread_cond_t *, pthread_mutex_t *);
+WRAP_CLOCKED(pthread_cond_clockwait, "GLIBC_2.30", pthread_cond_t *, pthread_mutex_t *);
 
 static int block(pthread_cond_t *condition, pthread_mutex_t *mutex, const struct deadline *deadline)
 {

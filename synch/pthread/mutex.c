@@ -1,12 +1,11 @@
 #include "synch/pthread/mutex.h"
 
+#include "lib/runtime/glibc_threads.h"
 #include "lib/runtime/process.h"
 #include "lib/runtime/real.h"
 #include "synch/class_map.h"
 #include "synch/notes.h"
 #include "synch/stamp.h"
-
-#include <sys/single_threaded.h>
 
 /* trylock can leave an unrecoverable mutex taken, and has side effects on priorities. */
 #define UNTRIED_KINDS (MUTEX_ROBUST | MUTEX_INHERITS_PRIORITY | MUTEX_HAS_CEILING)
@@ -262,7 +261,7 @@ EXPORT FAST_PATH int pthread_mutex_lock(pthread_mutex_t *mutex)
 		return uncount_then_try(mutex, row);
 	held_push(self, entry, mutex, (uint32_t)tag, site);
 	/* Nobody can take it first, and unlike a try, the lock then needs no atomic instruction. */
-	if (unlikely(__libc_single_threaded) && likely(mutex_is_free(mutex)))
+	if (unlikely(glibc_is_single_threaded()) && likely(mutex_is_free(mutex)))
 		return RESOLVED(pthread_mutex_lock)(mutex);
 	return try_shown(mutex, row);
 }

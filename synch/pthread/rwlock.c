@@ -8,12 +8,12 @@ DECLARE_REAL(pthread_rwlock_rdlock);
 DECLARE_REAL(pthread_rwlock_tryrdlock);
 DECLARE_REAL(pthread_rwlock_timedrdlock);
 DECLARE_REAL(pthread_rwlock_clockrdlock);
-WRAP_CLOCKED(pthread_rwlock_clockrdlock, pthread_rwlock_t *);
+WRAP_CLOCKED(pthread_rwlock_clockrdlock, "GLIBC_2.30", pthread_rwlock_t *);
 DECLARE_REAL(pthread_rwlock_wrlock);
 DECLARE_REAL(pthread_rwlock_trywrlock);
 DECLARE_REAL(pthread_rwlock_timedwrlock);
 DECLARE_REAL(pthread_rwlock_clockwrlock);
-WRAP_CLOCKED(pthread_rwlock_clockwrlock, pthread_rwlock_t *);
+WRAP_CLOCKED(pthread_rwlock_clockwrlock, "GLIBC_2.30", pthread_rwlock_t *);
 DECLARE_REAL(pthread_rwlock_unlock);
 
 static int try_reading(void *lock)

@@ -10,7 +10,7 @@ DECLARE_REAL(sem_wait);
 DECLARE_REAL(sem_trywait);
 DECLARE_REAL(sem_timedwait);
 DECLARE_REAL(sem_clockwait);
-WRAP_CLOCKED(sem_clockwait, sem_t *);
+WRAP_CLOCKED(sem_clockwait, "GLIBC_2.30", sem_t *);
 DECLARE_REAL(sem_post);
 
 static int block(sem_t *semaphore, const struct deadline *deadline)

@@ -16,6 +16,7 @@ DECLARE_REAL(pthread_create);
 DECLARE_REAL(pthread_join);
 DECLARE_REAL(pthread_timedjoin_np);
 DECLARE_REAL(pthread_clockjoin_np);
+WRAP_CLOCKED(pthread_clockjoin_np, "GLIBC_2.31", pthread_t, void **);
 
 __thread const struct caller *team_creator;
 
@@ -144,8 +145,8 @@ EXPORT int pthread_timedjoin_np(pthread_t handle, void **result, const struct ti
 	return threads_join(handle, result, DEADLINE(time), CALLER);
 }
 
-EXPORT int pthread_clockjoin_np(pthread_t handle, void **result, clockid_t clock,
-				const struct timespec *time)
+int wrap_pthread_clockjoin_np(pthread_t handle, void **result, clockid_t clock,
+			      const struct timespec *time)
 {
 	return threads_join(handle, result, CLOCK_DEADLINE(clock, time), CALLER);
 }

@@ -45,7 +45,7 @@ TIME_LIMIT_S = 60
 
 DRIVERS = {
     ".c": {"gcc": ["gcc", "-std=gnu11"], "clang": ["clang", "-std=gnu11"]},
-    ".cpp": {"gcc": ["g++", "-std=gnu++20"], "clang": ["clang++", "-std=gnu++20"]},
+    ".cpp": {"gcc": ["g++", "-std=gnu++2a"], "clang": ["clang++", "-std=gnu++2a"]},
     ".f90": {"gcc": ["gfortran"]},
 }
 DRIVERS[".cc"] = DRIVERS[".cpp"]

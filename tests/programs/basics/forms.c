@@ -1,5 +1,6 @@
 /* Every form of every wait: first on a free object, then timing out on one that is taken. */
 #include "basics.h"
+#include "tests/programs/clocked.h"
 
 #include <errno.h>
 #include <semaphore.h>

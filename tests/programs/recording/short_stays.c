@@ -1,4 +1,5 @@
 /* Two callers that sleep or wait briefly at one instruction and depth. Each prints its time. */
+#include "tests/programs/clocked.h"
 #include "tests/programs/waits/scenario.h"
 
 #include <pthread.h>

@@ -1,4 +1,5 @@
 /* Ways of leaving a function other than by returning. */
+#include "tests/programs/clocked.h"
 #include "unharmed.h"
 
 #include <semaphore.h>

@@ -1,4 +1,5 @@
 /* Kinds and uses of locks whose results a wrapper could change. */
+#include "tests/programs/clocked.h"
 #include "unharmed.h"
 
 #include <semaphore.h>

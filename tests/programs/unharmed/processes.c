@@ -212,7 +212,8 @@ static long exits_among_threads(void)
 
 static long closes_everything(void)
 {
-	closefrom(0);
+	for (int fd = 0; fd < 1024; fd++)
+		close(fd);
 	for (int fd = 0; fd < 16; fd++)
 		CHECK(open("own", O_WRONLY | O_CREAT | O_APPEND, 0666) == fd);
 	join_thread(start_thread(tally_in_thread, (void *)7));

@@ -1,6 +1,8 @@
 // Waits that reach the kernel through syscall() or sched_yield().
 #include "tests/programs/waits/scenario.h"
 
+#include "lib/contract/newer_kernels.h"
+
 #include <atomic>
 #include <barrier>
 #include <csignal>

@@ -93,7 +93,7 @@ static void add_counters(struct source *source, struct intern *counters, int sig
 
 static void *wait_for_mutex(void *unused)
 {
-	waiter_tid = gettid();
+	waiter_tid = (pid_t)syscall(SYS_gettid);
 	sem_post(&started);
 	pthread_mutex_lock(&mutex);
 	pthread_mutex_unlock(&mutex);

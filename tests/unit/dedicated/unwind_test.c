@@ -354,7 +354,7 @@ static void random_stacks_end(void)
 		for (size_t i = 0; i < ARRAY_LENGTH(words); i++)
 			words[i] = random_word(&seed);
 		request.stack_bytes = rand_r(&seed) % sizeof(words);
-		request.pc = random_word(&seed);
+		request.pc = random_word(&seed) % (1ULL << 48); /* above, AArch64 signs it */
 		request.fp = round % 2 ? random_word(&seed) : 0;
 		struct trace trace = unwind();
 
