@@ -12,12 +12,14 @@ JOBS ?= $(shell nproc)
 define HELP
 make                  build into $(BUILD)/, laid out as an installation
 make install          into PREFIX ($(PREFIX)), under DESTDIR if set; also: uninstall
-make dist             $(BUILD)/qprof-$(VERSION).tar.gz
+make dist             $(BUILD)/qprof-$(VERSION).tar.gz; also: deb, rpm
 make demo             profile an example and print its report
 make test             all tests
 make test-sanitized   the same with clang, ASan and UBSan
 make test-unit        the unit tests; ONLY=dump or ONLY=ledger selects some
 make test-e2e         the end-to-end tests; ONLY=install, or a class or a method, selects some
+make test-on-SYSTEM   the tests on another system, such as aarch64; see docs/install.md
+make test-packages    install from each kind of package into a new Debian, and profile there
 make fuzz             fuzz the profile reader for FUZZ_SECONDS (needs clang)
 make accuracy         compare qprof's figures with the truth; ARGS=--help lists the options
 make accuracy-many    the same on 16 emulated CPUs (QEMU)
@@ -62,7 +64,7 @@ SANITIZER_FLAGS := $(if $(SANITIZE),-fsanitize=$(SANITIZE) -fno-sanitize-recover
 
 # What differs between the programs and the libraries, which run inside other people's programs.
 PART_CFLAGS = $(PACKAGE_CFLAGS) $(SANITIZER_FLAGS)
-$(LIBRARY_OBJECTS) $(ALLOC_OBJECTS): PART_CFLAGS =
+$(LIBRARY_OBJECTS) $(ALLOC_OBJECTS): PART_CFLAGS = $(PACKAGE_CFLAGS)
 # These hold whatever CFLAGS says. Link-time optimization does not see what assembly refers to, landing
 # pads would tie a library to the program's unwinder, and the macros rename the wrapped functions.
 $(LIBRARY_OBJECTS) $(ALLOC_OBJECTS): FORCED_CFLAGS = -fPIC -fvisibility=hidden -fno-plt \
@@ -162,17 +164,9 @@ uninstall:
 	rm -f $(foreach file,$(INSTALLED),"$(ROOT)/$(file)")
 	$(refresh_loader_cache)
 
-DISTRIBUTED := $(wildcard Makefile README* LICENSE* .clang-format .clang-tidy .ci bench dedicated \
-	docs dump lib synch tests)
-
-dist:
-	@mkdir -p $(BUILD)
-	tar -czf $(BUILD)/qprof-$(VERSION).tar.gz --transform 's,^,qprof-$(VERSION)/,S' --sort=name \
-		--owner=0 --group=0 --exclude=__pycache__ --exclude=node_modules $(DISTRIBUTED)
-
-include tests/tests.mk bench/bench.mk .ci/lint.mk
+include .ci/packaging/packaging.mk tests/tests.mk bench/bench.mk .ci/lint.mk
 -include $(call find_files,$(BUILD)/obj,-name '*.d')
 
-.PHONY: all help clean install uninstall dist
+.PHONY: all help clean install uninstall
 .DELETE_ON_ERROR:
 MAKEFLAGS += --no-builtin-rules

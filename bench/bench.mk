@@ -1,3 +1,6 @@
+SERVERS := $(abspath $(BUILD))/servers
+accuracy bench harmless: export PATH := $(PATH):$(SERVERS)/usr/bin
+
 demo:
 	@.ci/install-packages build
 	@+$(parallel_make) all
@@ -8,7 +11,8 @@ demo:
 	$(BUILD)/bin/qprof-dump $(BUILD)/demo/profile.json
 
 accuracy:
-	@.ci/install-packages build accuracy
+	@.ci/install-packages build accuracy memcached
+	@.ci/unpack-servers $(SERVERS) memcached
 	@+$(parallel_make) all
 	@$(PYTHON) -B -m bench.accuracy --build $(BUILD) $(ARGS)
 
@@ -18,12 +22,14 @@ accuracy-many:
 	@$(PYTHON) -B -m bench.many --build $(BUILD) $(ARGS)
 
 bench:
-	@.ci/install-packages build bench
+	@.ci/install-packages build bench memcached
+	@.ci/unpack-servers $(SERVERS) memcached
 	@+$(parallel_make) all
 	@$(PYTHON) -B -m bench.overhead --build $(BUILD) $(ARGS)
 
 harmless:
 	@.ci/install-packages build harmless-quick harmless
+	@.ci/unpack-servers $(SERVERS) redis-server redis-tools
 	@+$(parallel_make) all
 	@$(PYTHON) -B -m bench.harmless --build $(BUILD) $(ARGS)
 

@@ -11,7 +11,7 @@ $(filter $(BUILD)/tests/unit/dump/%,$(UNIT_TESTS)): $(call unit_support,$(DUMP_O
 
 $(UNIT_TESTS): $(BUILD)/%: $(BUILD)/obj/%.o
 	@mkdir -p $(@D)
-	$(link_program) $(SAMPLER_LIBS) $(DUMP_LIBS) $(shell $(PKG_CONFIG) --libs cunit)
+	$(link_program) $(SAMPLER_LIBS) $(DUMP_LIBS) $(shell $(PKG_CONFIG) --libs cunit) -ldl
 
 $(call objects,tests/unit): PART_CFLAGS += $(shell $(PKG_CONFIG) --cflags cunit)
 $(call objects,tests/unit): | $(BUILD)/cunit-found
@@ -25,9 +25,15 @@ include tests/programs/symbols/fixtures.mk
 run_tests = TEST_BUILD=$(abspath $(BUILD)) TEST_SANITIZE=$(SANITIZE) $(PYTHON) -B tests/run.py --jobs $(JOBS)
 
 test:
-	@.ci/install-packages build test
+	@.ci/install-packages build compilers test
 	@+$(parallel_make) all $(UNIT_TESTS)
 	@$(run_tests) --unit $(UNIT_TESTS) --e2e $(ONLY)
+
+test-programs: all $(SELECTED_UNIT_TESTS)
+
+run-tests:
+	@+$(parallel_make) test-programs
+	@$(run_tests) --unit $(SELECTED_UNIT_TESTS) --e2e $(ONLY)
 
 test-unit:
 	@+$(parallel_make) $(BUILD)/cunit-found $(SELECTED_UNIT_TESTS)
@@ -73,4 +79,6 @@ test-sanitized:
 		$(parallel_make) $(SANITIZED_BUILD) test; status=$$?; \
 		! grep -sh '' $(SANITIZER_LOG).* && exit $$status
 
-.PHONY: test test-unit test-e2e test-sanitized fuzz run-fuzzers $(FUZZ_RUNS)
+include tests/systems/systems.mk
+
+.PHONY: test test-programs run-tests test-unit test-e2e test-sanitized fuzz run-fuzzers $(FUZZ_RUNS)

@@ -184,9 +184,8 @@ static NOINLINE int start_timing(pthread_mutex_t *mutex, struct counter_row *row
 ALWAYS_INLINE uint64_t peek_tag(const pthread_mutex_t *mutex)
 {
 	uint64_t stamp = LOAD(*stamp_place(KIND_MUTEX, mutex));
-	uint64_t object_class = __builtin_expect_with_probability(stamp != 0, 1, 0.3)
-					? stamp ^ stamp_key(mutex)
-					: class_map_peek(KIND_MUTEX, mutex);
+	uint64_t object_class = sometimes(stamp != 0) ? stamp ^ stamp_key(mutex)
+						      : class_map_peek(KIND_MUTEX, mutex);
 
 	/* Or gcc works out the tag and its hash in each branch. */
 	__asm__("" : "+r"(object_class));
