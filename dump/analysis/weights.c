@@ -118,20 +118,9 @@ static void measure_samples(struct pass *pass)
 	}
 }
 
-static size_t count_in_overhead(const struct cursor *cursor)
-{
-	size_t count = 0;
-
-	FOR_EACH (sample, &cursor->samples)
-		count += activity_is_overhead(cursor->view->profile,
-					      cursor_activity(cursor, sample));
-	return count;
-}
-
-/* As in the ledger, a thread that runs qprof's own code is not busy. */
 static void measure_run(struct weights *weights, const struct cursor *cursor)
 {
-	size_t busy = (size_t)cursor->counts[STATE_BUSY] - count_in_overhead(cursor);
+	size_t busy = (size_t)cursor_effective(cursor);
 	size_t nominal = (size_t)cursor_nominal(cursor);
 
 	while (weights->effective_ns.count <= busy)

@@ -2,6 +2,7 @@
 #ifndef QPROF_DUMP_HTML_CATALOG_H
 #define QPROF_DUMP_HTML_CATALOG_H
 
+#include "dump/analysis/analysis.h"
 #include "dump/export/nodes.h"
 
 #include <jansson.h>
@@ -12,10 +13,12 @@ struct catalog {
 	struct intern used_nodes; /* a node of `nodes` */
 	struct intern tree;       /* a parent and a used node */
 	struct intern activities; /* those that look the same on the page are one */
-	int32_t *numbers;         /* for each of the profile's activities, 1 + the page's, or 0 */
+	struct intern io_rows; /* a reason, a target and a function, numbered as in the summary */
+	const struct entry **entries; /* for each activity, its longest in the model, or NULL */
+	int32_t *numbers; /* for each of the profile's activities, 1 + the page's, or 0 */
 };
 
-void catalog_open(struct catalog *catalog, const struct profile *profile);
+void catalog_open(struct catalog *catalog, const struct analysis *analysis);
 void catalog_close(struct catalog *catalog);
 
 /* The page's number for one of the profile's activities. */
@@ -24,8 +27,9 @@ int32_t catalog_activity(struct catalog *catalog, int32_t activity);
 /* Sets `nodes`, `tree` and `activities`. */
 void catalog_describe(const struct catalog *catalog, json_t *data);
 
-/* A function, an object or a thread, as a node. */
-json_t *frame_describe(const struct profile *profile, struct frame frame);
+/* The page's activities that are a finding's evidence, of those that it has by now. */
+json_t *catalog_describe_clues(const struct catalog *catalog, const struct model_run *run,
+			       const struct suspect *suspect);
 
 /* Appends to a flat array of rows. */
 void append_integers(json_t *array, const int64_t *numbers, size_t count);

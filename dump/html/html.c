@@ -2,10 +2,14 @@
 
 #include "dump/export/export.h"
 #include "dump/html/catalog.h"
-#include "dump/html/conclusions.h"
 #include "dump/html/series.h"
+#include "dump/summary/summary.h"
 
+#include <math.h>
 #include <stdlib.h>
+
+/* Without --cores, the curve doubles the run's CPUs this many times. */
+#define DOUBLINGS 5
 
 #define TEXT(text) ".ascii \"" text "\"\n"
 #define PAGE_FILE(name) ".incbin \"dump/html/page/" name "\"\n"
@@ -28,11 +32,15 @@ __asm__(".pushsection .rodata\n"
 	PAGE_FILE("widgets.js")
 	PAGE_FILE("selection.js")
 	PAGE_FILE("overview.js")
+	PAGE_FILE("forecast.js")
 	PAGE_FILE("chart.js")
+	PAGE_FILE("hover.js")
 	PAGE_FILE("lanes.js")
 	PAGE_FILE("flame.js")
+	PAGE_FILE("figures.js")
+	PAGE_FILE("leads.js")
+	PAGE_FILE("cells.js")
 	PAGE_FILE("table.js")
-	PAGE_FILE("rows.js")
 	PAGE_FILE("tables.js")
 	PAGE_FILE("main.js")
 	TEXT("</script>\\n\\0")
@@ -99,17 +107,47 @@ static json_t *describe_filters(const struct options *options)
 	return filters;
 }
 
+static void add_default_curve(json_t *summary, const struct analysis *analysis)
+{
+	index_list cores = {0};
+
+	if (value_at(summary, "projection") || !*text_at(summary, "outlook"))
+		return;
+	for (int i = 1; i <= DOUBLINGS && ldexp(analysis->cpus, i) <= PROFILE_MAX_CPUS; i++)
+		VECTOR_PUSH(&cores, (int32_t)lround(ldexp(analysis->cpus, i)));
+	put_projections(summary, analysis, &cores);
+	free(cores.items);
+}
+
+/* A line of the ledger has the colour of the lanes that lead to it. */
+static json_t *describe_turns(void)
+{
+	json_t *turns = json_object();
+
+	for (enum cause cause = 0; cause < CAUSE_COUNT; cause++)
+		put(turns, cause_name(cause), json_integer(cause_turn(cause)));
+	return turns;
+}
+
 bool html_write(FILE *out, const struct analysis *analysis, const struct options *options,
 		struct problem *problem)
 {
-	json_t *data = json_pack(
-		"{so so ss so so}", "run", describe_run(analysis->profile), "filters",
-		describe_filters(options), "weight", metric_name(options->weight), "conclusions",
-		conclusions_describe(analysis), "series", series_describe(analysis->view));
+	json_t *summary = summary_build(analysis, options, problem);
 
-	(void)problem;
+	if (!summary)
+		return false;
+	json_t *data = json_object();
+
+	add_default_curve(summary, analysis);
+	put(data, "run", describe_run(analysis->profile));
+	put(data, "filters", describe_filters(options));
+	put_text(data, "weight", metric_name(options->weight));
+	put(data, "summary", summary);
+	put(data, "tables", summary_describe_tables());
+	put(data, "turns", describe_turns());
+	put(data, "series", series_describe(analysis));
 	fputs(html_page_start, out);
-	json_dump_callback(data, write_escaped, out, JSON_COMPACT | JSON_REAL_PRECISION(6));
+	json_dump_callback(data, write_escaped, out, JSON_COMPACT | JSON_REAL_PRECISION(15));
 	fputs(html_page_end, out);
 	json_decref(data);
 	return true;

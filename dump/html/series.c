@@ -10,15 +10,19 @@
 #define MAX_ROWS 300000
 #define MIN_SNAPSHOTS 16
 
+/* Of the threads that a wait is for. */
+#define MEMBERS_NAMED 3
+
 /* Snapshots in which a thread did one thing. */
 struct span {
 	int32_t first, count;
 	int32_t activity, cpu, cause;
+	int32_t awaited; /* in series.awaited, or an enum awaited */
 };
 
 struct step {
 	int64_t start_ns, end_ns;
-	int32_t busy, stage;
+	int32_t stage, running, busy, effective, nominal;
 };
 
 /* A cause is a list of these. */
@@ -42,6 +46,7 @@ struct series {
 	VECTOR(struct step) steps;
 	span_list *lanes; /* for each thread */
 	struct intern causes;
+	struct intern awaited;           /* the thread sets that are used */
 	struct cached_cause *set_causes; /* for each thread set */
 	size_t rows;
 };
@@ -52,18 +57,18 @@ struct grid {
 	size_t slots; /* 0 keeps every snapshot */
 };
 
-static void series_open(struct series *series, const struct view *view)
+static void series_open(struct series *series, const struct analysis *analysis)
 {
-	const struct profile *profile = view->profile;
+	const struct profile *profile = analysis->profile;
 
 	*series = (struct series){
 		.profile = profile,
 		.lanes = xcalloc(profile->threads.count, sizeof(*series->lanes)),
 		.set_causes = xcalloc(profile->thread_sets.count, sizeof(*series->set_causes)),
 	};
-	cursor_open(&series->cursor, view);
+	cursor_open(&series->cursor, analysis->view);
 	chains_open(&series->chains, &series->cursor);
-	catalog_open(&series->catalog, profile);
+	catalog_open(&series->catalog, analysis);
 }
 
 static void series_close(struct series *series)
@@ -74,6 +79,7 @@ static void series_close(struct series *series)
 	free(series->set_causes);
 	free(series->steps.items);
 	intern_clear(&series->causes);
+	intern_clear(&series->awaited);
 	catalog_close(&series->catalog);
 	chains_close(&series->chains);
 	cursor_close(&series->cursor);
@@ -132,10 +138,13 @@ static void add_sample(struct series *series, const struct sample *sample)
 		.activity = catalog_activity(&series->catalog, sample->activity),
 		.cpu = has_cpu ? sample->cpu : PROFILE_NONE,
 		.cause = cause_of(series, sample),
+		.awaited = sample->awaited < 0 ? sample->awaited
+					       : intern_add(&series->awaited, &sample->awaited,
+							    sizeof(sample->awaited), NULL),
 	};
 
 	if (last && last->first + last->count == span.first && last->activity == span.activity &&
-	    last->cpu == span.cpu && last->cause == span.cause) {
+	    last->cpu == span.cpu && last->cause == span.cause && last->awaited == span.awaited) {
 		last->count++;
 	} else {
 		VECTOR_PUSH(lane, span);
@@ -160,8 +169,13 @@ static bool series_fill(struct series *series, const struct grid *grid)
 	const struct catalog *catalog = &series->catalog;
 
 	while (cursor_next(cursor)) {
-		struct step step = {snap(grid, cursor->start_ns), snap(grid, cursor->end_ns),
-				    cursor->counts[STATE_BUSY], cursor->stage};
+		struct step step = {snap(grid, cursor->start_ns),
+				    snap(grid, cursor->end_ns),
+				    cursor->stage,
+				    cursor_running(cursor),
+				    cursor->counts[STATE_BUSY],
+				    cursor_effective(cursor),
+				    cursor_nominal(cursor)};
 
 		if (step.start_ns == step.end_ns)
 			continue;
@@ -170,8 +184,10 @@ static bool series_fill(struct series *series, const struct grid *grid)
 				add_sample(series, sample);
 		VECTOR_PUSH(&series->steps, step);
 		series->rows++;
-		if (grid->slots != MIN_SNAPSHOTS &&
-		    series->rows + catalog->tree.count + catalog->activities.count > MAX_ROWS)
+		if (grid->slots != MIN_SNAPSHOTS && series->rows + series->awaited.count +
+								    catalog->tree.count +
+								    catalog->activities.count >
+							    MAX_ROWS)
 			return false;
 	}
 	return true;
@@ -199,7 +215,7 @@ static json_t *describe_steps(const struct series *series)
 
 	FOR_EACH (step, &series->steps) {
 		APPEND_ROW(steps, step->start_ns - end_ns, step->end_ns - step->start_ns,
-			   step->busy, step->stage);
+			   step->stage, step->running, step->busy, step->effective, step->nominal);
 		end_ns = step->end_ns;
 	}
 	return steps;
@@ -216,11 +232,15 @@ static json_t *describe_threads(const struct series *series)
 
 		FOR_EACH (span, &series->lanes[thread - profile->threads.items]) {
 			APPEND_ROW(spans, span->first - end, span->count, span->activity, span->cpu,
-				   span->cause);
+				   span->cause, span->awaited);
 			end = span->first + span->count;
 		}
-		json_array_append_new(threads, json_pack("{ss si so}", "name", thread->name, "tid",
-							 thread->tid, "spans", spans));
+		json_array_append_new(
+			threads, json_pack("{ss si sI si si sI sI so}", "name", thread->name, "tid",
+					   thread->tid, "count", (json_int_t)thread->count,
+					   "process", thread->process, "group", thread->group,
+					   "start", (json_int_t)thread->start_ns, "end",
+					   (json_int_t)thread->end_ns, "spans", spans));
 	}
 	return threads;
 }
@@ -235,7 +255,7 @@ static json_t *describe_cause(const struct culprit *culprits, size_t count)
 					 culprit->thread >= 0
 						 ? json_integer(culprit->thread)
 						 : json_string(no_thread_name(culprit->thread)),
-					 culprit->activity, (double)culprit->share));
+					 culprit->activity, round(culprit->share * 1e6) / 1e6));
 	return cause;
 }
 
@@ -250,21 +270,54 @@ static json_t *describe_causes(const struct intern *table)
 	return causes;
 }
 
-json_t *series_describe(const struct view *view)
+static json_t *describe_awaited(const struct series *series)
 {
-	struct grid grid = whole_grid(view);
+	json_t *sets = json_array();
+
+	for (int32_t id = 0; id < (int32_t)series->awaited.count; id++) {
+		const int32_t *index = intern_key(&series->awaited, id);
+		const index_list *members = &series->profile->thread_sets.items[*index];
+		json_t *set = json_array();
+
+		APPEND_ROW(set, (int64_t)members->count);
+		for (size_t i = 0; i < members->count && i < MEMBERS_NAMED; i++)
+			APPEND_ROW(set, members->items[i]);
+		json_array_append_new(sets, set);
+	}
+	return sets;
+}
+
+static json_t *describe_findings(const struct series *series, const struct analysis *analysis)
+{
+	json_t *findings = json_array();
+
+	FOR_EACH (finding, &analysis->findings)
+		json_array_append_new(
+			findings, json_pack("{si si so}", "function", finding->function, "object",
+					    finding->suspect->object, "clues",
+					    catalog_describe_clues(&series->catalog, &analysis->run,
+								   finding->suspect)));
+	return findings;
+}
+
+json_t *series_describe(const struct analysis *analysis)
+{
+	struct grid grid = whole_grid(analysis->view);
 	struct series series;
 
-	for (series_open(&series, view); !series_fill(&series, &grid); series_open(&series, view)) {
+	for (series_open(&series, analysis); !series_fill(&series, &grid);
+	     series_open(&series, analysis)) {
 		/* About as many snapshots as were taken before giving up will fit. */
 		grid.slots = series.steps.count * 7 / 8;
 		if (grid.slots < MIN_SNAPSHOTS)
 			grid.slots = MIN_SNAPSHOTS;
 		series_close(&series);
 	}
-	json_t *data = json_pack("{sb so so so}", "thinned", grid.slots > 0, "steps",
-				 describe_steps(&series), "threads", describe_threads(&series),
-				 "causes", describe_causes(&series.causes));
+	json_t *data =
+		json_pack("{sb so so so so so}", "thinned", grid.slots > 0, "steps",
+			  describe_steps(&series), "threads", describe_threads(&series), "causes",
+			  describe_causes(&series.causes), "awaited", describe_awaited(&series),
+			  "findings", describe_findings(&series, analysis));
 
 	catalog_describe(&series.catalog, data);
 	series_close(&series);

@@ -2,11 +2,11 @@
 #ifndef QPROF_DUMP_HTML_SERIES_H
 #define QPROF_DUMP_HTML_SERIES_H
 
-#include "dump/profile/view.h"
+#include "dump/analysis/analysis.h"
 
 #include <jansson.h>
 
 /* Thins the snapshots evenly if the page would otherwise be slow. */
-json_t *series_describe(const struct view *view);
+json_t *series_describe(const struct analysis *analysis);
 
 #endif

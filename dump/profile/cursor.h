@@ -45,6 +45,17 @@ static inline int32_t cursor_running(const struct cursor *cursor)
 	return cursor->counts[STATE_BUSY] + cursor->counts[STATE_WASTING];
 }
 
+/* As in the ledger, a thread that runs qprof's own code is not busy. */
+static inline int32_t cursor_effective(const struct cursor *cursor)
+{
+	int32_t count = cursor->counts[STATE_BUSY];
+
+	FOR_EACH (sample, &cursor->samples)
+		count -= activity_is_overhead(cursor->view->profile,
+					      cursor_activity(cursor, sample));
+	return count;
+}
+
 static inline int32_t cursor_nominal(const struct cursor *cursor)
 {
 	return cursor_running(cursor) + cursor->counts[STATE_SPINNING] +

@@ -1,4 +1,4 @@
-"""Drives headless Chromium through its debugging pipe, with real mouse and key events."""
+"""Drives headless browsers with real mouse, touch and key events."""
 
 import base64
 import fcntl
@@ -6,8 +6,10 @@ import json
 import os
 import select
 import signal
+import socket
 import subprocess
 import tempfile
+from pathlib import Path
 
 import harness
 
@@ -18,6 +20,43 @@ COMMANDS_FD, REPLIES_FD = 3, 4
 
 
 class Browser:
+    def settle(self):
+        self.evaluate("new Promise((done) => "
+                      "requestAnimationFrame(() => requestAnimationFrame(done)))")
+
+    def texts(self, selector):
+        """Of the visible elements."""
+        return self.evaluate(f"[...document.querySelectorAll({json.dumps(selector)})]"
+                             ".filter((each) => each.checkVisibility())"
+                             ".map((each) => each.textContent)")
+
+    def box(self, selector, text=""):
+        """Scrolls to the first such element whose text starts so, and says where it is."""
+        found = (f"[...document.querySelectorAll({json.dumps(selector)})]"
+                 f".find((each) => each.textContent.startsWith({json.dumps(text)}))")
+        self.evaluate(found + ".scrollIntoView({block: 'center'})")
+        self.settle()
+        return self.evaluate(found + ".getBoundingClientRect().toJSON()")
+
+    def click(self, selector, text=""):
+        box = self.box(selector, text)
+        middle = box["x"] + box["width"] / 2, box["y"] + box["height"] / 2
+        self.drag(middle, middle)
+
+    def type(self, selector, text):
+        """Replaces a field's text, and leaves the field."""
+        field = f"document.querySelector({json.dumps(selector)})"
+        self.evaluate(f"{field}.focus(), {field}.select()")
+        self.insert(text)
+        self.evaluate(f"{field}.blur()")
+
+    def screenshot(self, path):
+        path.write_bytes(base64.b64decode(self.capture()))
+
+
+class Chromium(Browser):
+    """Through its debugging pipe."""
+
     def __init__(self):
         harness.require("chromium")
         self.directory = tempfile.TemporaryDirectory(prefix="qprof-test-",
@@ -104,24 +143,6 @@ class Browser:
             raise AssertionError(f"{expression}: {reply['result'].get('description')}")
         return reply["result"].get("value")
 
-    def settle(self):
-        self.evaluate("new Promise((done) => "
-                      "requestAnimationFrame(() => requestAnimationFrame(done)))")
-
-    def texts(self, selector):
-        """Of the visible elements."""
-        return self.evaluate(f"[...document.querySelectorAll({json.dumps(selector)})]"
-                             ".filter((each) => each.checkVisibility())"
-                             ".map((each) => each.textContent)")
-
-    def box(self, selector, text=""):
-        """Scrolls to the first such element whose text starts so, and says where it is."""
-        found = (f"[...document.querySelectorAll({json.dumps(selector)})]"
-                 f".find((each) => each.textContent.startsWith({json.dumps(text)}))")
-        self.evaluate(found + ".scrollIntoView({block: 'center'})")
-        self.settle()
-        return self.evaluate(found + ".getBoundingClientRect().toJSON()")
-
     def move(self, point):
         self.call("Input.dispatchMouseEvent", type="mouseMoved", x=point[0], y=point[1])
 
@@ -131,17 +152,111 @@ class Browser:
             self.call("Input.dispatchMouseEvent", type="mouse" + action, x=x, y=y, button="left",
                       clickCount=1)
 
-    def click(self, selector, text=""):
-        box = self.box(selector, text)
-        middle = box["x"] + box["width"] / 2, box["y"] + box["height"] / 2
-        self.drag(middle, middle)
+    def tap(self, point):
+        self.call("Input.dispatchTouchEvent", type="touchStart",
+                  touchPoints=[{"x": point[0], "y": point[1]}])
+        self.call("Input.dispatchTouchEvent", type="touchEnd", touchPoints=[])
 
-    def type(self, selector, text):
-        """Replaces a field's text, and leaves the field."""
-        field = f"document.querySelector({json.dumps(selector)})"
-        self.evaluate(f"{field}.focus(), {field}.select()")
+    def insert(self, text):
         self.call("Input.insertText", text=text)
-        self.evaluate(f"{field}.blur()")
 
-    def screenshot(self, path):
-        path.write_bytes(base64.b64decode(self.call("Page.captureScreenshot")["data"]))
+    def escape(self):
+        for action in ("keyDown", "keyUp"):
+            self.call("Input.dispatchKeyEvent", type=action, key="Escape")
+
+    def capture(self):
+        return self.call("Page.captureScreenshot")["data"]
+
+
+class Firefox(Browser):
+    """Through Marionette, on a port of its own choosing. It is kept off the network."""
+
+    PREFERENCES = {"marionette.port": 0, "network.dns.disabled": True,
+                   "network.process.enabled": False, "fission.autostart": False,
+                   "dom.ipc.processPrelaunch.enabled": False}
+
+    def __init__(self):
+        harness.require("firefox-esr")
+        self.directory = tempfile.TemporaryDirectory(prefix="qprof-test-",
+                                                     ignore_cleanup_errors=True)
+        home = Path(self.directory.name)
+        (home / "user.js").write_text("".join(
+            f"user_pref({json.dumps(name)}, {json.dumps(value)});\n"
+            for name, value in self.PREFERENCES.items()))
+        self.process = subprocess.Popen(
+            ["firefox-esr", "--headless", "--offline", "--marionette", "--no-remote",
+             "--profile", home], env=harness.environment({"HOME": home}), start_new_session=True,
+            stdin=subprocess.DEVNULL, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
+        try:
+            announcement = home / "MarionetteActivePort"
+            port = harness.wait_until(lambda: announcement.exists() and announcement.read_text(),
+                                      "Firefox to listen")
+            with socket.create_connection(("127.0.0.1", int(port)), harness.TIME_LIMIT_S) as link:
+                self.stream = link.makefile("rwb")
+            self.receive()
+            self.call("NewSession", capabilities={})
+        except BaseException:
+            os.killpg(self.process.pid, signal.SIGKILL)
+            raise
+
+    def close(self):
+        os.killpg(self.process.pid, signal.SIGKILL)
+        self.process.wait()
+        self.stream.close()
+        self.directory.cleanup()
+
+    def receive(self):
+        digits = b""
+        while (byte := self.stream.read(1)) not in b":":
+            digits += byte
+        return json.loads(self.stream.read(int(digits)))
+
+    def call(self, command, **parameters):
+        text = json.dumps([0, 1, f"WebDriver:{command}", parameters]).encode()
+        self.stream.write(b"%d:%s" % (len(text), text))
+        self.stream.flush()
+        _, _, error, result = self.receive()
+        if error:
+            raise AssertionError(f"{command}: {error['message']}")
+        return result
+
+    @property
+    def errors(self):
+        """Since the page loaded. One that came earlier leaves it unfinished."""
+        return self.evaluate("JSON.parse(document.body.dataset.errors ?? '[]')")
+
+    def open(self, path, *, width=1280, height=900):
+        self.call("SetWindowRect", width=width, height=height)
+        self.call("Navigate", url=path.as_uri())
+        self.evaluate("window.addEventListener('error', ({message}) => "
+                      "document.body.dataset.errors = JSON.stringify([message]))")
+
+    def evaluate(self, expression):
+        return self.call("ExecuteScript", script=f"return ({expression});", args=[])["value"]
+
+    def point(self, kind, *steps):
+        """Each step is a point to move to, "Down" or "Up"."""
+        actions = [{"type": f"pointer{step}", "button": 0} if isinstance(step, str) else
+                   {"type": "pointerMove", "x": round(step[0]), "y": round(step[1])}
+                   for step in steps]
+        self.call("PerformActions", actions=[{"type": "pointer", "id": kind, "actions": actions,
+                                              "parameters": {"pointerType": kind}}])
+
+    def move(self, point):
+        self.point("mouse", point)
+
+    def drag(self, start, end):
+        self.point("mouse", start, "Down", end, "Up")
+
+    def tap(self, point):
+        self.point("touch", point, "Down", "Up")
+
+    def insert(self, text):
+        self.call("PerformActions", actions=[{"type": "key", "id": "keys", "actions": [
+            {"type": action, "value": key} for key in text for action in ("keyDown", "keyUp")]}])
+
+    def escape(self):
+        self.insert("\ue00c")
+
+    def capture(self):
+        return self.call("TakeScreenshot", full=False)["value"]

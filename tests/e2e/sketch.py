@@ -14,7 +14,8 @@ MS = 1_000_000
 BUSY, SPINNING, READY, BLOCKED = range(4)
 WORKING, ON_OBJECT, SLEEP, IO, REQUEST, PAGE_FAULT = range(6)
 CODE, HELD, THREAD = range(3)
-MUTEX, CONDITION, BARRIER, OMP_BARRIER = 0, 3, 4, 12
+MUTEX, CONDITION, BARRIER, JOIN, OMP_BARRIER = 0, 3, 4, 7, 12
+HANDOFF, TIMEOUT, NEVER = -2, -3, -4
 
 
 class Doing(NamedTuple):
@@ -22,7 +23,7 @@ class Doing(NamedTuple):
     reason: int
     stack: tuple
     object: str | None = None
-    awaited: tuple = ()
+    awaited: tuple = ()  # or, as a number, why nobody is
 
 
 def held(name):
@@ -46,6 +47,8 @@ def sleeping(*stack):
 
 
 def waiting(name, *stack, on=(), state=BLOCKED):
+    if isinstance(on, int):
+        return Doing(state, ON_OBJECT, stack, name, on)
     return Doing(state, ON_OBJECT, stack, name, (on,) if isinstance(on, str) else tuple(on))
 
 
@@ -98,9 +101,11 @@ class Sketch:
         self.present = set(threads)
         for name, doing in threads.items():
             thread = self.threads[name]
-            awaited = tuple(self.threads[other] for other in doing.awaited)
+            awaited = doing.awaited or -1
+            if isinstance(awaited, tuple):
+                awaited = self.thread_sets[tuple(self.threads[other] for other in awaited)]
             changes += [thread, self.activity(doing), next(cpus) if doing.state < READY else -1,
-                        self.thread_sets[awaited] if awaited else -1]
+                        awaited]
             self.state_ns.setdefault(name, [0] * 4)[doing.state] += round(ms * MS)
             if doing.object is not None:
                 key = stage, self.objects[doing.object]

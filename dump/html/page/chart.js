@@ -4,11 +4,8 @@ const GUTTER = 120;
 const CHART = { top: 18, height: 96, axis: 22 };
 /** Hundreds of ready threads would otherwise flatten the busy ones to nothing. */
 const MOST_THREADS_PER_CPU = 4;
-const CHART_LAYERS = [
-  { color: "busy", name: "effective: busy threads" },
-  { color: "spinning", name: "nominal: also spinning" },
-  { color: "ready", name: "or ready" },
-];
+const CHART_LAYERS = LOOKS.slice(0, READY + 1).filter((look) => looksSeen.includes(look))
+  .map(({ color, name }) => ({ color, name: color === "busy" ? "busy (effective)" : name }));
 
 /** Maps moments to the columns of pixels right of the gutter. */
 class Scale {
@@ -110,14 +107,14 @@ function drawLevels(pen, scale, ceiling) {
   pen.textAlign = "right";
   pen.fillStyle = themeColor("quiet");
   for (let level = 0; level <= ceiling; level += step) {
-    if (Math.abs(yOf(level) - yOf(conclusions.cpus)) > 11) {
+    if (Math.abs(yOf(level) - yOf(summary.cpus)) > 11) {
       pen.fillText(String(level), GUTTER - 8, yOf(level));
     }
   }
   pen.fillStyle = themeColor("text");
-  pen.fillText(describeCpus(), GUTTER - 8, yOf(conclusions.cpus));
+  pen.fillText(describeCpus(), GUTTER - 8, yOf(summary.cpus));
   for (let column = 0; column < scale.columns; column += 8) {
-    pen.fillRect(GUTTER + column, yOf(conclusions.cpus), Math.min(4, scale.columns - column), 1);
+    pen.fillRect(GUTTER + column, yOf(summary.cpus), Math.min(4, scale.columns - column), 1);
   }
 }
 
@@ -134,14 +131,14 @@ function drawChart() {
     sum(chartShares.subarray(column * LOOKS.length, column * LOOKS.length + lastLook + 1));
   const columns = Array.from({ length: scale.columns }, (_, column) => column);
   /** @param {number} look */
-  const peak = (look) => Math.max(conclusions.cpus, 1, ...columns.map((each) => upTo(each, look)));
+  const peak = (look) => Math.max(summary.cpus, 1, ...columns.map((each) => upTo(each, look)));
   const ceiling = 1.08 * Math.min(peak(READY), MOST_THREADS_PER_CPU * peak(SPINNING));
   byId("chart-note").textContent =
     peak(READY) > ceiling ? `Cut off: the nominal peak is ${Math.round(peak(READY))}.` : "";
 
   pen.fillStyle = themeColor("track");
   pen.fillRect(GUTTER, CHART.top, scale.columns, CHART.height);
-  for (const look of [READY, SPINNING, BUSY]) {
+  for (const look of [READY, SPINNING, WASTING, OVERHEAD, BUSY]) {
     pen.fillStyle = themeColor(LOOKS[look].color);
     pen.beginPath();
     for (const column of columns) {

@@ -1,14 +1,20 @@
 // What qprof-dump embeds in the page. Times are nanoseconds; null is unknown.
+// The summary's times are seconds, as its keys say.
 
-type Weight = "normalized" | "cpu" | "wait" | "blame";
+type Weight = "normalized" | "cpu" | "wait" | "blame" | "elapsed";
 
 interface StackNode {
   type: "function" | "object" | "thread" | "wait";
-  name: string;
+  /** As in the text: "solve", "[mutex queue_lock]". */
+  label: string;
+  /** The rest are of functions and objects. This is as in the summary, with -1 for null. */
+  id?: number;
   /** A function's role, or an object's kind. */
-  kind: string;
+  kind?: string;
   /** "index.c:88", or empty. */
-  place: string;
+  place?: string;
+  module?: string;
+  family?: "lock" | "barrier" | "signal" | "join";
 }
 
 /** The root of a wait: a thread and its activity, or a name such as "[handoff]" and -1. */
@@ -17,92 +23,97 @@ type Culprit = [who: number | string, activity: number, share: number];
 /** From series.c and catalog.c. A flat array holds rows of equal length, one after another. */
 interface Series {
   thinned: boolean;
-  /** Flat: the gap since the last step, duration, busy threads, stage. */
+  /**
+   * Flat: the gap since the last step, duration, stage, and how many threads were running, busy,
+   * effectively busy and nominally running.
+   */
   steps: number[];
-  /** Spans are flat: steps since the last span, steps, activity, CPU or -1, cause or -1. */
-  threads: { name: string; tid: number; spans: number[] }[];
+  /**
+   * Spans are flat: steps since the last span, steps, activity, CPU or -1, cause or -1, and an
+   * index of `awaited` or, below 0, why nobody was awaited.
+   */
+  threads: {
+    name: string; tid: number; count: number; process: number; group: number;
+    start: number; end: number; spans: number[];
+  }[];
   causes: Culprit[][];
+  /** How many threads can end a wait, then the first of them. */
+  awaited: number[][];
+  /** For each of the summary's: the ids of its function and object, or -1, and activities. */
+  findings: { function: number; object: number; clues: number[] }[];
   nodes: StackNode[];
   /** Flat: the parent branch or -1, and a node. */
   tree: number[];
   /**
    * The awaited object, the innermost OpenMP region and the culprit, which is the innermost
-   * function of the program, are nodes. The first two may be -1.
+   * function of the program, are nodes. The first two may be -1, as may the row of `io`.
    */
   activities: [
     branch: number, look: number, idle: boolean, object: number, region: number,
-    culprit: number, place: string,
+    culprit: number, place: string, io: number,
   ][];
 }
 
-// Optional fields need exact counters or the ledger, so rows for a selection lack them.
+/** Of a table of the summary; its columns say which keys it has. */
+type Row = Record<string, any>;
 
-interface FunctionRow {
-  node: StackNode;
-  /** Self normalized time, by the level of parallelism. */
-  levels: number[];
-  total: number;
-  busy: number;
-  parallelism: number | null;
-  wait: number;
-  blame: number;
-  calls?: number | null;
+/** From dump/summary/table.h. */
+interface Column {
+  key: string;
+  unit: string;
+  title: string;
+  meaning: string;
+  whole?: string;
+  unless?: string;
+  optional: boolean;
 }
 
-interface ObjectRow {
-  node: StackNode;
-  wait: number;
-  /** The wait by state: busy, spinning, ready and blocked. */
-  states: number[];
-  held: number;
-  blame: [name: string, time: number][];
-  lost?: number;
-  instances?: number;
-  acquisitions?: number | null;
-  contended?: number | null;
-  longest?: number | null;
-  /** Waits under 256 ns, under 512 ns and so on. */
-  counts?: (number | null)[];
+interface TableShape {
+  key: string;
+  title: string;
+  columns: Column[];
 }
 
-interface RegionRow {
-  node: StackNode;
-  /** The team's time: work, imbalance, lock wait and task wait. */
-  parts: number[];
-  wall?: number;
-  executions?: number;
-  team?: number | null;
+interface Finding {
+  title: string;
+  evidence: string;
+  hint: string;
+  predicted_speedup: number;
+  range: string;
+  lost_share: number | null;
 }
 
-interface Deadlock {
-  abandoned: boolean;
-  waits: { thread: string; object: string; place: string; holder: string; taken: string }[];
-}
-
-/** From conclusions.c. */
-interface Conclusions {
-  wall: number;
+interface Projection {
   cpus: number;
-  effective: number | null;
-  nominal: number | null;
-  snapshots: number;
-  error: number | null;
+  speedup: number;
+  speedup_low: number;
+  speedup_high: number;
+  text: string;
+  findings: Finding[];
+}
+
+/** What --format json gives; docs/report.md has all its keys. */
+interface Summary extends Row {
+  wall_s: number;
+  cpus: number;
+  thread_count: number;
+  effective_parallelism: number | null;
+  nominal_parallelism: number | null;
   verdict: string;
-  ledger: {
-    capacity: number;
-    busy: number;
-    lost: { cause: string; meaning: string; time: number }[];
+  outlook: string | null;
+  findings: Finding[];
+  deadlocks: { title: string; waits: { text: string }[] }[];
+  warnings: { message: string }[];
+  what_if?: { title: string; text: string };
+  projection?: Projection[];
+  projection_assumptions?: string;
+  ledger: { capacity_s: number; busy_s: number };
+  ledger_lines: { cause: string; meaning: string; time_s: number }[];
+  trust: {
+    snapshots_used: number;
+    sampling_error: number | null;
+    facts: { name: string; text: string }[];
   };
-  findings: {
-    gain: string; lost: number; title: string; evidence: string; hint: string;
-    cause: string; subject: string | null;
-  }[];
-  deadlocks: Deadlock[];
-  warnings: string[];
-  exact: boolean;
-  functions: FunctionRow[];
-  objects: ObjectRow[];
-  regions: RegionRow[];
 }
 
 interface Data {
@@ -119,6 +130,9 @@ interface Data {
   /** The selection options that qprof-dump was given. */
   filters: Record<string, string>;
   weight: Weight;
-  conclusions: Conclusions;
+  summary: Summary;
+  tables: TableShape[];
+  /** For each cause, its turn in dump/model/causes.h. */
+  turns: Record<string, number>;
   series: Series;
 }

@@ -1,6 +1,6 @@
 // The flame graph, with callers above their callees.
 
-const FLAME = { row: 22, narrowest: 0.0015, mostFrames: 4000 };
+const FLAME = { row: 22, narrowest: 0.0015, mostFrames: 4000, letter: 6.6 };
 
 /** @type {Record<Weight, {name: string, meaning: string}>} */
 const WEIGHTS = {
@@ -17,6 +17,10 @@ const WEIGHTS = {
     name: "Blame",
     meaning: "Each wait for an object is charged to what the thread in the way was running.",
   },
+  elapsed: {
+    name: "Thread time",
+    meaning: "All of each thread's time, whatever its state, so joins and idling too.",
+  },
 };
 
 /** The colours are also the frames' classes. */
@@ -25,21 +29,23 @@ const FRAME_KINDS = [
   { color: "system", name: "system" },
   { color: "openmp", name: "OpenMP" },
   { color: "object", name: "holding" },
-  { color: "wait", name: "waiting" },
+  { color: "wait", name: "waiting or wasting" },
 ];
 
 const flame = {
   weight: data.weight,
   zoom: -1, // a branch, or -1 for all
   totals: new Float64Array(), // for each branch
-  /** @type {Measures | undefined} */
-  measures: undefined,
+  /** @type {Lead | undefined} The row or finding whose stacks alone are shown. */
+  lead: undefined,
+  /** @type {Set<number>} Its own frames, as branches. */
+  marked: new Set(),
 };
 
 /** @param {StackNode} node */
 function frameClass({ type, kind }) {
   if (type !== "function") return type;
-  if (kind.startsWith("omp_")) return "openmp";
+  if (kind?.startsWith("omp_")) return "openmp";
   return kind === "program" ? "program" : "system";
 }
 
@@ -58,7 +64,8 @@ function describeFrame(branch) {
   const node = nodes[tree[branch].node];
   const self = total - sum(childrenOf(branch).map(totalOf));
   return [
-    element("span", "", strong(nodeLabel(node)), " ", quiet(node.place)),
+    element("span", "", strong(node.label), " ",
+      quiet(node.place || (node.module?.split("/").pop() ?? ""))),
     `${formatTime(total)}, ${formatShare(total / totalOf(-1))} of all`,
     node.type === "function" && self >= 1 ? `${formatTime(self)} in itself` : "",
   ];
@@ -87,68 +94,133 @@ function layOutFlame() {
   return boxes;
 }
 
-/** For each node, does it match the search? Also shows the weight of the stacks that do. */
+/** For each node, does it match the search? Also shows the weight of those in the zoomed frame. */
 function searchFlame() {
   const text = inputById("search").value.toLowerCase();
-  const matches = nodes.map((node) => text !== "" && nodeLabel(node).toLowerCase().includes(text));
-  const within = new Uint8Array(tree.length);
+  const matches = nodes.map(({ label }) => text !== "" && label.toLowerCase().includes(text));
   let found = 0;
-  tree.forEach(({ parent, node }, branch) => {
-    if (matches[node] && !within[parent]) found += flame.totals[branch];
-    within[branch] = Number(matches[node] || within[parent] === 1);
-  });
-  const share = `${formatTime(found)}, ${formatShare(found / totalOf(-1))}`;
-  byId("matches").textContent = text && (found > 0 ? share : "no match");
+  const pending = flame.zoom < 0 ? [...roots] : [flame.zoom];
+  for (let branch = pending.pop(); text && branch !== undefined; branch = pending.pop()) {
+    if (matches[tree[branch].node]) found += flame.totals[branch];
+    else for (const child of tree[branch].children) pending.push(child);
+  }
+  const share = `${formatTime(found)}, ${formatShare(found / totalOf(flame.zoom))}`;
+  const scope = flame.zoom < 0 ? "" : " in the zoomed frame";
+  byId("matches").textContent = text && `${found > 0 ? share : "no match"}${scope}`;
   return matches;
 }
 
-/** @param {Box} box @param {boolean[]} matches @param {boolean} isAbove the zoomed frame */
-function makeFrame({ branch, row, left, width }, matches, isAbove) {
-  const node = tree[branch]?.node;
-  const label = branch < 0 ? `all: ${formatTime(totalOf(-1))}` : nodeLabel(nodes[node]);
-  const frame = button(branch < 0 ? "system" : frameClass(nodes[node]), () => {
-    flame.zoom = branch;
-    drawFlame();
-  }, width > 0.025 ? label : "");
-  frame.classList.toggle("match", branch >= 0 && matches[node]);
-  frame.classList.toggle("above", isAbove);
+/**
+ * What tells a C++ function from its neighbours comes last, so its scopes go first.
+ * @param {string} label
+ * @param {number} width in characters
+ */
+function frameText(label, width) {
+  if (label.length <= width) return label;
+  const parts = foldTemplates(label).join("").split("::");
+  while (!label.startsWith("[") && parts.length > 1 && parts.join("::").length > width) {
+    parts.shift();
+  }
+  return parts.join("::");
+}
+
+/** @param {number} branch */
+function zoomFlame(branch) {
+  flame.zoom = branch;
+  drawFlame();
+}
+
+/** @param {Box} box @param {number} room in characters, of the whole graph */
+function makeFrame({ branch, row, left, width }, room) {
+  const node = nodes[tree[branch]?.node];
+  const label = branch < 0 ? `all: ${formatTime(totalOf(-1))}` : node.label;
+  const frame = button(branch < 0 ? "system" : frameClass(node), () => zoomFlame(branch),
+    width * room > 4 ? frameText(label, width * room) : "");
+  frame.setAttribute("aria-label", label);
   frame.tabIndex = width > 0.05 ? 0 : -1;
   Object.assign(frame.style,
     { top: `${row * FLAME.row}px`, left: `${100 * left}%`, width: `${100 * width}%` });
   return withTooltip(frame, () => describeFrame(branch));
 }
 
-function drawFlame(measures = flame.measures) {
-  if (!measures) return;
-  flame.measures = measures;
-  flame.totals = branchTotals(measures.weights[flame.weight]);
-  if (totalOf(flame.zoom) === 0) flame.zoom = -1;
-  hideTooltip();
+/** @param {Lead} lead */
+function describeLead({ title, figure, weight }) {
+  const seen = formatTime(totalOf(-1));
+  const own = weight === flame.weight && figure !== undefined ? formatSeconds(figure) : seen;
+  const share = formatShare(totalOf(-1) / sum(measures.weights[flame.weight]) || 0);
+  return [strong(title), ": ", element("span", "total", own), quiet(own === seen
+    ? ` (${share} of all)` : ` (these stacks are of ${seen} that snapshots saw; ${share} of all)`)];
+}
+
+function drawFlameControls() {
   byId("weight-meaning").textContent = `${WEIGHTS[flame.weight].meaning} Click a frame to zoom.`;
   for (const choice of byId("weights").children) {
     choice.setAttribute("aria-pressed", String(choice.textContent === WEIGHTS[flame.weight].name));
   }
+  byId("zoom-out").hidden = flame.zoom < 0;
+  byId("lead").hidden = !flame.lead;
+  byId("lead-text").replaceChildren(...flame.lead ? describeLead(flame.lead) : []);
+}
+
+function drawFlame() {
+  const { lead } = flame;
+  const weights = measures.weights[flame.weight];
+  flame.totals = branchTotals(
+    lead ? weights.map((weight, index) => (lead.marks[index] ? weight : 0)) : weights);
+  if (totalOf(flame.zoom) === 0) flame.zoom = -1;
+  drawFlameControls();
 
   const matches = searchFlame();
   const boxes = totalOf(-1) > 0 ? layOutFlame() : [];
   const zoomed = boxes.findIndex(({ branch }) => branch === flame.zoom);
-  const frames = boxes.map((box, index) => makeFrame(box, matches, index < zoomed));
-  byId("flame").replaceChildren(...frames, frames.length ? "" : "There is no such time here.");
+  const room = byId("flame").clientWidth / FLAME.letter;
+  const frames = document.createDocumentFragment();
+  boxes.forEach((box, index) => {
+    const frame = frames.appendChild(makeFrame(box, room));
+    frame.classList.toggle("match", Boolean(matches[tree[box.branch]?.node]));
+    frame.classList.toggle("marked", flame.marked.has(box.branch));
+    frame.classList.toggle("above", index < zoomed);
+  });
   byId("flame-legend").replaceChildren(...FRAME_KINDS.filter(({ color }) =>
-    frames.some((frame) => frame.classList.contains(color))).map((kind) => legendKey(kind)));
+    frames.querySelector(`.${color}`)).map((kind) => legendKey(kind)));
+  byId("flame").replaceChildren(boxes.length ? frames : "There is no such time here.");
   byId("flame").style.height = `${((boxes[boxes.length - 1]?.row ?? 0) + 1) * FLAME.row}px`;
 }
 
+function widestMark() {
+  const marks = [...byId("flame").querySelectorAll(".marked")];
+  return /** @type {HTMLElement | undefined} */ (marks.reduce((widest, mark) =>
+    (mark.clientWidth > widest.clientWidth ? mark : widest), marks[0]));
+}
+
 /**
- * Scrolls to the flame graph, with a name marked.
- * @param {string} name
- * @param {Weight} weight
+ * Shows a row's or a finding's stacks alone, with its frames marked and the widest in view.
+ * @param {Lead} lead
  */
-function findInFlame(name, weight) {
-  inputById("search").value = name;
-  Object.assign(flame, { weight, zoom: -1 });
+function follow(lead) {
+  /** @type {Set<number>} */
+  const marked = new Set();
+  lead.marks.forEach((marks, index) => {
+    for (let { branch } = activities[index]; marks && branch >= 0; branch = tree[branch].parent) {
+      if (marks.includes(tree[branch].node)) marked.add(branch);
+    }
+  });
+  inputById("search").value = "";
+  Object.assign(flame, { lead, marked, weight: lead.weight, zoom: -1 });
   drawFlame();
+  // It may be reached in so many ways that each is too narrow to see.
+  if ((widestMark()?.clientWidth ?? 0) < FLAME.letter) {
+    zoomFlame([...marked].reduce((most, each) => (totalOf(each) > totalOf(most) ? each : most)));
+  }
+  hideTooltip();
+  const scroller = byId("flame-scroller");
+  scroller.scrollTop = (widestMark()?.offsetTop ?? 0) - 0.7 * scroller.clientHeight;
+  byId("flame-section").style.scrollMarginTop = `${byId("selection").offsetHeight}px`;
   byId("flame-section").scrollIntoView();
+}
+
+function dropLead() {
+  if (flame.lead) Object.assign(flame, { lead: undefined, marked: new Set(), zoom: -1 });
 }
 
 function setUpFlame() {
@@ -157,5 +229,10 @@ function setUpFlame() {
       flame.weight = /** @type {Weight} */ (weight);
       drawFlame();
     }, name)));
-  byId("search").addEventListener("input", () => drawFlame());
+  byId("search").addEventListener("input", drawFlame);
+  byId("zoom-out").addEventListener("click", () => zoomFlame(-1));
+  byId("all-stacks").addEventListener("click", () => {
+    dropLead();
+    drawFlame();
+  });
 }

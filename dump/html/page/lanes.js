@@ -1,8 +1,6 @@
 // A lane for each thread and each CPU, over the selected range.
 
 const LANE = { tallest: 24, labelled: 12, room: 520, tallestCanvas: 30000 };
-const MAX_CULPRITS = 4;
-const MAX_CALLERS = 5;
 
 /** @typedef {{name: string, spans: Span[], thread?: Thread}} Lane */
 
@@ -97,13 +95,11 @@ function drawLanes(id, scale) {
   const sheet = document.createElement("canvas");
   [sheet.width, sheet.height] = [scale.columns, Math.max(1, lanes.length * height)];
   const sheetPen = sheet.getContext("2d");
-  /** @param {number} thread */
-  const isChosen = (thread) => chosen.threads.size === 0 || chosen.threads.has(thread);
 
   lanes.forEach(({ spans, thread }, index) => {
     shares.fill(0);
-    addShares(shares, thread ? spans : spans.filter((span) => isChosen(span.thread)), scale);
-    paintShares(image, shares, !thread || isChosen(thread.index) ? palette : faded);
+    addShares(shares, spans.filter((span) => thread || isChosen(chosen, span.thread)), scale);
+    paintShares(image, shares, !thread || isChosen(chosen, thread.index) ? palette : faded);
     sheetPen?.putImageData(image, 0, index * height);
   });
   pen.imageSmoothingEnabled = false;
@@ -118,60 +114,9 @@ function drawAllLanes() {
   }
   const scale = chosenScale();
   for (const id of Object.keys(laneSets)) drawLanes(id, scale);
-  drawTimeAxis(prepareCanvas("axis", CHART.axis), scale, 0);
-}
-
-/**
- * "rebuild (index.c:88)".
- * @param {Activity} activity
- */
-function describeCode({ culprit, place }) {
-  return place ? `${nodes[culprit].name} (${place})` : nodes[culprit].name;
-}
-
-/** @param {Activity} activity */
-function describeState({ look, object, branch }) {
-  if (object >= 0) {
-    const verb = look === SPINNING ? "spinning on" : "waiting for";
-    return `${verb} ${nodes[object].kind} ${nodes[object].name}${look === READY ? ", no CPU" : ""}`;
+  for (const id of ["thread-axis", "cpu-axis"]) {
+    drawTimeAxis(prepareCanvas(id, CHART.axis), scale, 0);
   }
-  return look > READY ? `blocked: ${nodes[tree[branch].node].name}` : LOOKS[look].name;
-}
-
-/** @type {Record<string, string>} */
-const NO_CULPRIT = {
-  "[unknown]": "Who ended this wait is not known.",
-  "[handoff]": "Nobody is in the way: the thread is being woken.",
-  "[timeout]": "Nobody came, and the wait timed out.",
-  "[nobody]": "Nobody had come by the end of the profile.",
-  "[exited]": "The holder has exited.",
-  "[deadlock]": "This is a deadlock.",
-};
-
-/** @param {Culprit[]} culprits @returns {Content[]} */
-function describeCause(culprits) {
-  const lines = [...culprits].sort((a, b) => b[2] - a[2]).slice(0, MAX_CULPRITS).map(
-    ([who, index]) => {
-      if (typeof who === "string") return NO_CULPRIT[who] ?? who;
-      const activity = activities[index];
-      return element("span", "", "Caused by ", strong(threads[who].name),
-        `, ${describeState(activity)} in `, strong(describeCode(activity)));
-    });
-  const more = culprits.length - lines.length;
-  return more > 0 ? [...lines, `and ${more} more`] : lines;
-}
-
-/**
- * The innermost frames, outermost first.
- * @param {number} leaf
- */
-function describeStack(leaf) {
-  const labels = [];
-  let branch = nodes[tree[leaf].node].type === "wait" ? tree[leaf].parent : leaf;
-  for (; branch >= 0 && labels.length < MAX_CALLERS; branch = tree[branch].parent) {
-    labels.unshift(nodeLabel(nodes[tree[branch].node]));
-  }
-  return (branch >= 0 ? ["…", ...labels] : labels).join(" › ");
 }
 
 /** @param {string} id @param {MouseEvent} event */
@@ -182,30 +127,20 @@ function pointedAt(id, event) {
   const lane = lanes[Math.floor(y / laneHeight(lanes))];
   const moment = chosenScale().momentOf(event);
   const inRange = moment >= chosen.from && moment < chosen.to;
-  return { lane, span: lane && inRange ? spanAt(lane.spans, stepAt(moment)) : undefined };
+  const step = stepAt(moment);
+  return { lane, step, span: lane && inRange ? spanAt(lane.spans, step) : undefined };
 }
 
 /** @param {string} id @param {MouseEvent} event @returns {Content[]} */
 function describeLane(id, event) {
-  const { lane, span } = pointedAt(id, event);
+  const { lane, step, span } = pointedAt(id, event);
   if (!lane) return [];
   if (!span) return [strong(lane.name), lane.thread ? `tid ${lane.thread.tid}` : "not in use here"];
-  const activity = activities[span.activity];
-  const [start, end] = [steps[span.first].start, steps[span.after - 1].end];
-  const where = span.cpu >= 0 ? ` on CPU ${span.cpu}` : "";
-  return [
-    element("span", "", painted(LOOKS[activity.look].color, "swatch"),
-      strong(threads[span.thread].name), `: ${describeState(activity)}${where}`),
-    `in ${describeCode(activity)}`,
-    ...describeCause(series.causes[span.cause] ?? []),
-    quiet(describeStack(activity.branch)),
-    quiet(`Seen in ${counted(span.after - span.first, "snapshot")} ` +
-      `(${formatTime(end - start)}) from ${formatMoment(start, end - start)} s`),
-  ];
+  return describeSpan(span, step);
 }
 
 function setUpLanes() {
-  byId("lane-legend").append(...LOOKS.map((look) => legendKey(look)));
+  byId("lane-legend").append(...looksSeen.map((look) => legendKey(look)));
   const taller = byId("taller");
   taller.hidden = Object.values(laneSets).every((lanes) => laneHeight(lanes) >= LANE.labelled);
   taller.addEventListener("click", () => {
@@ -218,7 +153,7 @@ function setUpLanes() {
     selectByDragging(byId(id), chosenScale, (event) => {
       const { lane, span } = pointedAt(id, event);
       const thread = lane?.thread?.index ?? span?.thread;
-      if (thread !== undefined) toggleThread(thread);
+      if (thread !== undefined) toggleThreads([thread]);
     });
   }
 }

@@ -1,10 +1,10 @@
 // Adds up the selected part of the series, with the meanings of dump/analysis/weights.h.
 
 const LEVELS = [
-  { color: "spinning", name: "one thread busy" },
-  { color: "waiting", name: "up to half the CPUs" },
-  { color: "ready", name: "over half" },
-  { color: "busy", name: "all" },
+  { key: "serial", color: "spinning", name: "one thread busy" },
+  { key: "low", color: "waiting", name: "up to half the CPUs" },
+  { key: "high", color: "ready", name: "over half" },
+  { key: "full", color: "busy", name: "all" },
 ];
 
 /** @typedef {{from: number, to: number, stage: number, threads: Set<number>}} Chosen */
@@ -34,7 +34,7 @@ function accumulate(chosen, rate) {
 
 /** @param {Chosen} chosen */
 function chosenThreads(chosen) {
-  return shownThreads.filter(({ index }) => chosen.threads.size === 0 || chosen.threads.has(index));
+  return shownThreads.filter(({ index }) => isChosen(chosen, index));
 }
 
 /** @template K @param {Map<K, number>} map @param {K} key @param {number} amount */
@@ -42,22 +42,40 @@ function addTo(map, key, amount) {
   map.set(key, (map.get(key) ?? 0) + amount);
 }
 
+/** @param {Chosen} chosen @param {number} thread */
+const isChosen = (chosen, thread) => chosen.threads.size === 0 || chosen.threads.has(thread);
+
 /**
- * Charges waits to the roots of their chains.
- * @param {Map<number, number>} waits by cause and waiting activity, in one number
+ * Charges waits to the roots of their chains: `blame` is for the waiting that the chosen threads
+ * caused, and `blameOfObjects` for that which they did themselves.
+ * @param {Chosen} chosen
+ * @param {Float64Array} elapsed
  */
-function measureBlame(waits) {
+function measureBlame(chosen, elapsed) {
+  /** @type {Map<number, number>[]} By cause and waiting activity, in one number. */
+  const [all, own] = [new Map(), new Map()];
+  for (const { index, spans } of shownThreads) {
+    for (const { first, after, activity, cause } of spans) {
+      const duration = elapsed[after] - elapsed[first];
+      if (cause < 0 || duration === 0) continue;
+      addTo(all, cause * activities.length + activity, duration);
+      if (isChosen(chosen, index)) addTo(own, cause * activities.length + activity, duration);
+    }
+  }
   const blame = new Float64Array(activities.length);
   /** @type {Map<number, Map<string, number>>} For each object, the time by function. */
   const blameOfObjects = new Map();
-  for (const [key, time] of waits) {
+  for (const [key, time] of all) {
     const waiter = activities[key % activities.length];
+    const ownTime = own.get(key);
     const culprits = blameOfObjects.get(waiter.object) ?? new Map();
     blameOfObjects.set(waiter.object, culprits);
     for (const [who, activity, share] of series.causes[Math.floor(key / activities.length)]) {
-      const name = typeof who === "string" ? who : nodes[activities[activity].culprit].name;
-      addTo(culprits, name, time * share);
-      if (activity >= 0 && !waiter.idle) blame[activity] += time * share;
+      const name = typeof who === "string" ? who : nodes[activities[activity].culprit].label;
+      if (ownTime) addTo(culprits, name, ownTime * share);
+      if (typeof who === "number" && !waiter.idle && isChosen(chosen, who)) {
+        blame[activity] += time * share;
+      }
     }
   }
   return { blame, blameOfObjects };
@@ -69,38 +87,48 @@ function measureBlame(waits) {
  */
 function measure(chosen) {
   const elapsed = accumulate(chosen, () => 1);
-  const shared = LEVELS.map((_, level) => accumulate(chosen, (step) =>
-    (step.busy > 0 && levelOf(step.busy) === level ? 1 / step.busy : 0)));
-  const zeros = () => new Float64Array(activities.length);
-  const [time, levels] = [zeros(), LEVELS.map(zeros)];
-  /** @type {Map<number, number>} */
-  const waits = new Map();
+  /** @param {(step: Step) => number} rate */
+  const normalize = (rate) => ({
+    totals: accumulate(chosen, (step) => (step.running > 0 ? rate(step) / step.running : 0)),
+    sums: new Float64Array(activities.length),
+  });
+  const levels = LEVELS.map((_, level) =>
+    normalize(({ running }) => Number(levelOf(running) === level)));
+  const [busy, nominal] = [normalize((step) => step.busy), normalize((step) => step.nominal)];
+  const normalizers = [...levels, busy, nominal];
+  const time = new Float64Array(activities.length);
 
-  const threadLooks = chosenThreads(chosen).map((thread) => {
+  const threadLooks = new Map(chosenThreads(chosen).map((thread) => {
     const looks = LOOKS.map(() => 0);
-    for (const { first, after, activity, cause } of thread.spans) {
+    for (const { first, after, activity } of thread.spans) {
       const duration = elapsed[after] - elapsed[first];
       if (duration === 0) continue;
       time[activity] += duration;
       looks[activities[activity].look] += duration;
-      if (cause >= 0) addTo(waits, cause * activities.length + activity, duration);
-      if (activities[activity].look !== BUSY) continue;
-      shared.forEach((totals, level) => (levels[level][activity] += totals[after] - totals[first]));
+      if (activities[activity].look > WASTING) continue;
+      for (const { totals, sums } of normalizers) sums[activity] += totals[after] - totals[first];
     }
-    return { thread, looks };
-  });
+    return [thread.index, looks];
+  }));
 
-  const { blame, blameOfObjects } = measureBlame(waits);
+  const { blame, blameOfObjects } = measureBlame(chosen, elapsed);
   /** @param {(activity: Activity) => boolean} test */
   const timeIf = (test) => time.map((amount, index) => (test(activities[index]) ? amount : 0));
+  const wall = elapsed[steps.length];
   return {
-    wall: elapsed[steps.length], time, levels, threadLooks, blameOfObjects,
-    busy: timeIf(({ look }) => look === BUSY),
+    wall, threadLooks, blameOfObjects,
+    effective: accumulate(chosen, (step) => step.effective)[steps.length] / wall,
+    nominal: accumulate(chosen, (step) => step.nominal)[steps.length] / wall,
+    levels: levels.map(({ sums }) => sums),
+    // Divided by normalized time, these are the mean parallelism while an activity ran.
+    busySums: busy.sums,
+    nominalSums: nominal.sums,
     weights: {
-      normalized: time.map((_, index) => levels.reduce((total, level) => total + level[index], 0)),
+      normalized: time.map((_, index) => sum(levels.map(({ sums }) => sums[index]))),
       cpu: timeIf(({ look }) => look <= SPINNING),
-      wait: timeIf(({ look, idle }) => look !== BUSY && !idle),
+      wait: timeIf(({ look, idle }) => look > WASTING && !idle),
       blame,
+      elapsed: time,
     },
   };
 }
@@ -117,31 +145,5 @@ function branchTotals(weights) {
   for (let branch = tree.length - 1; branch >= 0; branch--) {
     if (tree[branch].parent >= 0) totals[tree[branch].parent] += totals[branch];
   }
-  return totals;
-}
-
-/**
- * For each node, the weight of the stacks that it is on.
- * @param {Float64Array} weights
- */
-function nodeTotals(weights) {
-  const totals = new Float64Array(nodes.length);
-  branchTotals(weights).forEach((total, branch) => {
-    if (!tree[branch].repeats) totals[tree[branch].node] += total;
-  });
-  return totals;
-}
-
-/**
- * For each node, the weight of the activities that are assigned to it.
- * @param {Float64Array} weights
- * @param {(activity: Activity) => number} nodeOf -1 for none
- */
-function sumByNode(weights, nodeOf) {
-  const totals = new Float64Array(nodes.length);
-  activities.forEach((activity, index) => {
-    const node = nodeOf(activity);
-    if (node >= 0) totals[node] += weights[index];
-  });
   return totals;
 }

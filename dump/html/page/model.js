@@ -1,23 +1,28 @@
-// Unpacks the embedded data. Times are nanoseconds throughout.
+// Unpacks the embedded data. Times are nanoseconds, apart from the summary's.
 "use strict";
 
 /** @type {Data} */
 const data = JSON.parse(document.getElementById("data")?.textContent ?? "");
-const { conclusions, series } = data;
+const { summary, series } = data;
 const { nodes } = series;
 const NS_PER_S = 1e9;
 
-const [BUSY, SPINNING, READY, WAITING] = [0, 1, 2, 3];
+const [BUSY, OVERHEAD, WASTING, SPINNING, READY, WAITING] = [0, 1, 2, 3, 4, 5];
 const LOOKS = [
   { color: "busy", name: "busy" },
+  { color: "unused", name: "in qprof's own code" },
+  { color: "wasting", name: "wasting" },
   { color: "spinning", name: "spinning" },
   { color: "ready", name: "ready, no CPU" },
-  { color: "waiting", name: "blocked on an object" },
+  { color: "waiting", name: "blocked on a lock or object" },
   { color: "io", name: "I/O or sleep" },
   { color: "idle", name: "idle or joining" },
 ];
 
-/** @typedef {{start: number, end: number, busy: number, stage: number}} Step */
+/**
+ * @typedef {{start: number, end: number, stage: number,
+ *   running: number, busy: number, effective: number, nominal: number}} Step
+ */
 /**
  * @typedef {object} Span Steps `first` up to `after`, in which a thread did one thing.
  * @property {number} thread
@@ -26,15 +31,15 @@ const LOOKS = [
  * @property {number} activity
  * @property {number} cpu
  * @property {number} cause
+ * @property {number} awaited
  */
-/** @typedef {{name: string, tid: number, index: number, spans: Span[]}} Thread */
+/** @typedef {Omit<Series["threads"][0], "spans"> & {index: number, spans: Span[]}} Thread */
 /**
  * @typedef {object} Branch A place in the tree of stacks. Its parent comes before it.
  * @property {number} parent
  * @property {number} node
  * @property {number[]} children
  * @property {number} owner The innermost function.
- * @property {boolean} repeats The same node is further out, so totals must not count this one.
  */
 
 /**
@@ -51,38 +56,25 @@ function unpackRows(flat, width, unpack) {
 /** @returns {Step[]} */
 function unpackSteps() {
   let end = 0;
-  return unpackRows(series.steps, 4, ([gap, duration, busy, stage]) => {
+  return unpackRows(series.steps, 7, ([gap, duration, ...figures]) => {
+    const [stage, running, busy, effective, nominal] = figures;
     end += gap + duration;
-    return { start: end - duration, end, busy, stage };
+    return { start: end - duration, end, stage, running, busy, effective, nominal };
   });
 }
 
 /** @returns {Thread[]} */
 function unpackThreads() {
-  return series.threads.map(({ name, tid, spans }, thread) => {
+  return series.threads.map(({ spans, ...identity }, thread) => {
     let after = 0;
     return {
-      name, tid, index: thread,
-      spans: unpackRows(spans, 5, ([gap, count, activity, cpu, cause]) => {
+      ...identity, index: thread,
+      spans: unpackRows(spans, 6, ([gap, count, activity, cpu, cause, awaited]) => {
         after += gap + count;
-        return { thread, first: after - count, after, activity, cpu, cause };
+        return { thread, first: after - count, after, activity, cpu, cause, awaited };
       }),
     };
   });
-}
-
-/** @param {Branch[]} tree @param {number[]} roots */
-function markRepeats(tree, roots) {
-  const open = new Int32Array(nodes.length);
-  const pending = roots.map((branch) => ({ branch, entering: true }));
-  for (let next = pending.pop(); next; next = pending.pop()) {
-    const branch = tree[next.branch];
-    open[branch.node] += next.entering ? 1 : -1;
-    if (!next.entering) continue;
-    branch.repeats = open[branch.node] > 1;
-    pending.push({ branch: next.branch, entering: false });
-    for (const child of branch.children) pending.push({ branch: child, entering: true });
-  }
 }
 
 function unpackTree() {
@@ -94,11 +86,10 @@ function unpackTree() {
     const outer = tree[parent];
     (outer?.children ?? roots).push(tree.length);
     tree.push({
-      parent, node, children: [], repeats: false,
+      parent, node, children: [],
       owner: nodes[node].type === "function" ? node : outer?.owner ?? -1,
     });
   });
-  markRepeats(tree, roots);
   return { tree, roots };
 }
 
@@ -106,8 +97,10 @@ const steps = unpackSteps();
 const threads = unpackThreads();
 const shownThreads = threads.filter((thread) => thread.spans.length > 0);
 const { tree, roots } = unpackTree();
-const activities = series.activities.map(([branch, look, idle, object, region, culprit, place]) =>
-  ({ branch, look, idle, object, region, culprit, place }));
+const activities = series.activities.map(
+  ([branch, look, idle, object, region, culprit, place, io], index) =>
+    ({ index, branch, look, idle, object, region, culprit, place, io }));
+const looksSeen = LOOKS.filter((_, look) => activities.some((activity) => activity.look === look));
 const runStart = steps[0]?.start ?? 0;
 const runEnd = steps[steps.length - 1]?.end ?? 1;
 
@@ -144,13 +137,37 @@ function spanAt(spans, step) {
 }
 
 /**
- * As in the text report.
- * @param {StackNode} node
+ * The nodes of an activity's stack, each once, innermost first.
+ * @param {Activity} activity
+ * @param {boolean} own leaves out the frames of the thread's creator
  */
-function nodeLabel(node) {
-  if (node.type === "object") return `[${node.kind} ${node.name}]`;
-  return node.type === "thread" ? `[thread ${node.name}]` : node.name;
+function stackNodes(activity, own) {
+  /** @type {Set<number>} */
+  const found = new Set();
+  for (let branch = activity.branch; branch >= 0; branch = tree[branch].parent) {
+    const { node } = tree[branch];
+    if (own && nodes[node].type === "thread") break;
+    found.add(node);
+  }
+  return [...found];
 }
+
+const nodeIndexes = new Map(nodes.map(({ type, id }, index) => [`${type} ${id}`, index]));
+
+/**
+ * The node of a function or object of the summary, or -1 if no snapshot has it.
+ * @param {StackNode["type"]} type
+ * @param {number | null} id
+ */
+const nodeOf = (type, id) => nodeIndexes.get(`${type} ${id ?? -1}`) ?? -1;
+
+/**
+ * Follows keys that are joined by dots; null if one is missing.
+ * @param {Row} row
+ * @param {string} path
+ * @returns {any}
+ */
+const valueAt = (row, path) => path.split(".").reduce((value, key) => value?.[key], row) ?? null;
 
 /** @param {ArrayLike<number>} numbers */
 function sum(numbers) {

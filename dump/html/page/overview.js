@@ -1,55 +1,48 @@
 // The top of the page, which is always about the whole profile.
 
-const MIN_LEDGER_SHARE = 0.02;
 const FIRST_FINDINGS = 3;
+const SMALL_LEDGER_SHARE = 0.02;
 
-/** @type {Record<string, string>} Each cause has the colour of the lanes that lead to it. */
-const CAUSE_COLORS = {
-  oversubscription: "ready", binding: "ready", no_cpu: "ready",
-  contention: "waiting", imbalance: "waiting", starvation: "waiting",
-  io: "io", sleep: "io",
-};
-
-/** These show in the stacks as waits; the other causes, as work. */
-const WAITING_CAUSES = ["imbalance", "starvation", "io", "sleep"];
+/** For each turn of dump/model/causes.h, the colour of the lanes that lead to its causes. */
+const TURN_COLORS = ["ready", "waiting", "waiting", "waiting", "io", "idle"];
 
 function describeCpus() {
-  const cpus = +conclusions.cpus.toFixed(1);
-  return `${cpus} CPU${cpus === 1 ? "" : "s"}`;
+  const cpus = formatNumber(summary.cpus);
+  return `${cpus} CPU${cpus === "1" ? "" : "s"}`;
 }
 
 function drawHeader() {
   const { run } = data;
-  const { wall, effective, nominal, ledger } = conclusions;
+  const { effective_parallelism: effective, nominal_parallelism: nominal, ledger } = summary;
   const started = new Date(run.started_unix_s * 1000).toJSON()?.slice(0, 16).replace("T", " ");
   document.title = `${run.command} – qprof`;
   byId("command").textContent = byId("command").title = run.command;
   byId("about").textContent = [run.host, run.model, describeCpus(),
-    run.started_unix_s && started && `${started} UTC`].filter(Boolean).join(" · ");
+    counted(summary.thread_count, "thread"), run.started_unix_s && started && `${started} UTC`,
+  ].filter(Boolean).join(" · ");
 
   const figures = [
-    ["wall time", formatTime(wall), "The time that was recorded."],
+    ["wall time", formatSeconds(summary.wall_s), "The time that was recorded."],
     ["effective parallelism", effective === null ? "–" : formatMean(effective),
-      "The mean number of busy threads."],
+      "The mean number of threads at useful work."],
     ["nominal parallelism", nominal === null ? "–" : formatMean(nominal),
-      "The mean number of threads that were busy, spinning or ready to run."],
-    ["of the CPU time used", ledger.capacity ? formatShare(ledger.busy / ledger.capacity) : "–",
+      "The mean number of threads that had a CPU or were ready for one."],
+    ["of the CPU time used",
+      ledger.capacity_s ? formatShare(ledger.busy_s / ledger.capacity_s) : "–",
       "Busy time, as a share of the CPU time that was available."],
   ];
   byId("figures").append(...figures.map(([name, value, meaning]) => withTooltip(
     element("div", "", element("dt", "quiet", name), element("dd", "", value)), () => [meaning])));
 }
 
-/** @param {Deadlock} deadlock */
-function deadlockAlert({ abandoned, waits }) {
-  return element("div", "alert",
-    element("p", "", strong(abandoned ? "A thread exited while it held a lock" : "Deadlock")),
-    ...waits.map(({ thread, object, place, holder, taken }) => element("p", "", strong(thread),
-      ` waits in ${place} for ${object}, which ${holder} took in ${taken}.`)));
+/** @param {Summary["deadlocks"][0]} deadlock */
+function deadlockAlert({ title, waits }) {
+  return element("div", "alert", element("p", "", strong(title)),
+    ...waits.map(({ text }) => element("p", "", text)));
 }
 
 function drawAlerts() {
-  const { deadlocks, warnings } = conclusions;
+  const { deadlocks, warnings } = summary;
   const filters = Object.entries(data.filters).map(([name, value]) => `--${name} ${value}`);
   const alerts = byId("alerts");
   alerts.append(...deadlocks.map(deadlockAlert));
@@ -58,27 +51,30 @@ function drawAlerts() {
       element("code", "", filters.join(" "))));
   }
   if (warnings.length > 0) {
-    alerts.append(element("div", "alert", ...warnings.map((text) => element("p", "", text))));
+    alerts.append(element("div", "alert",
+      ...warnings.map(({ message }) => element("p", "", message))));
   }
 }
 
-/** @param {Data["conclusions"]["findings"][0]} finding */
-function findingItem({ gain, lost, title, evidence, hint, cause, subject }) {
-  const weight = WAITING_CAUSES.includes(cause) ? "wait" : "normalized";
-  const link = subject === null ? "" : button("plain link", () => {
+/** @param {Finding} finding @param {number} index */
+function findingItem(finding, index) {
+  const { predicted_speedup: speedup, range, lost_share: lost, title, evidence, hint } = finding;
+  const gain = speedup < 100
+    ? [strong(formatSpeedup(speedup)), quiet("faster if fixed"), quiet(range)]
+    : [strong(">100×"), quiet("faster if fixed")];
+  const links = findingLeads(index).map(([text, lead]) => button("plain link", () => {
     if (!choseAll()) chooseAll();
-    findInFlame(subject, weight);
-  }, "Show the stacks");
-  return element("li", "",
-    element("div", "gain", strong(gain), quiet("faster if fixed")),
+    follow(lead);
+  }, text));
+  return element("li", "", element("div", "gain", ...gain),
     element("div", "", strong(title),
-      element("p", "", lost > 0 ? `${formatShare(lost)} of CPU time lost. ` : "", evidence),
-      element("p", "hint quiet", hint && `Try: ${hint} `, link)));
+      element("p", "", lost === null ? "" : `${formatShare(lost)} of CPU time lost. `, evidence),
+      element("p", "hint quiet", hint && `Try: ${hint}`), element("p", "links", ...links)));
 }
 
 function drawFindings() {
-  const items = conclusions.findings.map(findingItem);
-  byId("verdict").textContent = conclusions.verdict;
+  const items = summary.findings.map(findingItem);
+  byId("verdict").textContent = summary.verdict;
   byId("findings").append(...items.slice(0, FIRST_FINDINGS));
   if (items.length <= FIRST_FINDINGS) return;
   const more = button("", () => {
@@ -88,29 +84,22 @@ function drawFindings() {
   byId("findings").after(more);
 }
 
-/** @param {string} cause */
-function describeLedgerLine(cause) {
-  return { no_cpu: "no CPU", io: "I/O" }[cause] ?? cause.replaceAll("_", " ");
-}
-
 function drawLedger() {
-  const { capacity, busy, lost } = conclusions.ledger;
+  const capacity = summary.ledger.capacity_s;
   if (!(capacity > 0)) return;
-  const lines = lost.filter(({ time }) => time >= MIN_LEDGER_SHARE * capacity)
-    .map((line) => ({ ...line, color: CAUSE_COLORS[line.cause] ?? "unused" }))
-    .sort((a, b) => b.time - a.time);
-  lines.unshift({ cause: "busy", meaning: "doing the program's work", time: busy, color: "busy" });
-  const rest = capacity - sum(lines.map(({ time }) => time));
-  if (rest >= 0.001 * capacity) {
-    lines.push({ cause: "other", meaning: "smaller causes", time: rest, color: "unused" });
-  }
-  byId("ledger").append(...lines.map(({ cause, meaning, time, color }) => element("div", "",
-    element("span", "", describeLedgerLine(cause), element("div", "quiet", meaning)),
-    stackedBar([{ color, name: cause }], [time], capacity),
-    element("strong", "number", formatShare(time / capacity)),
-    element("span", "number quiet", formatTime(time)))));
-  byId("capacity").textContent =
-    `${describeCpus()} for ${formatTime(conclusions.wall)} made ${formatTime(capacity)} available.`;
+  const lines = summary.ledger_lines.map(({ cause, meaning, time_s: time }) => {
+    const color = cause === "busy" ? "busy" : TURN_COLORS[data.turns[cause]] ?? "unused";
+    const words = meaning || "doing the program's work";
+    const isSmall = cause !== "busy" && time < SMALL_LEDGER_SHARE * capacity;
+    return element("div", isSmall ? "small" : "",
+      withTooltip(element("span", "", cause, element("div", "quiet", words)), () => [words]),
+      stackedBar([{ color, name: cause }], [time * NS_PER_S], capacity * NS_PER_S),
+      element("strong", "number", formatShare(time / capacity)),
+      element("span", "number quiet", formatSeconds(time)));
+  });
+  byId("ledger").append(...lines);
+  byId("capacity").textContent = `${describeCpus()} for ${formatSeconds(summary.wall_s)} made ` +
+    `${formatSeconds(capacity)} available.`;
 }
 
 /** The median by time: many quick snapshots in one stretch say nothing about the rest. */
@@ -121,17 +110,20 @@ function typicalStep() {
 }
 
 function drawOverview() {
+  const { sampling_error: error, facts } = summary.trust;
   drawHeader();
   drawAlerts();
   drawFindings();
   drawLedger();
+  byId("trust").append(...facts.flatMap(({ name, text }) =>
+    [element("dt", "quiet", name), element("dd", "", text)]));
   byId("resolution").textContent = steps.length === 0 ? ""
     : `Snapshots are typically ${formatTime(typicalStep())} apart.`;
   byId("footer").textContent = [
-    `qprof ${data.run.version}, from ${counted(conclusions.snapshots, "snapshot")}.`,
-    conclusions.error ? `Shares are within ${(100 * conclusions.error).toFixed(1)} points.` : "",
+    `qprof ${data.run.version}, from ${counted(summary.trust.snapshots_used, "snapshot")}.`,
+    error ? `Shares are within ${formatFigure(100 * error, 1)} points.` : "",
     series.thinned ? `The timeline, the stacks and selections use ${formatCount(steps.length)} ` +
       "of them, evenly spaced; qprof-dump --from and --to give a part in full." : "",
-    "The findings and the ledger do not follow the selection.",
+    "The findings, the ledger, the stages and the ceilings do not follow the selection.",
   ].join(" ");
 }

@@ -1,64 +1,45 @@
-// A table that sorts by any column and shows its first rows.
+// A table of the summary, which sorts by any column and shows its first rows.
 
 const FIRST_ROWS = 10;
 const MORE_ROWS = 5; // times as many
 const COLLATOR = new Intl.Collator("en", { numeric: true });
 
 /**
- * @template Row
- * @typedef {object} Column
- * @property {string} title
- * @property {string} meaning
- * @property {"name" | "text" | "number" | "picture"} type
- * @property {(row: Row) => number | string | null | undefined} value to sort by, if known
- * @property {(row: Row, largest: number) => Content} show
+ * What a click on a cell does, if anything. `sorted` is the column that the reader sorted by.
+ * @typedef {(row: Row, column: Column, sorted?: Column) => (() => void) | undefined} Action
  */
 
-/**
- * @template Row
- * @param {string} title
- * @param {string} meaning
- * @param {(value: number) => string} format
- * @param {(row: Row) => number | null | undefined} value
- * @returns {Column<Row>}
- */
-function numberColumn(title, meaning, format, value) {
-  return {
-    title, meaning, type: "number",
-    value: (row) => (Number.isFinite(value(row)) ? value(row) : null),
-    show: (row) => format(value(row) ?? 0),
-  };
-}
+/** @param {Column} column */
+const namesRow = ({ key }) => key === "label" || key === "name";
 
-/** @template Row */
 class Table {
-  /**
-   * @param {string} id of its section
-   * @param {Column<Row>[]} columns
-   * @param {string[]} order the titles to sort by at first; later ones break ties
-   * @param {Category[]} legend
-   */
-  constructor(id, columns, order, legend) {
-    this.section = byId(id);
-    this.columns = columns;
-    this.order = order.flatMap((title) => columns.filter((column) => column.title === title))
-      .map((column) => ({ column, descending: true }));
+  /** @param {TableShape} shape @param {HTMLElement} parent @param {Action} action */
+  constructor({ key, title, columns }, parent, action) {
+    this.columns = [...columns.filter(namesRow), ...columns.filter((each) => !namesRow(each))];
+    this.action = action;
+    /** @type {{column: Column, descending: boolean}[]} Later ones break ties. */
+    this.order = [];
     this.limit = FIRST_ROWS;
     /** @type {Row[]} */
     this.rows = [];
+    /** @type {Row} */
+    this.holder = summary;
     this.table = element("table", "");
+    this.legend = element("span", "legend");
     this.more = button("", () => {
       this.limit *= MORE_ROWS;
       this.draw();
     });
-    this.section.append(element("div", "scroller", this.table), element("div", "table-foot",
-      this.more, element("span", "legend", ...legend.map((each) => legendKey(each)))));
+    this.section = element("section", "", element("h2", "", title),
+      element("div", "scroller", this.table), element("div", "table-foot", this.more, this.legend));
+    this.section.id = key;
+    parent.append(this.section);
   }
 
   /** Unknown values come last either way. */
   sortedRows() {
     const keyed = this.rows.map((row) =>
-      ({ row, keys: this.order.map(({ column }) => column.value(row) ?? null) }));
+      ({ row, keys: this.order.map(({ column }) => cellOrder(column, row)) }));
     return keyed.sort((a, b) => {
       for (let index = 0; index < a.keys.length; index++) {
         const [left, right] = [a.keys[index], b.keys[index]];
@@ -72,44 +53,59 @@ class Table {
     }).map(({ row }) => row);
   }
 
-  /** @param {Column<Row>} column @param {boolean} descending */
+  /** @param {Column} column @param {boolean} descending */
   sortBy(column, descending) {
     this.order = [{ column, descending }, ...this.order.filter((key) => key.column !== column)];
     this.draw();
     /** @type {HTMLElement | null} */ (this.table.querySelector("[aria-sort] button"))?.focus();
   }
 
-  /** @param {Column<Row>[]} columns */
+  /** @param {Column[]} columns */
   headings(columns) {
     const sorted = this.order.find(({ column }) => columns.includes(column));
     return columns.map((column) => {
-      const isNumeric = column.type === "number" || column.type === "picture";
+      const { type } = UNITS[column.unit];
+      const isNumeric = type === "number" || type === "picture";
       const descending = column === sorted?.column ? !sorted.descending : isNumeric;
-      const cell = element("th", column.type,
+      const cell = element("th", type,
         button("plain", () => this.sortBy(column, descending), column.title));
       if (column === sorted?.column) {
         cell.setAttribute("aria-sort", sorted.descending ? "descending" : "ascending");
       }
-      return withTooltip(cell, () => [column.meaning]);
+      return withTooltip(cell, () => (column.meaning ? [column.meaning] : []));
     });
   }
 
+  /** @param {Row} row @param {Column} column @param {number} largest */
+  cell(row, column, largest) {
+    const { type } = UNITS[column.unit];
+    const contents = cellContents(column, row, this.holder, largest);
+    const act = type === "picture" ? undefined : this.action(row, column, this.order[0]?.column);
+    const cell = element("td", type, ...act ? [button("plain", act, ...contents)] : contents);
+    if (!namesRow(column)) return cell;
+    const details = [row.module, row.instances > 1 && counted(row.instances, "instance"),
+      !act && "id" in row && "No snapshot saw it."];
+    return withTooltip(cell, () => [strong(row[column.key]), ...details.filter(Boolean)]);
+  }
+
   /** A column with nothing known is left out, as is a table with no rows. */
-  draw(rows = this.rows) {
-    this.rows = rows;
+  draw(rows = this.rows, holder = this.holder) {
+    Object.assign(this, { rows, holder });
     this.section.hidden = rows.length === 0;
-    /** @param {Column<Row>} column @param {Row} row */
-    const isKnown = (column, row) => (column.value(row) ?? null) !== null;
-    const columns = this.columns.filter((column) => rows.some((row) => isKnown(column, row)));
-    const largest = columns.map(({ type, value }) => (type === "picture"
-      ? rows.reduce((most, row) => Math.max(most, Number(value(row) ?? 0)), 0) : 0));
-    /** @param {Row} row */
-    const line = (row) => element("tr", "", ...columns.map((column, index) =>
-      element("td", column.type, isKnown(column, row) ? column.show(row, largest[index]) : "–")));
+    const columns = this.columns.filter((column) =>
+      rows.some((row) => cellOrder(column, row) !== null));
+    const largest = columns.map((column) => (UNITS[column.unit].legend
+      ? rows.reduce((most, row) => Math.max(most, Number(cellOrder(column, row))), 0) : 0));
     const body = element("tbody", "");
-    for (const row of this.sortedRows().slice(0, this.limit)) body.append(line(row));
+    for (const row of this.sortedRows().slice(0, this.limit)) {
+      body.append(element("tr", "",
+        ...columns.map((column, index) => this.cell(row, column, largest[index]))));
+    }
     this.table.replaceChildren(element("thead", "", element("tr", "", ...this.headings(columns))),
       body);
+    this.legend.replaceChildren(...columns.flatMap(({ unit }) => UNITS[unit].legend ?? [])
+      .filter(({ key }) => rows.some((row) => (row.levels_s ?? row)[key] > 0))
+      .map((category) => legendKey(category)));
     this.more.hidden = rows.length <= this.limit;
     this.more.textContent = rows.length <= MORE_ROWS * this.limit
       ? `Show all ${formatCount(rows.length)}` : `Show more of the ${formatCount(rows.length)}`;

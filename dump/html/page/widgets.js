@@ -31,15 +31,32 @@ function button(className, act, ...contents) {
 const strong = (/** @type {string} */ text) => element("strong", "", text);
 const quiet = (/** @type {string} */ text) => element("span", "quiet", text);
 
+// Figures are worded as in dump/analysis/words.c.
+
+/**
+ * As printf does, this rounds an exact half to the even digit.
+ * @param {number} figure
+ * @param {number} decimals
+ */
+function formatFigure(figure, decimals) {
+  const isHalf = Math.abs(figure * 2 ** (decimals + 1)) % 2 === 1;
+  const scale = 10 ** decimals;
+  return (isHalf ? (2 * Math.round((figure * scale) / 2)) / scale : figure).toFixed(decimals);
+}
+
+/** @param {number} mean */
+const formatMean = (mean) => formatFigure(mean, Number(mean < 99.95) + Number(mean < 9.995));
+
 /** @param {number} ns */
 function formatTime(ns) {
-  if (ns === 0) return "0";
-  /** @type {[number, string][]} */
-  const units = [[1e9, "s"], [1e6, "ms"], [1e3, "µs"]];
-  const [size, unit] = units.find(([each]) => ns >= each * 0.9995) ?? [1, "ns"];
-  const amount = ns / size;
-  return `${amount >= 99.95 ? Math.round(amount) : amount.toPrecision(3)} ${unit}`;
+  if (ns < 0.5) return "0";
+  const units = ["ns", "µs", "ms", "s"];
+  let [amount, unit] = [ns, 0];
+  for (; amount >= 999.5 && unit + 1 < units.length; unit++) amount /= 1000;
+  return `${unit === 0 ? formatFigure(amount, 0) : formatMean(amount)} ${units[unit]}`;
 }
+
+const formatSeconds = (/** @type {number} */ seconds) => formatTime(Math.round(seconds * NS_PER_S));
 
 /**
  * Seconds, with the digits that tell moments `resolution` apart.
@@ -53,11 +70,42 @@ function formatMoment(ns, resolution) {
 
 /** @param {number} share */
 function formatShare(share) {
-  if (share > 0 && share < 0.001) return "<0.1%";
-  return `${(100 * share).toFixed(share > 0 && share < 0.0995 ? 1 : 0)}%`;
+  return `${formatFigure(100 * share, Number(share >= 0.0005 && share < 0.0095))}%`;
 }
 
-const formatMean = (/** @type {number} */ mean) => mean.toFixed(mean < 10 ? 2 : 1);
+/** @param {number} number */
+function formatNumber(number) {
+  return formatFigure(number, Number(Math.abs(number - Math.round(number)) >= 0.05));
+}
+
+/** @param {number} factor */
+function formatSpeedup(factor) {
+  return `${formatFigure(factor, Number(factor < 9.95) + Number(factor < 1.195))}×`;
+}
+
+/** @param {string} name @returns {string[]} its letters, with "<…>" for template arguments */
+function foldTemplates(name) {
+  let depth = 0;
+  return [...name].flatMap((letter, index, letters) => {
+    if (letter === ">" && depth > 0) depth--;
+    const kept = depth === 0 ? [letter] : [];
+    const opens = letter === "<" && letters.includes(">", index) && depth++ === 0;
+    return opens ? [...kept, "…"] : kept;
+  });
+}
+
+/**
+ * As in the text, template arguments go first, and then the middle.
+ * @param {string} name
+ * @param {number} width in characters
+ */
+function within(name, width) {
+  if (name.length <= width) return name;
+  const letters = foldTemplates(name);
+  if (letters.length > width) letters.splice(width >> 1, letters.length - width + 1, "…");
+  return letters.join("");
+}
+
 const formatCount = (/** @type {number} */ count) => Math.round(count).toLocaleString("en-US");
 
 /** @param {number} count @param {string} noun */
@@ -113,11 +161,30 @@ function hideTooltip() {
   byId("tooltip").hidden = true;
 }
 
-/** @param {HTMLElement} target @param {(event: MouseEvent) => Content[]} describe */
+/** @type {WeakMap<EventTarget, (event: MouseEvent) => Content[]>} */
+const describers = new WeakMap();
+
+/**
+ * @template {Element} Target
+ * @param {Target} target
+ * @param {(event: MouseEvent) => Content[]} describe
+ */
 function withTooltip(target, describe) {
-  target.addEventListener("pointermove", (event) => showTooltip(event, describe(event)));
-  target.addEventListener("pointerleave", hideTooltip);
+  describers.set(target, describe);
   return target;
+}
+
+/** A finger cannot hover, so a tap shows the same, until the next touch. */
+function setUpTooltips() {
+  /** @param {PointerEvent} event */
+  const show = (event) => showTooltip(event,
+    event.composedPath().map((target) => describers.get(target)).find(Boolean)?.(event) ?? []);
+  addEventListener("pointermove", (event) => event.pointerType === "touch" || show(event));
+  // Before the tap changes what is under it.
+  addEventListener("pointerup", show, true);
+  document.documentElement.addEventListener("pointerleave",
+    (event) => event.pointerType === "touch" || hideTooltip());
+  for (const type of ["pointerdown", "wheel", "keydown"]) addEventListener(type, hideTooltip);
 }
 
 /**
