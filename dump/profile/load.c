@@ -51,16 +51,69 @@ static bool check_header(const struct document *document, struct problem *proble
 	return true;
 }
 
+/* Names what a profile was turned into, if its first bytes tell. */
+static bool check_encoding(const char *text, size_t length, struct problem *problem)
+{
+#define SIGNATURE(offset, bytes, cause)                                                            \
+	{                                                                                          \
+		offset, sizeof(bytes) - 1, bytes, cause                                            \
+	}
+#define COMPRESSED(bytes, tool)                                                                    \
+	SIGNATURE(0, bytes,                                                                        \
+		  "compressed with " tool ", and only gzip is read: try " tool                     \
+		  " -dc FILE | qprof-dump -")
+#define WIDE(bytes, code)                                                                          \
+	SIGNATURE(0, bytes,                                                                        \
+		  "saved as " code ", not UTF-8: try iconv -f " code                               \
+		  " -t UTF-8 FILE | qprof-dump -")
+	static const struct {
+		size_t offset, length;
+		const char *bytes, *cause;
+	} signatures[] = {
+		COMPRESSED("\x28\xb5\x2f\xfd", "zstd"),
+		COMPRESSED("\xfd\x37zXZ", "xz"),
+		COMPRESSED("\x5d\0\0", "lzma"),
+		COMPRESSED("BZh", "bzip2"),
+		COMPRESSED("\x04\x22\x4d\x18", "lz4"),
+		COMPRESSED("LZIP", "lzip"),
+		COMPRESSED("\x1f\x9d", "compress"),
+		SIGNATURE(0, "\x1f\x8b", "gzipped twice: try gzip -dc FILE | qprof-dump -"),
+		SIGNATURE(0, "PK\3\4", "a zip archive: unpack the profile first"),
+		SIGNATURE(0, "7z\xbc\xaf", "a 7z archive: unpack the profile first"),
+		SIGNATURE(257, "ustar\0", "a tar archive: unpack the profile first"),
+		SIGNATURE(257, "ustar  \0", "a tar archive: unpack the profile first"),
+		WIDE("\xff\xfe\0\0", "UTF-32"),
+		WIDE("\0\0\xfe\xff", "UTF-32"),
+		WIDE("\xff\xfe", "UTF-16"),
+		WIDE("\xfe\xff", "UTF-16"),
+		WIDE("{\0\0\0", "UTF-32LE"),
+		WIDE("{\0", "UTF-16LE"),
+		WIDE("\0{", "UTF-16BE"),
+	};
+#undef WIDE
+#undef COMPRESSED
+#undef SIGNATURE
+
+	for (size_t i = 0; i < ARRAY_LENGTH(signatures); i++)
+		if (length >= signatures[i].offset + signatures[i].length &&
+		    memcmp(text + signatures[i].offset, signatures[i].bytes,
+			   signatures[i].length) == 0)
+			return problem_set(problem, "it is %s", signatures[i].cause);
+	return true;
+}
+
 struct profile *profile_parse(char *text, size_t length, const char *path, struct problem *problem)
 {
 	struct profile *profile = xcalloc(1, sizeof(*profile));
 	struct problem cause = {0};
 	struct reader reader = {profile, &cause, "top level", PROFILE_NONE};
-	struct document document;
+	struct document document = {0};
 
 	profile->path = profile_keep_string(profile, path, strlen(path));
-	utf8_repair(text, length);
-	if (document_parse(&document, text, length, &cause) && check_header(&document, &cause)) {
+	if (check_encoding(text, length, &cause))
+		utf8_repair(text, length);
+	if (!cause.found && document_parse(&document, text, length, &cause) &&
+	    check_header(&document, &cause)) {
 		read_run(&reader, document.root);
 		read_processes(&reader, document.root);
 		read_tables(&reader, &document);

@@ -1,7 +1,12 @@
 """What qprof-dump makes of a profile that was reformatted, damaged or made to mislead."""
 
+import bz2
 import gzip
+import io
 import json
+import lzma
+import tarfile
+import zipfile
 import zlib
 
 import harness
@@ -58,6 +63,20 @@ class Refused(Case):
                      b"main;f 12\n"):
             self.assertRefused(data, "not a qprof profile")
         self.assertRefused(summary, "a summary that qprof-dump wrote")
+
+    def test_packed_or_encoded_in_another_way(self):
+        zipped, tarred = io.BytesIO(), io.BytesIO()
+        with zipfile.ZipFile(zipped, "w") as archive:
+            archive.writestr("profile.json", self.text)
+        with tarfile.open(fileobj=tarred, mode="w:gz") as archive:
+            archive.addfile(tarfile.TarInfo("profile.json"))
+        for data, cause in ((bz2.compress(self.text), "bzip2"), (lzma.compress(self.text), "xz"),
+                            (b"\x28\xb5\x2f\xfd\x04", "zstd"), (zipped.getvalue(), "zip archive"),
+                            (tarred.getvalue(), "tar archive"),
+                            (gzip.compress(gzip.compress(self.text)), "twice")):
+            self.assertRefused(data, cause)
+        for code in ("UTF-16", "UTF-16LE", "UTF-16BE", "UTF-32"):
+            self.assertRefused(self.text.decode().encode(code), f"saved as {code},")
 
     def test_newer(self):
         self.assertRefused(self.altered(version=3, snapshots={"new": "layout"}),
