@@ -1,13 +1,19 @@
 /*
  * Chrome's trace events, for Perfetto: each thread's stacks as nested slices, an arrow to each wait
  * from the thread that ended it, tracks for the CPUs and the stages, and the parallelism.
+ *
+ * A profile stores each stack once, and a trace every time, so it can be a thousand times as large.
+ * A first pass therefore ranks the slices, and the second writes the best that fit.
  */
+#include "dump/analysis/words.h"
 #include "dump/export/export.h"
 #include "dump/export/nodes.h"
 
 #include <inttypes.h>
 #include <jansson.h>
+#include <math.h>
 #include <stdlib.h>
+#include <string.h>
 
 /* Above every id that Linux gives out. */
 #define FIRST_SPARE_ID (1 << 22)
@@ -15,9 +21,30 @@
 #define FIRST_CPU_TID (OVERVIEW_PID + 1)
 #define FIRST_SPARE_TID (FIRST_CPU_TID + PROFILE_MAX_CPUS)
 
+#define MAX_SLICE_BYTES 24e6
+/* Of a slice's two events, apart from its name; and of an arrow's. */
+#define SLICE_BYTES 150
+#define ARROW_BYTES 200
+
+/* A rank is the logarithm of a slice's length, in steps of this share of a doubling. */
+#define RANKS_PER_DOUBLING 32
+#define RANK_COUNT (80 * RANKS_PER_DOUBLING)
+/* A slice that says what ran, or what was awaited, outranks a mere caller this much longer. */
+#define INNERMOST_DOUBLINGS 6
+
 struct slice {
 	int32_t shown; /* a node, or what the track shows */
 	const char *name;
+	size_t number;
+	int64_t start_ns;
+	bool is_innermost, has_arrow;
+};
+
+/* What the first pass learns. */
+struct plan {
+	VECTOR(uint16_t) ranks; /* of each slice, in the order in which they begin */
+	double bytes[RANK_COUNT];
+	int least_rank; /* that is written */
 };
 
 struct track {
@@ -39,6 +66,8 @@ struct trace {
 	VECTOR(struct track *) live; /* those that show something */
 	int32_t effective, nominal;
 	int64_t flows;
+	struct plan *plan;
+	size_t slices; /* begun so far */
 };
 
 static void begin_event(struct trace *trace, char phase, const struct track *track, int64_t at_ns)
@@ -66,10 +95,26 @@ static void write_name(struct trace *trace, const struct track *track, const cha
 	write_field(trace, ",\"args\":{\"name\":", name, "}}");
 }
 
+static bool is_written(const struct trace *trace, const struct slice *slice)
+{
+	return trace->plan->ranks.items[slice->number] >= trace->plan->least_rank;
+}
+
+static struct slice *innermost_slice(const struct track *track)
+{
+	return &track->open.items[track->open.count - 1];
+}
+
 static void begin_slice(struct trace *trace, struct track *track, const char *category,
 			struct slice slice)
 {
+	slice.number = trace->slices++;
+	slice.start_ns = trace->cursor.start_ns;
+	if (slice.number == trace->plan->ranks.count)
+		VECTOR_PUSH(&trace->plan->ranks, 0);
 	VECTOR_PUSH(&track->open, slice);
+	if (!is_written(trace, &slice))
+		return;
 	begin_event(trace, 'B', track, trace->cursor.start_ns);
 	fprintf(trace->out, ",\"cat\":\"%s\"", category);
 	write_field(trace, ",\"name\":", slice.name, "}");
@@ -78,8 +123,18 @@ static void begin_slice(struct trace *trace, struct track *track, const char *ca
 /* Perfetto needs no name here, but speedscope does. */
 static void end_slice(struct trace *trace, struct track *track, int64_t at_ns)
 {
+	const struct slice *slice = &track->open.items[--track->open.count];
+	double doublings = log2(fmax(1, (double)(at_ns - slice->start_ns))) +
+			   (slice->is_innermost ? INNERMOST_DOUBLINGS : 0);
+	uint16_t rank = (uint16_t)(doublings * RANKS_PER_DOUBLING);
+
+	trace->plan->ranks.items[slice->number] = rank;
+	trace->plan->bytes[rank] += SLICE_BYTES + 2 * (double)strlen(slice->name) +
+				    (slice->has_arrow ? ARROW_BYTES : 0);
+	if (!is_written(trace, slice))
+		return;
 	begin_event(trace, 'E', track, at_ns);
-	write_field(trace, ",\"name\":", track->open.items[--track->open.count].name, "}");
+	write_field(trace, ",\"name\":", slice->name, "}");
 }
 
 /* Each end of an arrow must lie inside a slice. */
@@ -92,7 +147,6 @@ static void write_flow(struct trace *trace, struct track *waiter, int64_t end_ns
 	fprintf(trace->out, format, trace->flows, "");
 	begin_event(trace, 'f', waiter, end_ns - 1);
 	fprintf(trace->out, format, trace->flows, ",\"bp\":\"e\"");
-	waiter->cause = NULL;
 }
 
 /*
@@ -103,8 +157,11 @@ static void unwind(struct trace *trace, struct track *track, size_t kept, int64_
 {
 	int64_t at_ns = next_ns - 1;
 
-	if (track->cause && kept < track->open.count)
+	if (kept >= track->open.count)
+		return;
+	if (track->cause && is_written(trace, innermost_slice(track)))
 		write_flow(trace, track, at_ns);
+	track->cause = NULL;
 	while (track->open.count > kept)
 		end_slice(trace, track, at_ns);
 }
@@ -127,7 +184,7 @@ static void show_one_slice(struct trace *trace, struct track *track, int32_t sho
 	if (!track_show(trace, track, shown))
 		return;
 	unwind(trace, track, 0, trace->cursor.start_ns);
-	begin_slice(trace, track, category, (struct slice){shown, name});
+	begin_slice(trace, track, category, (struct slice){shown, name, .is_innermost = true});
 }
 
 static const char *node_category(const struct nodes *nodes, size_t depth)
@@ -157,8 +214,11 @@ static void show_stack(struct trace *trace, struct track *track, int32_t activit
 		int32_t node = nodes->path.items[depth];
 
 		begin_slice(trace, track, node_category(nodes, depth),
-			    (struct slice){node, nodes->labels.items[node]});
+			    (struct slice){node, .name = nodes->labels.items[node]});
 	}
+	innermost_slice(track)->is_innermost = true;
+	if (node_is_wait(nodes, innermost_slice(track)->shown) && track->open.count > 1)
+		innermost_slice(track)[-1].is_innermost = true;
 }
 
 static void note_cause(struct trace *trace, const struct sample *waiter)
@@ -171,7 +231,12 @@ static void note_cause(struct trace *trace, const struct sample *waiter)
 		const struct sample *cause = cursor_find(cursor, *thread);
 
 		if (cause && cause != waiter && view_selects(cursor->view, cause)) {
-			trace->threads[waiter->thread].cause = &trace->threads[*thread];
+			const struct track *track = &trace->threads[*thread];
+
+			innermost_slice(&trace->threads[waiter->thread])->has_arrow = true;
+			if (!is_written(trace, &track->open.items[0]))
+				return;
+			trace->threads[waiter->thread].cause = track;
 			trace->threads[waiter->thread].cause_ns =
 				cursor->start_ns + (cursor->end_ns - cursor->start_ns) / 2;
 			return;
@@ -182,7 +247,6 @@ static void note_cause(struct trace *trace, const struct sample *waiter)
 static void show_sample(struct trace *trace, const struct sample *sample)
 {
 	show_stack(trace, &trace->threads[sample->thread], sample->activity);
-	note_cause(trace, sample);
 	if (sample->cpu < 0 || !activity_has_cpu(cursor_activity(&trace->cursor, sample)))
 		return;
 	struct track *cpu = &trace->cpus[sample->cpu];
@@ -251,6 +315,9 @@ static void show_snapshots(struct trace *trace)
 		FOR_EACH (sample, &cursor->samples)
 			if (view_selects(cursor->view, sample))
 				show_sample(trace, sample);
+		FOR_EACH (sample, &cursor->samples)
+			if (view_selects(cursor->view, sample))
+				note_cause(trace, sample);
 		end_tracks(trace, cursor->next_snapshot, cursor->start_ns);
 	}
 	show_gap(trace, end_ns);
@@ -303,21 +370,19 @@ static void free_tracks(struct track *tracks, size_t count)
 	free(tracks);
 }
 
-bool trace_write(FILE *out, const struct analysis *analysis, const struct options *options,
-		 struct problem *problem)
+static void write_pass(FILE *out, const struct view *view, struct plan *plan)
 {
-	const struct profile *profile = analysis->profile;
+	const struct profile *profile = view->profile;
 	struct trace trace = {
 		.out = out,
+		.plan = plan,
 		.profile = profile,
 		.threads = xcalloc(profile->threads.count, sizeof(struct track)),
 		.cpus = xcalloc(PROFILE_MAX_CPUS, sizeof(struct track)),
 		.stages = {OVERVIEW_PID, OVERVIEW_PID, .shown = PROFILE_NONE},
 	};
 
-	(void)options;
-	(void)problem;
-	cursor_open(&trace.cursor, analysis->view);
+	cursor_open(&trace.cursor, view);
 	nodes_open(&trace.nodes, profile);
 	fprintf(out,
 		"{\"displayTimeUnit\":\"ms\",\"traceEvents\":[\n"
@@ -336,5 +401,42 @@ bool trace_write(FILE *out, const struct analysis *analysis, const struct option
 	free_tracks(trace.cpus, PROFILE_MAX_CPUS);
 	free(trace.stages.open.items);
 	free(trace.live.items);
+}
+
+/* Returns how many slices that leaves out. */
+static size_t choose_least_rank(struct plan *plan)
+{
+	double bytes = 0;
+	size_t left_out = 0;
+
+	while (plan->least_rank > 0 &&
+	       (bytes += plan->bytes[plan->least_rank - 1]) <= MAX_SLICE_BYTES)
+		plan->least_rank--;
+	FOR_EACH (rank, &plan->ranks)
+		left_out += *rank < plan->least_rank;
+	return left_out;
+}
+
+bool trace_write(FILE *out, const struct analysis *analysis, const struct options *options,
+		 struct problem *problem)
+{
+	/* With no function to write, it discards. */
+	FILE *nowhere = fopencookie(NULL, "w", (cookie_io_functions_t){0});
+	struct plan plan = {.least_rank = RANK_COUNT};
+
+	(void)options;
+	if (!nowhere)
+		return problem_set(problem, "out of memory");
+	write_pass(nowhere, analysis->view, &plan);
+	fclose(nowhere);
+	size_t left_out = choose_least_rank(&plan);
+
+	if (left_out > 0)
+		fprintf(stderr,
+			"qprof-dump: to keep the trace small, it leaves out %s of %s slices: the "
+			"shortest, and callers first; --from and --to give a part in full\n",
+			say_count((double)left_out).text, say_count((double)plan.ranks.count).text);
+	write_pass(out, analysis->view, &plan);
+	free(plan.ranks.items);
 	return true;
 }

@@ -107,6 +107,17 @@ class Trace(Export):
                          ["one", "two"])
         self.assertTrue(100_000 < start["ts"] <= finish["ts"] < 300_000)
 
+    def test_deep_stacks_lose_their_callers_before_they_make_it_huge(self):
+        drawing = Sketch()
+        stacks = [("main", *(f"{side}::{'Visitor' * 20}::level_{depth}" for depth in range(60)),
+                   f"{side}_leaf") for side in ("left", "right")]
+        for turn in range(4000):
+            drawing.add(1, {"a": busy(*stacks[turn % 2])})
+        names = collections.Counter(piece.name for piece in self.read(drawing))
+        self.assertEqual((names["main"], names["left_leaf"], names["right_leaf"]), (1, 2000, 2000))
+        self.assertLess(len(json.dumps(self.events)), 25e6)
+        self.assertIn(stacks[0][30], {piece.name for piece in self.read(drawing, "--to", "50ms")})
+
     def test_a_pause_is_a_gap(self):
         threads = {"main": busy("main")}
         drawing = Sketch().add(5, threads).add(5, threads, stage=None).add(5, threads)
