@@ -5,6 +5,7 @@
 
 #include <getopt.h>
 #include <limits.h>
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -58,6 +59,18 @@ static const char *parse_cores(void *field, const char *argument)
 		if (!*end)
 			return NULL;
 	}
+}
+
+static const char *parse_work(void *field, const char *argument)
+{
+	double *work = field;
+	char *end;
+
+	work[0] = strtod(argument, &end);
+	work[1] = *end == ',' ? strtod(end + 1, &end) : 0;
+	if (*end || !(work[0] > 0 && work[1] > 0) || !isnormal(work[1] / work[0]))
+		return "two amounts above 0, before and after, such as 210,488";
+	return NULL;
 }
 
 static const char *parse_time(void *field, const char *argument)
@@ -196,6 +209,7 @@ static const struct option_row rows[] = {
 
 	HEADING("Comparing; several profiles are otherwise merged"),
 	FLAG("diff", diff, "what changed from the first profile to the second"),
+	OPTION("work", "A,B", parse_work, work, "with --diff of runs of a fixed length: what each did"),
 	FLAG("scaling", scaling, "the speed-up over the runs of qprof record --scale"),
 	OPTION("fail-if", "CONDITION", parse_condition, fail_if,
 	       "exit with 3 if, say, 'effective_parallelism<3'"),

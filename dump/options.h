@@ -21,6 +21,7 @@ struct options {
 	bool all, functions, graph, objects, threads, processes, regions, io, parallelism, trust;
 	bool top_down, bottom_up, containment, modules, priorities, stages, cpus, events;
 	const char *detail; /* the name of an option for more detail that was given, or NULL */
+	double work[2];     /* done before and after, for --diff; 0 if not given */
 	bool diff, scaling, per_stage;
 	bool help, version;
 };

@@ -31,6 +31,8 @@ bool reports_check(const struct options *options, struct problem *problem)
 		problem_set(problem, "give --diff or --scaling, not both");
 	if (options->diff && options->paths.count != 2)
 		problem_set(problem, "--diff takes two profiles: before and after");
+	if (options->work[0] > 0 && !options->diff)
+		problem_set(problem, "--work needs --diff");
 	if (comparison && !format_is(options, "text") && !format_is(options, "json") &&
 	    !is_concatenation(options))
 		problem_set(problem, "--format %s takes one profile; %s gives text or json",

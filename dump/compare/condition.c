@@ -176,8 +176,11 @@ bool condition_holds(const char *text, const json_t *report, bool rows_optional,
 
 	if (parse(&check.condition, text)) {
 		const json_t *value = follow(&check, report, check.condition.keys);
+		const char *why = text_at(report, say("%s_unknown", check.condition.keys).text);
 
-		if (value)
+		if (*why)
+			problem_set(problem, "--fail-if %s: it cannot be judged: %s", text, why);
+		else if (value)
 			holds = check.condition.row ? test_rows(&check, value, rows_optional)
 						    : test_value(&check, value, "");
 	}

@@ -21,10 +21,13 @@
  */
 #define MIN_WAIT_CHANGE_SHARE 0.05
 #define MIN_WAIT_CHANGE 0.2
+/* Runs of a fixed length still differ by this share, in starting and stopping. */
+#define MAX_FIXED_LENGTH_CHANGE 0.05
 
 struct diff {
 	struct pool before, after;
 	const string_list *paths;
+	const double *work;
 };
 
 static void add_profile(const struct analysis *analysis, void *context)
@@ -60,6 +63,7 @@ static json_t *describe_run(const struct diff *diff, const struct pool *pool)
 	json_t *run = json_pack("{ss sI}", "profile", name, "profiles", (json_int_t)pool->profiles);
 
 	free(name);
+	put(run, "work", figure_json(diff->work[pool == &diff->after] ?: NAN));
 	for (enum measure measure = 0; measure < RUN_MEASURES; measure++)
 		json_object_set_new(run, measure_key(measure),
 				    figure_json(pool_mean(pool, measure)));
@@ -154,18 +158,41 @@ static json_t *list_changes(const struct diff *diff, enum measure measure,
 	return rank_rows(rows, ranked_by);
 }
 
+static bool differs(const struct diff *diff, enum measure measure, double least_share)
+{
+	struct spread before = pool_spread(&diff->before, measure, "");
+	struct spread after = pool_spread(&diff->after, measure, "");
+	double least = fmax(least_share * fmax(before.mean, after.mean),
+			    MIN_CHANGE_SHARE * pool_mean(&diff->after, MEASURE_WALL));
+
+	return fabs(after.mean - before.mean) > fmax(least, chance_difference(before, after));
+}
+
+/* Runs that are stopped by the clock take as long however much they get done. */
+static const char *why_speed_is_unknown(const struct diff *diff)
+{
+	if (diff->work[0] > 0 || differs(diff, MEASURE_WALL, MAX_FIXED_LENGTH_CHANGE) ||
+	    !differs(diff, MEASURE_BUSY, MIN_CHANGE_OF_ONE_RUN))
+		return NULL;
+	return "the runs are equally long but not equally busy, as runs of a fixed length are; "
+	       "give the work that each did with --work A,B (1,1 if it is the same)";
+}
+
 static json_t *describe_diff(const struct diff *diff)
 {
 	struct spread before = pool_spread(&diff->before, MEASURE_WALL, "");
 	struct spread after = pool_spread(&diff->after, MEASURE_WALL, "");
 	json_t *warnings = json_array();
+	const char *unknown = why_speed_is_unknown(diff);
+	double work = diff->work[0] > 0 ? diff->work[1] / diff->work[0] : unknown ? NAN : 1;
 
 	pool_list_warnings(&diff->before, warnings);
 	pool_list_warnings(&diff->after, warnings);
 	/* clang-format off */
-	return json_pack("{so so so so so so so so so}",
-		"speedup", figure_json(before.mean / after.mean),
-		"speedup_error", figure_json(chance_difference(before, after) / after.mean),
+	return json_pack("{so so ss? so so so so so so so}",
+		"speedup", figure_json(work * before.mean / after.mean),
+		"speedup_error", figure_json(work * chance_difference(before, after) / after.mean),
+		"speedup_unknown", unknown,
 		"before", describe_run(diff, &diff->before),
 		"after", describe_run(diff, &diff->after),
 		"findings", list_changes(diff, MEASURE_SAVED, describe_finding, "change"),
@@ -178,7 +205,8 @@ static json_t *describe_diff(const struct diff *diff)
 
 static json_t *diff_build(const struct options *options, struct problem *problem)
 {
-	struct diff diff = {{.across_builds = true}, {.across_builds = true}, &options->paths};
+	struct diff diff = {
+		{.across_builds = true}, {.across_builds = true}, &options->paths, options->work};
 	json_t *report = NULL;
 
 	if (read_side(&diff.before, options->paths.items[0], options, problem) &&

@@ -18,6 +18,14 @@ static void print_verdict(const struct page *page, const json_t *report)
 	bool differs = fabs(speedup - 1) > number_at(report, "speedup_error");
 	struct phrase how = say("about as fast as");
 
+	if (*text_at(report, "speedup_unknown")) {
+		page_paragraph(
+			page, STYLE_STRONG, "",
+			say("The speed of %s against %s cannot be judged.", after, before).text);
+		page_paragraph(page, STYLE_PLAIN,
+			       "Why: ", say("%s.", text_at(report, "speedup_unknown")).text);
+		return;
+	}
 	if (!(speedup > 0))
 		how = say("not comparable, for lack of recorded time, with");
 	else if (differs && speedup > SAME_SPEED)
@@ -25,6 +33,14 @@ static void print_verdict(const struct page *page, const json_t *report)
 	else if (differs && 1 / speedup > SAME_SPEED)
 		how = say("%s as slow as", say_speedup(1 / speedup).text);
 	page_paragraph(page, STYLE_STRONG, "", say("%s is %s %s.", after, how.text, before).text);
+	if (number_at(report, "after.work") > 0)
+		page_paragraph(
+			page, STYLE_PLAIN, "",
+			"That is in work for each second. The times below are of the whole runs.");
+	else if (fabs(log(speedup)) <= log(SAME_SPEED))
+		page_paragraph(
+			page, STYLE_FAINT, "",
+			"If the runs have a fixed length, give the work that each did: --work A,B");
 }
 
 static void print_totals(const struct page *page, const json_t *report)
@@ -44,6 +60,9 @@ static void print_totals(const struct page *page, const json_t *report)
 	for (size_t i = 0; i < ARRAY_LENGTH(means); i++)
 		TABLE_ROW(&table, means[i][0], say_mean(number_at(before, means[i][1])).text,
 			  say_mean(number_at(after, means[i][1])).text);
+	if (number_at(after, "work") > 0)
+		TABLE_ROW(&table, "work", say("%g", number_at(before, "work")).text,
+			  say("%g", number_at(after, "work")).text);
 	TABLE_ROW(&table, "CPUs", say_number(number_at(before, "cpus")).text,
 		  say_number(number_at(after, "cpus")).text);
 	if (number_at(before, "profiles") + number_at(after, "profiles") > 2)

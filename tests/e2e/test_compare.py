@@ -47,6 +47,26 @@ class Comparison(harness.Case):
 
 
 class Diff(Comparison):
+    def test_runs_of_a_fixed_length_are_judged_by_their_work(self):
+        def timed(threads, ms):
+            return Sketch(cpus=2).add(ms, dict.fromkeys("ab"[:threads], busy("serve")))
+
+        slow, fast = self.write(timed(1, 500), timed(2, 505))
+        self.assertRegex(harness.dump("--diff", slow, fast).stdout, r"cannot\sbe\sjudged")
+        self.assertIsNone(harness.summarize("--diff", slow, fast)["speedup"])
+        self.assertIn("--work", self.refusal("--diff", "--fail-if", "speedup<0.9", fast, slow,
+                                             status=1))
+        report = harness.summarize("--diff", "--work", "210,488", slow, fast)
+        self.assertAlmostEqual(report["speedup"], (488 / 505) / (210 / 500))
+        self.assertRegex(harness.dump("--diff", "--work", "210,488", slow, fast).stdout,
+                         r"2.3×\sas\sfast")
+        harness.dump("--diff", "--work", "488,210", "--fail-if", "speedup<0.9", fast, slow,
+                     status=3)
+        for work in ("210", "0,1", "1,-1", "1,2,3", "nan,1", "1,inf"):
+            self.assertIn("two amounts", self.refusal("--diff", "--work", work, slow, fast,
+                                                      status=2))
+        self.assertIn("needs --diff", self.refusal("--work", "1,2", slow, status=2))
+
     def test_a_fixed_lock(self):
         paths = self.write(sketch.convoy(), fixed_convoy())
         report = harness.summarize("--diff", *paths)
