@@ -51,7 +51,7 @@ DUMP_OBJECTS := $(call objects,dump) $(COMMON_OBJECTS)
 # Runs pkg-config when the variable $(1) is first used, so that targets that compile nothing work
 # without the libraries.
 pkg_config_once = $(eval $(1) := $(shell $(PKG_CONFIG) $(2) 2>/dev/null))$($(1))
-SAMPLER_PACKAGES := capstone hwloc jansson libdw libelf zlib
+SAMPLER_PACKAGES := capstone hwloc jansson libdw libelf ncursesw zlib
 DUMP_PACKAGES := jansson zlib
 PACKAGES := $(sort $(SAMPLER_PACKAGES) $(DUMP_PACKAGES))
 PACKAGE_CFLAGS = $(call pkg_config_once,PACKAGE_CFLAGS,--cflags $(PACKAGES))

@@ -9,6 +9,8 @@
 int record_main(int argc, char **argv);
 void record_print_options(FILE *out);
 
+int top_main(int argc, char **argv);
+
 /* stop, start and snapshot */
 int control_main(int argc, char **argv);
 

@@ -12,6 +12,8 @@ int main(int argc, char **argv)
 
 	if (strcmp(command, "record") == 0)
 		return record_main(argc - 1, argv + 1);
+	if (strcmp(command, "top") == 0)
+		return top_main(argc - 1, argv + 1);
 	if (strcmp(command, "stop") == 0 || strcmp(command, "start") == 0 ||
 	    strcmp(command, "snapshot") == 0)
 		return control_main(argc - 1, argv + 1);

@@ -52,8 +52,7 @@ char *program_find(const char *name)
 	errx(EXIT_NOT_FOUND, "%s: command not found", name);
 }
 
-/* The folder beside this program's own, so that an installation can be moved. */
-static char *library_folder(void)
+char *installed_path(const char *name)
 {
 	char *self = realpath("/proc/self/exe", NULL);
 
@@ -62,15 +61,15 @@ static char *library_folder(void)
 	if (!self)
 		err(EXIT_QPROF_FAILED, "cannot find where qprof is installed");
 
-	char *folder = xasprintf("%s/lib", dirname(dirname(self)));
+	char *path = xasprintf("%s/%s", dirname(dirname(self)), name);
 
 	free(self);
-	return folder;
+	return path;
 }
 
 void program_check(const char *path)
 {
-	char *folder = library_folder();
+	char *folder = installed_path("lib");
 	char *library = xasprintf("%s/" LIBRARY, folder);
 	struct stat status;
 
@@ -109,7 +108,7 @@ static void preload(const char *folder, const char *library)
 
 void program_preload(void)
 {
-	char *folder = library_folder();
+	char *folder = installed_path("lib");
 	struct settings settings;
 
 	preload(folder, LIBRARY);

@@ -9,6 +9,9 @@
 /* Its path, which the caller frees. Exits if there is none, before any profile is replaced. */
 char *program_find(const char *name);
 
+/* Of a part of qprof, found from this program so that an installation can be moved. */
+char *installed_path(const char *name);
+
 /* Warns if the loader will not preload into it, and exits if libqprof is missing. */
 void program_check(const char *path);
 

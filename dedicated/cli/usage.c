@@ -6,6 +6,8 @@ void print_usage(FILE *out)
 	      "\n"
 	      "Usage: qprof record [OPTION]... [--] PROGRAM [ARGUMENT]...\n"
 	      "       qprof record [OPTION]... -p PID [--duration TIME]\n"
+	      "       qprof top [--interval TIME] [--count N] PID\n"
+	      "                             watch a running process live\n"
 	      "       qprof stop PID        stop recording a running program\n"
 	      "       qprof start PID       go on recording it\n"
 	      "       qprof snapshot PID    write its profile so far\n"

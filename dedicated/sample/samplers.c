@@ -145,6 +145,8 @@ static double budget(const struct sampler *sampler)
 {
 	const struct samplers *samplers = sampler->samplers;
 
+	if (samplers->recording->cpu_budget > 0)
+		return samplers->recording->cpu_budget;
 	if (sampler->seat == SEAT_DEDICATED)
 		return DEDICATED_BUDGET * (double)samplers->threads.count;
 	if (sampler->seat == SEAT_FREE)

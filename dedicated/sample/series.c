@@ -84,7 +84,10 @@ static bool *choose_spared(const struct series *series, double share, const uint
 		uint64_t moment_ns =
 			next < trigger_count ? triggers[next] : start_ns + series->duration_ns;
 
-		spared[i] = moment_ns < time_ns + SPARED_NS &&
+		bool is_latest =
+			start_ns + series->duration_ns < time_ns + series->spared_latest_ns;
+
+		spared[i] = (moment_ns < time_ns + SPARED_NS || is_latest) &&
 			    fullness(snapshots + 1, rows + snapshot->row_count) < share;
 		snapshots += spared[i];
 		rows += spared[i] ? snapshot->row_count : 0;

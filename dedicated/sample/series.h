@@ -29,7 +29,8 @@ struct series {
 	struct intern activities;
 	struct intern thread_sets; /* sorted arrays of int32_t */
 	uint64_t duration_ns;
-	uint64_t quantum_ns; /* thinning merges snapshots until they last this long */
+	uint64_t quantum_ns;       /* thinning merges snapshots until they last this long */
+	uint64_t spared_latest_ns; /* if more than SPARED_NS of the end is to be spared */
 };
 
 /* Sorts `rows`. */

@@ -152,9 +152,41 @@ static void block_ending_signals(void)
 	sigprocmask(SIG_BLOCK, &signals, NULL);
 }
 
-static bool get_ready_to_attach(struct server *server, const struct target *target)
+static bool prepare_for_target(struct server *server, const struct target *target)
 {
-	struct greeting greeting = {0};
+	struct greeting unsent = {0};
+
+	block_ending_signals();
+	if (!prepare_process(server) || !placement_init_for(&server->placement, target->cpus))
+		return false;
+	server->launch = (struct launch){.command = target->command,
+					 .mode = "attach",
+					 .rank = -1,
+					 .started_unix_s = time(NULL),
+					 .placement = &server->placement,
+					 .quota = &server->recording.quota,
+					 .end = END_RUNNING,
+					 .status = -1,
+					 .environment = target->environment};
+	prepare_recording(server, &unsent);
+	server->recording.facts.is_attached = true;
+	return true;
+}
+
+bool sampler_prepare_live(struct server *server, const struct target *target)
+{
+	if (!prepare_for_target(server, target))
+		return false;
+	server->is_live = true;
+	server->requests.listener_fd = -1;
+	server->recording.is_stopped = false;
+	server->settings.delay_ns = server->settings.duration_ns = 0;
+	return true;
+}
+
+static bool get_ready_to_attach(struct server *server)
+{
+	char session[SESSION_TEXT_BYTES];
 
 	/* It is this process that has to end for the profile to be final. */
 	errno = output_lease(&server->output, getpid(), 0);
@@ -162,15 +194,11 @@ static bool get_ready_to_attach(struct server *server, const struct target *targ
 		warn("cannot write %s", server->output.shown_path);
 		return false;
 	}
-	if (!placement_init_for(&server->placement, target->cpus))
-		return false;
-	prepare_recording(server, &greeting);
-	server->recording.facts.is_attached = true;
-	if (!requests_listen(&server->requests, 0, greeting.session)) {
+	if (!requests_listen(&server->requests, 0, session)) {
 		warn("cannot make a socket for qprof stop, start and snapshot");
 		return false;
 	}
-	requests_advertise(greeting.session);
+	requests_advertise(session);
 	return true;
 }
 
@@ -178,20 +206,10 @@ int sampler_attach(const struct target *target)
 {
 	static struct server server;
 
-	block_ending_signals();
-	if (!prepare_process(&server))
+	if (!prepare_for_target(&server, target))
 		return EXIT_QPROF_FAILED;
-	server.launch = (struct launch){.command = target->command,
-					.mode = "attach",
-					.rank = -1,
-					.started_unix_s = time(NULL),
-					.placement = &server.placement,
-					.quota = &server.recording.quota,
-					.end = END_RUNNING,
-					.status = -1,
-					.environment = target->environment};
 	open_output(&server, target->pid);
-	if (!get_ready_to_attach(&server, target)) {
+	if (!get_ready_to_attach(&server)) {
 		output_close(&server.output, true);
 		return EXIT_QPROF_FAILED;
 	}

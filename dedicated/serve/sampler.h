@@ -18,4 +18,8 @@ int sampler_main(const struct sampler_order *order);
 /* Records a running process from this one, until the time is up, a signal comes or it ends. */
 int sampler_attach(const struct target *target);
 
+/* Readies a server that writes no file: the caller runs it, and reads its recording meanwhile. */
+struct server;
+bool sampler_prepare_live(struct server *server, const struct target *target);
+
 #endif

@@ -219,6 +219,19 @@ static void save_if_due(struct loop *loop)
 		saving_begin_final(saving, watch->end, watch->status);
 }
 
+static void end_unsaved_if_due(struct loop *loop)
+{
+	struct server *server = loop->server;
+
+	if (!loop->watch.program_has_ended)
+		return;
+	pthread_mutex_lock(&server->recording.lock);
+	server->launch.end = loop->watch.end;
+	server->launch.status = loop->watch.status;
+	pthread_mutex_unlock(&server->recording.lock);
+	loop->saving.is_final = true;
+}
+
 bool server_run(struct server *server, pid_t program, pid_t launcher)
 {
 	static struct loop loop;
@@ -241,7 +254,10 @@ bool server_run(struct server *server, pid_t program, pid_t launcher)
 		} else {
 			keep_appointments(&loop, now_ns());
 			leave_if_due(&loop);
-			save_if_due(&loop);
+			if (server->is_live)
+				end_unsaved_if_due(&loop);
+			else
+				save_if_due(&loop);
 		}
 	}
 	return !loop.saving.write_error;

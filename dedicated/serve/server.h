@@ -14,6 +14,7 @@ struct server {
 	struct recording recording;
 	struct requests requests;
 	VECTOR(int) dedicated_cpus;
+	bool is_live; /* it saves nothing, and the recording's lock guards `launch` */
 };
 
 /* Returns at the end of the run: false if its last profile could not be written. */

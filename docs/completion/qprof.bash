@@ -22,7 +22,11 @@ _qprof_find_program() {
 _qprof() {
 	local current=$2 help program words=
 	if ((COMP_CWORD == 1)); then
-		words='record stop start snapshot --help --version'
+		words='record top stop start snapshot --help --version'
+	elif [[ ${COMP_WORDS[1]} == top && $current == -* ]]; then
+		words='--interval --count'
+	elif [[ ${COMP_WORDS[1]} == top && $3 =~ ^(--interval|--count|-d|-n|=)$ ]]; then
+		words=
 	elif [[ ${COMP_WORDS[1]} != record ]]; then
 		words=$(ps -U "$UID" -o pid=)
 	else

@@ -1,5 +1,7 @@
 #include "dump/analysis/weights.h"
 
+#include "dump/analysis/ranking.h"
+
 #include <math.h>
 #include <stdlib.h>
 
@@ -118,6 +120,32 @@ static void measure_samples(struct pass *pass)
 	}
 }
 
+double part_start_ns(const struct view *view, int part)
+{
+	double to_ns = fmin((double)view->to_ns, (double)view->profile->run.wall_ns);
+
+	return (double)view->from_ns + (to_ns - (double)view->from_ns) * part / TIME_PARTS;
+}
+
+static void measure_parts(struct weights *weights, const struct cursor *cursor, double busy,
+			  double nominal)
+{
+	double from_ns = part_start_ns(cursor->view, 0);
+	double part_ns = part_start_ns(cursor->view, 1) - from_ns;
+	double place = fmax(0, share_of((double)cursor->start_ns - from_ns, part_ns));
+
+	for (int part = (int)fmin(place, TIME_PARTS); part < TIME_PARTS; part++) {
+		double start_ns = from_ns + part * part_ns;
+		double time_ns = fmin((double)cursor->end_ns, start_ns + part_ns) -
+				 fmax((double)cursor->start_ns, start_ns);
+
+		if (time_ns < 0)
+			break;
+		parallelism_add(&weights->parts[part],
+				&(struct parallelism){time_ns, time_ns * busy, time_ns * nominal});
+	}
+}
+
 static void measure_run(struct weights *weights, const struct cursor *cursor)
 {
 	size_t busy = (size_t)cursor_effective(cursor);
@@ -132,6 +160,7 @@ static void measure_run(struct weights *weights, const struct cursor *cursor)
 	weights->wall_ns += cursor->duration_ns;
 	weights->none_busy_ns += cursor_running(cursor) == 0 ? cursor->duration_ns : 0;
 	weights->snapshots++;
+	measure_parts(weights, cursor, (double)busy, (double)nominal);
 	weights->square_duration_sum += (double)cursor->duration_ns * (double)cursor->duration_ns;
 	parallelism_add(&weights->run,
 			&(struct parallelism){cursor->duration_ns,

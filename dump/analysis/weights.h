@@ -53,12 +53,16 @@ struct blame_key {
 	int32_t root; /* an activity, or an enum no_thread */
 };
 
+/* The view's time is also split into this many equal parts. */
+#define TIME_PARTS 20
+
 struct weights {
 	const struct profile *profile;
 	double wall_ns, none_busy_ns;
 	size_t snapshots;
 	double square_duration_sum; /* of the snapshots, in ns² */
 	struct parallelism run;
+	struct parallelism parts[TIME_PARTS];
 	/* Wall time with 0, 1, 2... threads busy, and with that many nominally running. */
 	VECTOR(double) effective_ns, nominal_ns;
 	struct activity_weight *activities;
@@ -72,6 +76,9 @@ void weights_free(struct weights *weights);
 
 /* In nanoseconds; 0 for an activity that the view leaves out. */
 double activity_metric(const struct weights *weights, int32_t activity, enum metric metric);
+
+/* The moment at which a part begins; TIME_PARTS gives the end of the last. */
+double part_start_ns(const struct view *view, int part);
 
 /* "normalized", "cpu", "wait" or "blame". */
 const char *metric_name(enum metric metric);

@@ -12,6 +12,20 @@ static json_t *summary_histogram(const double *times_ns, size_t count)
 	return array;
 }
 
+static json_t *summary_over_time(const struct analysis *analysis)
+{
+	json_t *array = json_array();
+
+	for (int part = 0; part < TIME_PARTS; part++) {
+		json_t *entry = add_entry(array);
+
+		put_seconds(entry, "from_s", part_start_ns(analysis->view, part));
+		put_seconds(entry, "to_s", part_start_ns(analysis->view, part + 1));
+		put_parallelism(entry, &analysis->weights.parts[part]);
+	}
+	return array;
+}
+
 static json_t *summary_quota(const struct analysis *analysis)
 {
 	const struct machine *machine = &analysis->profile->machine;
@@ -78,7 +92,7 @@ static void put_run(json_t *summary, const struct analysis *analysis)
 	put_text(summary, "description", say_run(analysis, threads).text);
 	put_text(summary, "verdict", analysis->verdict);
 	put(summary, "parallelism",
-	    json_pack("{so so}", "effective_s",
+	    json_pack("{so so so}", "over_time", summary_over_time(analysis), "effective_s",
 		      summary_histogram(weights->effective_ns.items, weights->effective_ns.count),
 		      "nominal_s",
 		      summary_histogram(weights->nominal_ns.items, weights->nominal_ns.count)));

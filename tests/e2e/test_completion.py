@@ -28,6 +28,7 @@ class Completion(harness.Case):
     def test_qprof(self):
         for line, expected in (("re", {"record"}), ("record --sc", {"--scale"}),
                                ("record -o out --rate = 9 -q --pa", {"--paused"}),
+                               ("t", {"top"}), ("top --i", {"--interval"}), ("top -n ", set()),
                                ("record -o bas", set()), ("record ./app --sc", set()),
                                ("record -- ./app --sc", set())):
             self.assertEqual(self.complete(harness.QPROF, line), expected, line)

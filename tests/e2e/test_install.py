@@ -118,5 +118,5 @@ class MissingLibraries(harness.Case):
     def test_make_names_them_and_their_packages(self):
         run = make(harness.ROOT, f"BUILD={self.new_directory()}", status=2,
                    env={"PKG_CONFIG_LIBDIR": os.devnull, "PKG_CONFIG_PATH": ""})
-        self.assertIn("Missing: capstone hwloc jansson libdw libelf zlib\n", run.stderr)
+        self.assertIn("Missing: capstone hwloc jansson libdw libelf ncursesw zlib\n", run.stderr)
         self.assertIn("apt-get install libcapstone-dev libhwloc-dev", run.stderr)
