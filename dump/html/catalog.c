@@ -110,8 +110,7 @@ static int32_t innermost_region(struct catalog *catalog)
 	return PROFILE_NONE;
 }
 
-/* Whether a wait in the kernel is idling, or is for a lock, depends on its caller: the model knows.
- */
+/* Whether a wait is idling, or is for a lock, depends on its caller, which the model has judged. */
 static enum look look_of(const struct profile *profile, const struct activity *activity,
 			 const struct entry *entry)
 {
@@ -125,12 +124,12 @@ static enum look look_of(const struct profile *profile, const struct activity *a
 		return LOOK_OVERHEAD;
 	if (activity->state != STATE_BLOCKED)
 		return looks[activity->state];
-	if (activity_is_idle(profile, activity))
+	if (activity_is_idle(profile, activity) || (entry && entry->key.stance >= STANCE_IDLE))
 		return LOOK_IDLE;
 	if (activity->object >= 0 || activity->reason == REASON_HIDDEN_LOCK ||
 	    cause == CAUSE_CONTENTION)
 		return LOOK_WAITING;
-	return cause == CAUSE_IDLE ? LOOK_IDLE : LOOK_IO;
+	return LOOK_IO;
 }
 
 int32_t catalog_activity(struct catalog *catalog, int32_t index)

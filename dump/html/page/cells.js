@@ -1,6 +1,7 @@
 // A cell for each unit of dump/summary/table.h. dump/text/columns.c does the same for the text.
 
-const NAME_WIDTH = 100; // characters
+const NAME_WIDTH = 72; // characters
+const PARTY_WIDTH = 20;
 const FIRST_BUCKET = 256; // ns
 const WAIT_BUCKETS = 28;
 const MAX_PARTIES = 5;
@@ -36,9 +37,10 @@ function waitHistogram(buckets) {
 
 /** @param {Row[]} parties @param {Row} row */
 function partiesCell(parties, row) {
-  const lines = () => parties.slice(0, MAX_PARTIES).map((party) => element("span", "",
-    quiet(`${formatShare(party.wait_s / row.wait_s)} `), within(party.function, NAME_WIDTH)));
-  return withTooltip(lines()[0], lines);
+  /** @param {number} width */
+  const lines = (width) => parties.slice(0, MAX_PARTIES).map((party) => element("span", "",
+    quiet(`${formatShare(party.wait_s / row.wait_s)} `), within(party.function, width)));
+  return withTooltip(lines(PARTY_WIDTH)[0], () => lines(NAME_WIDTH));
 }
 
 /** @type {Record<string, Unit>} */

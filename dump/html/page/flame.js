@@ -147,9 +147,11 @@ function makeFrame({ branch, row, left, width }, room) {
 function describeLead({ title, figure, weight }) {
   const seen = formatTime(totalOf(-1));
   const own = weight === flame.weight && figure !== undefined ? formatSeconds(figure) : seen;
-  const share = formatShare(totalOf(-1) / sum(measures.weights[flame.weight]) || 0);
-  return [strong(title), ": ", element("span", "total", own), quiet(own === seen
-    ? ` (${share} of all)` : ` (these stacks are of ${seen} that snapshots saw; ${share} of all)`)];
+  const [whole, what] = flame.weight === "normalized"
+    ? [measures.wall, "the wall time"] : [sum(measures.weights[flame.weight]), "all"];
+  const share = `${formatShare(totalOf(-1) / whole || 0)} of ${what}`;
+  return [strong(title), ": ", element("span", "total", own),
+    quiet(own === seen ? ` (${share})` : ` (snapshots saw ${seen}, ${share})`)];
 }
 
 function drawFlameControls() {

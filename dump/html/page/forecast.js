@@ -65,7 +65,7 @@ function drawCurve(projections) {
       formatNumber(point.cpus));
   }
   addToCurve("text", { x: CURVE.left, y: CURVE.bottom + 32 },
-    "CPUs, against the speed-up over this run. Dashed: perfect scaling.");
+    "CPUs. The dashed line is perfect scaling.");
 }
 
 function drawForecast() {

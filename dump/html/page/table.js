@@ -15,7 +15,9 @@ const namesRow = ({ key }) => key === "label" || key === "name";
 class Table {
   /** @param {TableShape} shape @param {HTMLElement} parent @param {Action} action */
   constructor({ key, title, columns }, parent, action) {
-    this.columns = [...columns.filter(namesRow), ...columns.filter((each) => !namesRow(each))];
+    /** @param {Column} column The text has names last, where they can be long. */
+    const place = (column) => (namesRow(column) ? 0 : column.unit === "text" ? 1 : 2);
+    this.columns = [...columns].sort((a, b) => place(a) - place(b));
     this.action = action;
     /** @type {{column: Column, descending: boolean}[]} Later ones break ties. */
     this.order = [];
