@@ -1,12 +1,14 @@
 /*
  * The least that a profiler with qprof's figures could do: count arcs, publish a stack of calls and
- * tasks, and read the clock around OpenMP's regions and barriers. It checks nothing, so it suits
- * only the benchmarks.
+ * tasks, read the clock around OpenMP's regions and barriers, and try a mutex before waiting for it.
+ * It checks nothing, so it suits only the benchmarks.
  */
 #include <dlfcn.h>
+#include <pthread.h>
 #include <stdbool.h>
 #include <stdint.h>
 #include <stdlib.h>
+#include <sys/single_threaded.h>
 #include <time.h>
 
 #define ARC_COUNT 8192
@@ -47,6 +49,7 @@ static __thread __attribute__((tls_model("initial-exec"))) struct {
 static __typeof__(GOMP_barrier) *real_barrier;
 static __typeof__(GOMP_parallel) *real_parallel;
 static __typeof__(GOMP_task) *real_task;
+static __typeof__(pthread_mutex_lock) *real_lock, *real_trylock, *real_unlock;
 
 static __attribute__((constructor)) void find_runtime(void)
 {
@@ -55,6 +58,9 @@ static __attribute__((constructor)) void find_runtime(void)
 	real_barrier = dlsym(runtime, "GOMP_barrier");
 	real_parallel = dlsym(runtime, "GOMP_parallel");
 	real_task = dlsym(runtime, "GOMP_task");
+	real_lock = dlsym(RTLD_NEXT, "pthread_mutex_lock");
+	real_trylock = dlsym(RTLD_NEXT, "pthread_mutex_trylock");
+	real_unlock = dlsym(RTLD_NEXT, "pthread_mutex_unlock");
 }
 
 static struct arc *arc_for(uint64_t key)
@@ -99,6 +105,22 @@ void hook_enter(uint64_t function)
 void hook_exit(void)
 {
 	own.path = (--own.top)->path;
+}
+
+static __attribute__((noinline)) int try_then_lock(pthread_mutex_t *mutex)
+{
+	return real_trylock(mutex) ? real_lock(mutex) : 0;
+}
+
+/* These two record nothing at all. */
+int pthread_mutex_lock(pthread_mutex_t *mutex)
+{
+	return __builtin_expect(__libc_single_threaded, 1) ? real_lock(mutex) : try_then_lock(mutex);
+}
+
+int pthread_mutex_unlock(pthread_mutex_t *mutex)
+{
+	return real_unlock(mutex);
 }
 
 static void read_clock(void)

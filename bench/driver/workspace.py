@@ -37,6 +37,7 @@ class Build(enum.Enum):
     EMPTY_HOOKS = "empty-hooks"
     FLOOR = "floor"
     LINKED = "linked"
+    COUNTED = "counted"  # linked, and counting only the calls that are left after inlining
     GPROF = "gprof"
 
 
@@ -192,7 +193,8 @@ class Workspace:
         inputs = [source, Path(__file__), *BENCH.rglob("*.h")]
         if not output.exists() or any(path.stat().st_mtime > output.stat().st_mtime
                                       for path in inputs):
-            driver = ["g++", "-std=gnu++20"] if source.suffix == ".cpp" else [compiler]
+            driver = [compiler] if source.suffix != ".cpp" else [
+                "clang++" if compiler == "clang" else "g++", "-std=gnu++20"]
             openmp = ["-fopenmp"] if "#pragma omp" in source.read_text() else []
             self.run([*driver, "-O2", "-g", "-Wall", "-Wextra", "-pthread", "-D_GNU_SOURCE",
                       *openmp, f"-I{BENCH.parent}", source, *flags, "-o", output])
@@ -202,7 +204,11 @@ class Workspace:
         return self._compile(BENCH / source, self.folder / f"lib{Path(source).stem}.so", "gcc",
                              ["-shared", "-fPIC", *flags])
 
-    def link_flags(self, build: Build) -> list[str]:
+    def link_flags(self, build: Build, compiler: str = "gcc") -> list[str]:
+        if build is Build.COUNTED:
+            found = self.run(["pkg-config", "--cflags", "--libs", f"qprof-{compiler}"],
+                             {"PKG_CONFIG_PATH": str(self.build_root / "lib" / "pkgconfig")})
+            return shlex.split(found.output.decode())
         if build in (Build.EMPTY_HOOKS, Build.FLOOR):
             return [str(self.shared_library(f"driver/{build.name.lower()}.c",
                                             ["-fno-tree-vectorize", "-falign-functions=64"]))]
@@ -214,7 +220,7 @@ class Workspace:
     def command(self, program: Program, build: Build = Build.PLAIN) -> Command:
         """Compiles the program if need be, and returns its command line."""
         source = BENCH / program.source
-        flags = [*program.flags, *self.link_flags(build)]
+        flags = [*program.flags, *self.link_flags(build, program.compiler)]
         variant = f"{program.compiler}-{build.value}{''.join(program.flags)}"
         if program.instrumented and build in (Build.EMPTY_HOOKS, Build.FLOOR, Build.LINKED):
             flags.append("-finstrument-functions")

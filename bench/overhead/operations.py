@@ -5,7 +5,7 @@ import functools
 import re
 import statistics
 from collections.abc import Iterator, Sequence
-from typing import Union
+from typing import Optional, Union
 
 from bench.driver import workloads
 from bench.driver.suite import Check, Row
@@ -45,15 +45,19 @@ class Operation:
     beats_gprof: bool = False
     can_run_alone: bool = True  # on one thread, as an OpenMP team of one can
     is_noisy: bool = False
+    counted_by: Optional[str] = None  # the compiler, if qprof counts only after inlining
 
     def uses(self, tool: str) -> bool:
-        if tool == FLOOR and self.source == "omp_empty.c":
+        if tool == FLOOR and self.source in ("omp_empty.c", "locks.c"):
             return True
         return tool not in (HOOKS, FLOOR) or self.baseline == HOOKS
 
     def command(self, workspace: Workspace, build: Build, count: int) -> Command:
         program = Program(f"overhead/{self.source}", (count, *self.arguments),
-                          instrumented=self.baseline == HOOKS)
+                          compiler=self.counted_by or "gcc", instrumented=self.baseline == HOOKS)
+        if self.counted_by and build is Build.LINKED:
+            workloads.require(self.counted_by)
+            build = Build.COUNTED
         return workspace.command(program, build)
 
     def seconds_each(self, workspace: Workspace, tool: Tool) -> float:
@@ -87,6 +91,10 @@ OPERATIONS = {
        for construct, count in (("region", 400_000), ("barrier", 1_000_000), ("task", 1_000_000))},
     "instrumented/tree": Operation("tree.c", 200_000, (), HOOKS, 1.15),
     "instrumented/solver": Operation("solver.c", 200, (), HOOKS, 1.15, can_run_alone=False),
+    "instrumented/accessors": Operation("accessors.cpp", 200, (), HOOKS, 1.15),
+    **{f"counted/{name}/{compiler}": Operation(source, count, (), PLAIN, 1.15, counted_by=compiler)
+       for name, source, count in (("accessors", "accessors.cpp", 4000), ("tree", "tree.c", 600_000))
+       for compiler in ("gcc", "clang")},
 }
 
 
