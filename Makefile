@@ -58,8 +58,14 @@ PACKAGE_CFLAGS = $(call pkg_config_once,PACKAGE_CFLAGS,--cflags $(PACKAGES))
 SAMPLER_LIBS = $(shell $(PKG_CONFIG) --libs $(SAMPLER_PACKAGES)) -liberty -pthread -lm
 DUMP_LIBS = $(shell $(PKG_CONFIG) --libs $(DUMP_PACKAGES)) -lm
 
+# A function that gcc splits would be counted twice, two that it merges as one, and a tail call as
+# made by the caller's caller.
+GCC_COUNTING_FLAGS := -fprofile$(if $(filter x86_64%,$(shell $(CC) -dumpmachine)), -mfentry) \
+	-fno-partial-inlining -fno-ipa-icf -fno-optimize-sibling-calls
+
 WARNINGS := -Wall -Wextra -Wshadow -Wstrict-prototypes $(if $(WERROR),-Werror)
-BASE_CFLAGS := -std=gnu11 -D_GNU_SOURCE -DQPROF_VERSION='"$(VERSION)"' -I. $(WARNINGS)
+BASE_CFLAGS := -std=gnu11 -D_GNU_SOURCE -DQPROF_VERSION='"$(VERSION)"' -I. $(WARNINGS) \
+	-DQPROF_GCC_COUNTING_FLAGS='"$(GCC_COUNTING_FLAGS)"'
 SANITIZER_FLAGS := $(if $(SANITIZE),-fsanitize=$(SANITIZE) -fno-sanitize-recover=all)
 
 # What differs between the programs and the libraries, which run inside other people's programs.
@@ -88,10 +94,11 @@ SONAME := libqprof.so.$(SOVERSION)
 LIBRARIES := lib/$(SONAME) $(if $(ALLOC_OBJECTS),lib/libqprof-alloc.so)
 PROGRAMS := bin/qprof bin/qprof-dump
 MAN_PAGES := $(wildcard docs/man/*.[1-8])
+BUILD_FLAGS := $(patsubst %,lib/pkgconfig/%.pc,qprof qprof-gcc qprof-clang) \
+	lib/cmake/qprof/qprof-config.cmake
 COMPLETIONS := $(wildcard docs/completion/*)
 
-all: $(addprefix $(BUILD)/,$(LIBRARIES) $(PROGRAMS) lib/libqprof.so include/qprof.h \
-	lib/pkgconfig/qprof.pc)
+all: $(addprefix $(BUILD)/,$(LIBRARIES) $(PROGRAMS) lib/libqprof.so include/qprof.h $(BUILD_FLAGS))
 
 $(BUILD)/libraries-found: lib/check-libraries
 	@CC='$(CC) $(CPPFLAGS) $(LDFLAGS)' PKG_CONFIG='$(PKG_CONFIG)' $< $(PACKAGES) libiberty
@@ -128,9 +135,14 @@ $(BUILD)/bin/qprof-dump: $(DUMP_OBJECTS)
 $(BUILD)/include/qprof.h: lib/include/qprof.h
 	@install -D -m 644 $< $@
 
-$(BUILD)/lib/pkgconfig/qprof.pc: lib/qprof.pc.in Makefile
-	@mkdir -p $(@D)
-	@sed 's/@VERSION@/$(VERSION)/' $< > $@
+fill_template = mkdir -p $(@D) && sed -e 's/@VERSION@/$(VERSION)/; s/@SONAME@/$(SONAME)/' \
+	-e 's/@GCC_COUNTING_FLAGS@/$(GCC_COUNTING_FLAGS)/' $< > $@
+
+$(BUILD)/lib/pkgconfig/%: lib/build-flags/%.in Makefile
+	@$(fill_template)
+
+$(BUILD)/lib/cmake/qprof/%: lib/build-flags/%.in Makefile
+	@$(fill_template)
 
 clean:
 	rm -rf $(BUILD)
@@ -150,13 +162,13 @@ endef
 
 install: all
 	$(foreach file,$(PROGRAMS) $(LIBRARIES),$(call install_file,755,$(BUILD)/$(file),$(file)))
-	$(foreach file,include/qprof.h lib/pkgconfig/qprof.pc,$(call install_file,644,$(BUILD)/$(file),$(file)))
+	$(foreach file,include/qprof.h $(BUILD_FLAGS),$(call install_file,644,$(BUILD)/$(file),$(file)))
 	$(foreach file,$(MAN_PAGES),$(call install_file,644,$(file),$(call man_path,$(file))))
 	$(foreach file,$(COMPLETIONS),$(call install_file,644,$(file),$(call completion_path,$(file))))
 	ln -sf $(SONAME) "$(ROOT)/lib/libqprof.so"
 	$(refresh_loader_cache)
 
-INSTALLED = $(PROGRAMS) $(LIBRARIES) lib/libqprof.so include/qprof.h lib/pkgconfig/qprof.pc \
+INSTALLED = $(PROGRAMS) $(LIBRARIES) lib/libqprof.so include/qprof.h $(BUILD_FLAGS) \
 	$(foreach file,$(MAN_PAGES),$(call man_path,$(file))) \
 	$(foreach file,$(COMPLETIONS),$(call completion_path,$(file)))
 

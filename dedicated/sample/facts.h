@@ -85,6 +85,9 @@ struct activity {
 	uint16_t reason;
 };
 
+/* The `id` of an arc whose codes lie inside its functions, and whose caller may be anybody's. */
+#define ARC_BY_RETURN_ADDRESSES 1
+
 /* The meanings follow enum row_type, with codes and the sampler's ids in place of the process's. */
 struct counter_key {
 	uint64_t key;

@@ -59,7 +59,8 @@ enum function_role function_role(const char *name, const char *file, bool is_rus
 	/* In C++ these are anybody's namespaces. */
 	static const char *const rust_runtime[] = {"std::", "core::", "alloc::", NULL};
 
-	if (starts_with(name, "__cyg_profile_func_"))
+	if (starts_with(name, "__cyg_profile_func_") || strcmp(name, "__fentry__") == 0 ||
+	    strcmp(name, "_mcount") == 0)
 		return ROLE_QPROF;
 	if (starts_with_any(name, runtime) || strcmp(name, "_start") == 0)
 		return ROLE_SYSTEM;

@@ -18,7 +18,7 @@ static int32_t function_id(struct writer *writer, const struct source_function *
 					      module < 0 ? -1
 							 : intern_add(&writer->modules, &module,
 								      sizeof(module), NULL),
-					      NULL};
+					      false, NULL};
 	return id;
 }
 
@@ -157,11 +157,12 @@ static json_t *function_json(struct writer *writer, const struct function_row *r
 			? json_integer((json_int_t)binary_gprof_address(row->hidden_in, source))
 			: NULL;
 
-	return json_pack("{s:o,s:i,s:i,s:i,s:I,s:s,s:o*}", "name",
+	return json_pack("{s:o,s:i,s:i,s:i,s:I,s:s,s:o*,s:o*}", "name",
 			 name_json(source->name, writer->facts->longest_name), "module",
 			 row->module, "file", file_id(writer, source->file), "line", source->line,
 			 "address", (json_int_t)source->address, "role", roles[source->role],
-			 "gprof_address", gprof_address);
+			 "gprof_address", gprof_address, "counted_by_pg",
+			 row->is_counted_by_pg ? json_true() : NULL);
 }
 
 static json_t *module_json(const struct module *module)

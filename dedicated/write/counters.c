@@ -38,6 +38,7 @@ struct stage_tables {
 	struct intern holds;   /* struct hold_sums */
 	struct intern regions; /* a counter_value per region_part */
 	VECTOR(struct instance_row) instances;
+	const struct intern *hooked; /* of all stages: see hooked_functions() */
 };
 
 static void *pair_entry(struct intern *table, int32_t first, int32_t second)
@@ -84,6 +85,48 @@ static void add_hold(struct hold_sums *sums, const struct counter_key *key,
 	}
 }
 
+static bool is_never_shown(const struct source_function *function)
+{
+	return function->role == ROLE_QPROF ||
+	       strncmp(function->name, "__libc_start", strlen("__libc_start")) == 0;
+}
+
+/* Code that was built both with -pg and with the hooks has each call counted twice. */
+static struct intern hooked_functions(struct writer *writer)
+{
+	const struct intern *counters = &writer->facts->counters;
+	struct intern hooked = {0};
+
+	for (int32_t i = 0; i < (int32_t)counters->count; i++) {
+		const struct counter_key *key = intern_key(counters, i);
+
+		if (key->type == ROW_ARC && key->id != ARC_BY_RETURN_ADDRESSES)
+			intern_add(&hooked, &(int32_t){function_at(writer, key->key)},
+				   sizeof(int32_t), NULL);
+	}
+	return hooked;
+}
+
+static void add_arc(struct writer *writer, struct stage_tables *tables,
+		    const struct counter_key *key, int64_t calls)
+{
+	int32_t callee = function_at(writer, key->key);
+	code_t caller = key->caller;
+
+	if (key->id == ARC_BY_RETURN_ADDRESSES) {
+		if (intern_find(tables->hooked, &callee, sizeof(callee)) >= 0)
+			return;
+		((struct function_row *)intern_value(&writer->functions, callee))
+			->is_counted_by_pg = true;
+		/* Stacks leave out the wrappers, and the C library's code before main. */
+		if (caller && is_never_shown(binary_function(binary_of(writer, caller),
+							     CODE_ADDRESS(caller))))
+			caller = 0;
+	}
+	*(int64_t *)pair_entry(&tables->arcs, caller ? function_at(writer, caller) : -1, callee) +=
+		calls;
+}
+
 static void add_counter(struct writer *writer, struct stage_tables *tables,
 			const struct counter_key *key, struct counter_value value)
 {
@@ -91,9 +134,7 @@ static void add_counter(struct writer *writer, struct stage_tables *tables,
 
 	switch (key->type) {
 	case ROW_ARC:
-		*(int64_t *)pair_entry(&tables->arcs,
-				       key->caller ? function_at(writer, key->caller) : -1,
-				       function_at(writer, key->key)) += value.count;
+		add_arc(writer, tables, key, value.count);
 		return;
 	case ROW_REGION:
 		sum = (struct counter_value *)pair_entry(&tables->regions,
@@ -225,9 +266,11 @@ void write_stages(struct writer *writer)
 {
 	const struct facts *facts = writer->facts;
 	struct stage_tables *stages = xcalloc(facts->stages.count, sizeof(*stages));
+	struct intern hooked = hooked_functions(writer);
 
 	for (size_t i = 0; i < facts->stages.count; i++)
 		stages[i] = (struct stage_tables){
+			.hooked = &hooked,
 			.arcs = INTERN_WITH(int64_t),
 			.sites = INTERN_WITH(int64_t[3]),
 			.events = INTERN_WITH(struct counter_value),
@@ -249,6 +292,7 @@ void write_stages(struct writer *writer)
 			      stage_json(writer, intern_key(&facts->stages, i), &stages[i]));
 	write_array_end(writer);
 	free(stages);
+	intern_clear(&hooked);
 
 	json_t *events = json_array();
 

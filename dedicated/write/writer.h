@@ -11,6 +11,7 @@
 struct function_row {
 	const struct source_function *source;
 	int32_t module;
+	bool is_counted_by_pg;
 	struct binary *hidden_in; /* if gprof would give some of its time to another function */
 };
 

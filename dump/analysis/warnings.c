@@ -1,11 +1,11 @@
 /* Says what went unseen, and what limits trust in the figures. */
 #include "dump/analysis/analysis.h"
+#include "dump/analysis/exclusions.h"
 #include "dump/analysis/runtimes.h"
 #include "dump/analysis/words.h"
 #include "dump/profile/trust.h"
 #include "lib/common/intern.h"
 
-#include <ctype.h>
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
@@ -20,11 +20,8 @@
 
 /* About what a call costs with the hooks beyond what it costs without, for when no stack says. */
 #define HOOK_NS 5.0
-
-/* A function this short, called this often, is mostly hooks. */
-#define TINY_FUNCTION_NS 100
-#define HOT_CALL_SHARE 0.02
-#define MOST_EXCLUDED 8
+/* The same for a call that -pg counts. */
+#define ENTRY_NS 1.5
 
 #define EXAMPLES_SHOWN 3
 
@@ -101,70 +98,55 @@ static void warn_of_load(struct analysis *analysis)
 			 say_percent(steal).text));
 }
 
-/* gcc matches parts of names, so the last identifier will do, and it needs no quoting. */
-static struct phrase last_identifier(const char *name)
-{
-	const char *end = name + strcspn(name, "<( ");
-	const char *start = end;
-
-	while (start > name && (isalnum((unsigned char)start[-1]) || start[-1] == '_'))
-		start--;
-	return say("%.*s", (int)(end - start), start);
-}
-
-static struct phrase say_exclusions(const struct analysis *analysis, double calls)
-{
-	struct phrase names = {""};
-	bool headers = false;
-	int listed = 0;
-
-	FOR_EACH (row, &analysis->functions) {
-		if (!(row->calls > HOT_CALL_SHARE * calls) ||
-		    row->self.state_ns[STATE_BUSY] > TINY_FUNCTION_NS * row->calls)
-			continue;
-		struct phrase name =
-			last_identifier(function_name(analysis->profile, row->function));
-
-		if (!function_is_programs(analysis->profile, row->function))
-			headers = true;
-		else if (*name.text && listed++ < MOST_EXCLUDED)
-			names = say("%s%s%s", names.text,
-				    *names.text ? ","
-						: " -finstrument-functions-exclude-function-list=",
-				    name.text);
-	}
-	return say("%s%s", names.text,
-		   headers || !*names.text
-			   ? " -finstrument-functions-exclude-file-list=/usr/include,/usr/lib"
-			   : "");
-}
-
 static void warn_of_hooks(struct analysis *analysis)
 {
 	const struct ledger *ledger = &analysis->ledger;
-	double calls = 0;
+	double hooked_calls = 0;
+	double calls_ns = 0;
 
-	FOR_EACH (row, &analysis->functions)
-		calls += row->calls > 0 ? row->calls : 0;
-	double share = fmin(0.9, share_of(fmax(analysis->run.hooks_ns, calls * HOOK_NS),
+	FOR_EACH (row, &analysis->functions) {
+		if (!(row->calls > 0))
+			continue;
+		bool is_hooked = !analysis->profile->functions.items[row->function].has_no_hooks;
+
+		hooked_calls += is_hooked ? row->calls : 0;
+		calls_ns += row->calls * (is_hooked ? HOOK_NS : ENTRY_NS);
+	}
+	double share = fmin(0.9, share_of(fmax(analysis->run.hooks_ns, calls_ns),
 					  ledger->busy_ns + analysis->run.hooks_ns));
 
 	if (share < NOTABLE_SHARE || analysis->weights.snapshots < FEW_SNAPSHOTS)
 		return;
-	if (calls * HOOK_NS < analysis->run.hooks_ns / 10) {
+	if (calls_ns < analysis->run.hooks_ns / 10) {
 		warn(analysis, "wrapper_overhead",
 		     say("qprof's wrappers took about %s of the busy time.",
 			 say_percent(share).text));
 		return;
 	}
-	VECTOR_PUSH(&analysis->warnings,
-		    {"hook_overhead",
-		     xasprintf("The function hooks took about %s of the busy time, which inflates "
-			       "small functions. With gcc, add%s ; with "
-			       "clang, use -finstrument-functions-after-inlining; or use qprof "
-			       "record on a plain build.",
-			       say_percent(share).text, say_exclusions(analysis, calls).text),
-		     1});
+	if (hooked_calls == 0) {
+		warn(analysis, "hook_overhead",
+		     say("Counting calls took about %s of the busy time. Let the compiler inline "
+			 "the functions that are called most, or use qprof record on a plain "
+			 "build.",
+			 say_percent(share).text));
+		return;
+	}
+
+	char *exclusions = exclusion_flags(analysis, hooked_calls);
+
+	VECTOR_PUSH(
+		&analysis->warnings,
+		{"hook_overhead",
+		 xasprintf("The function hooks took about %s of the busy time, which inflates "
+			   "small functions. Count only the calls that are left after inlining: in "
+			   "place of -finstrument-functions, use " QPROF_GCC_COUNTING_FLAGS
+			   " with gcc, or -finstrument-functions-after-inlining with clang. "
+			   "pkg-config has them as qprof-gcc and qprof-clang.%s%s%s Or use qprof "
+			   "record on a plain build.",
+			   say_percent(share).text, *exclusions ? " Or add" : "", exclusions,
+			   *exclusions ? " with gcc, to leave out the tiny functions." : ""),
+		 1});
+	free(exclusions);
 }
 
 static void warn_of_cut_stacks(struct analysis *analysis)

@@ -101,6 +101,7 @@ struct function {
 	int32_t line;
 	enum role role;
 	uint64_t address;
+	bool has_no_hooks; /* and yet its calls were counted, by -pg */
 	bool is_hidden_from_gprof;
 	uint64_t gprof_address; /* then, of the symbol that stands for it; or 0 */
 };

@@ -48,6 +48,7 @@ static void read_function(struct reader *reader, const json_t *entry)
 		.line = read_small(reader, field(entry, "line")),
 		.role = read_role(entry),
 		.address = read_address(reader, field(entry, "address")),
+		.has_no_hooks = json_is_true(json_object_get(entry, "counted_by_pg")),
 		.is_hidden_from_gprof = json_object_get(entry, "gprof_address"),
 		.gprof_address = read_address(reader, field(entry, "gprof_address")),
 	};

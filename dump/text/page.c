@@ -83,15 +83,28 @@ void page_heading(const struct page *page, const char *title, const char *note)
 	fputc('\n', page->out);
 }
 
-/* Breaks at a space, so that a long word such as a compiler flag can still be copied. */
+/* At a space, but not between two flags: what is to be copied stays on one line. */
+static bool may_break(const char *text, const char *at)
+{
+	const char *word = at;
+
+	while (*at == ' ' && word > text && word[-1] != ' ')
+		word--;
+	return !*at || (*at == ' ' && !(*word == '-' && at[1] == '-'));
+}
+
 static const char *end_of_line(const char *text, int width)
 {
 	const char *limit = utf8_skip(text, width);
 	const char *end = limit;
 
-	while (*end && *end != ' ' && end > text)
+	while (!may_break(text, end) && end > text)
 		end--;
-	return end > text ? end : limit + strcspn(limit, " ");
+	if (end > text)
+		return end;
+	while (!may_break(text, limit))
+		limit++;
+	return limit;
 }
 
 void page_paragraph(const struct page *page, enum style style, const char *lead, const char *text)

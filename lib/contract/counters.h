@@ -23,6 +23,8 @@ enum row_type {
 	/* Estimates, which count the holds that were timed. */
 	ROW_HELD,          /* 1           class, by readers         ns held */
 	ROW_HELD_INSTANCE, /* object      class, in shared memory   ns held exclusively */
+	/* Of -pg. Both are return addresses. */
+	ROW_ENTRY, /*        callee      the caller                - */
 	ROW_TYPE_COUNT,
 };
 
@@ -44,6 +46,7 @@ enum region_part {
 #define ROW_PART_TAG(type, object_class, part)                                                     \
 	ROW_TAG(type, (uint64_t)(part) << ROW_CLASS_BITS | (object_class))
 #define ROW_WAIT_TAG(object_class, bucket) ROW_PART_TAG(ROW_WAIT, object_class, bucket)
+#define ROW_ENTRY_TAG(return_address) ((uint64_t)ROW_ENTRY << 56 | (return_address))
 #define ROW_CLASS_BITS 17
 #define ROW_TAG_TYPE(tag) ((tag) >> 56 & 15)
 

@@ -33,7 +33,7 @@ __thread struct local local = {
 	.thread = &detached, .top = &no_frame, .held_end = &nothing_held + 1};
 
 /* Set while a thread attaches, and for good once it has ended or been refused. */
-static __thread bool unattachable;
+__thread bool is_unattachable;
 
 static struct thread *threads[MAX_SLOTS];
 static uint32_t thread_count;
@@ -241,7 +241,7 @@ void thread_begin(struct thread *self)
 {
 	KEEP_ERRNO;
 
-	unattachable = true;
+	is_unattachable = true;
 	self->tid = raw_syscall(SYS_gettid);
 	move_into_slot(self);
 	self->held_dropped = 0;
@@ -263,9 +263,9 @@ void thread_begin(struct thread *self)
 
 COLD struct thread *thread_attach(void)
 {
-	if (!region || unattachable)
+	if (!region || is_unattachable)
 		return NULL;
-	unattachable = true;
+	is_unattachable = true;
 
 	struct thread *self = thread_reserve();
 
@@ -361,7 +361,7 @@ void thread_note_return(struct thread *self)
 
 void thread_withdraw(void)
 {
-	unattachable = true;
+	is_unattachable = true;
 	if (local.thread != &detached)
 		leave(local.thread);
 }

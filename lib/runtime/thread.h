@@ -159,6 +159,9 @@ void thread_restore(const struct attachment *saved);
 
 struct thread *thread_attach(void);
 
+/* Set once the thread has had its one chance to attach. */
+extern __thread bool is_unattachable;
+
 /* The calling thread, or NULL if it cannot be profiled: then a wrapper only forwards. */
 ALWAYS_INLINE struct thread *thread_self(void)
 {

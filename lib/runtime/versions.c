@@ -5,6 +5,7 @@
 #define HIDE(version) __asm__(".hidden " version)
 
 HIDE("QPROF_FIRST");
+HIDE("QPROF_1");
 HIDE("GOMP_1.0");
 HIDE("GOMP_2.0");
 HIDE("GOMP_4.0");

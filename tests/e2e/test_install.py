@@ -69,7 +69,8 @@ class Installed(harness.Case):
 
     def test_layout(self):
         expected = {"bin/qprof", "bin/qprof-dump", "include/qprof.h", "lib/libqprof.so",
-                    "lib/libqprof.so.0", "lib/pkgconfig/qprof.pc", "share/man/man1/qprof.1",
+                    "lib/libqprof.so.0", "lib/pkgconfig/qprof.pc", "lib/pkgconfig/qprof-gcc.pc",
+                    "lib/pkgconfig/qprof-clang.pc", "share/man/man1/qprof.1",
                     "share/man/man1/qprof-dump.1"}
         self.assertEqual(expected - files_under(self.prefix), set())
 

@@ -43,6 +43,12 @@ static bool translate(struct reader *reader, const struct counter_row *row, stru
 		key->key = function_code(reader, row->key);
 		key->caller = function_code(reader, row->tag);
 		return key->key;
+	case ROW_ENTRY:
+		key->type = ROW_ARC;
+		key->id = ARC_BY_RETURN_ADDRESSES;
+		key->key = space_call_site(&reader->space, row->key);
+		key->caller = space_call_site(&reader->space, row->tag ^ ROW_ENTRY_TAG(0));
+		return key->key;
 	case ROW_REGION:
 		key->key = function_code(reader, row->key | FUNCTION_REGION);
 		key->id = (uint32_t)row->tag;

@@ -190,7 +190,9 @@ static void costly_hooks_come_with_the_flags_that_avoid_them(void)
 	const char *message = text_in(script_summary(NULL), "warnings.0.message");
 
 	CHECK_HAS(message, "40%");
-	CHECK_HAS(message, "-finstrument-functions-exclude-function-list=tiny ");
+	CHECK_HAS(message, "-finstrument-functions-exclude-function-list=::tiny ");
+	CHECK_HAS(message, " -fprofile ");
+	CHECK_HAS(message, " -finstrument-functions-after-inlining ");
 }
 
 RUN_SUITE("summary", TEST(time_is_normalized), TEST(a_stage_keeps_its_counts_and_a_window_has_none),
