@@ -15,10 +15,11 @@ struct note {
 void note_leave(const volatile void *object);
 void note_leave_at(const volatile void *object, uint64_t time_ns);
 
-void note_listen(const volatile void *object);
+/* Returns the board that note_collect() needs. */
+struct board *note_listen(const volatile void *object);
 
 /* Stops listening, and returns the last note left since `since_ns`. */
-struct note note_collect(const volatile void *object, uint64_t since_ns);
+struct note note_collect(struct board *board, const volatile void *object, uint64_t since_ns);
 
 #pragma GCC visibility pop
 #endif

@@ -47,7 +47,7 @@ void wait_begin(struct wait *wait, struct thread *self, const volatile void *obj
 	self->in_outer_wait = options & WAIT_OUTER;
 	stack_repair(self, caller->sp);
 	if (options & WAIT_FOR_SIGNAL)
-		note_listen(object);
+		wait->board = note_listen(object);
 	if (options & WAIT_CANCELLABLE)
 		cleanup_push(&wait->cleanup, abandon_wait, wait);
 	self->slot->waiter = *caller;
@@ -75,7 +75,7 @@ void wait_finish(struct wait *wait, bool timed_out)
 	if (wait->options & WAIT_CANCELLABLE)
 		cleanup_pop(&wait->cleanup, 0);
 	if (wait->options & WAIT_FOR_SIGNAL)
-		note = note_collect(wait->object, wait->begin_ns);
+		note = note_collect(wait->board, wait->object, wait->begin_ns);
 	wait->signal_ns = timed_out ? 0 : note.time_ns;
 	if (next.object_class) {
 		/* This wait was a signal handler's, inside another. */

@@ -1,7 +1,7 @@
 /*
  * The least that a profiler with qprof's figures could do: count arcs, publish a stack of calls and
- * tasks, read the clock around OpenMP's regions and barriers, and try a mutex before waiting for it.
- * It checks nothing, so it suits only the benchmarks.
+ * tasks, read the clock around OpenMP's regions and barriers, and try a mutex before waiting for
+ * it. It checks nothing, so it suits only the benchmarks.
  */
 #include <dlfcn.h>
 #include <pthread.h>
@@ -115,7 +115,8 @@ static __attribute__((noinline)) int try_then_lock(pthread_mutex_t *mutex)
 /* These two record nothing at all. */
 int pthread_mutex_lock(pthread_mutex_t *mutex)
 {
-	return __builtin_expect(__libc_single_threaded, 1) ? real_lock(mutex) : try_then_lock(mutex);
+	return __builtin_expect(__libc_single_threaded, 1) ? real_lock(mutex)
+							   : try_then_lock(mutex);
 }
 
 int pthread_mutex_unlock(pthread_mutex_t *mutex)

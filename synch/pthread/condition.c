@@ -39,37 +39,38 @@ static int block(pthread_cond_t *condition, pthread_mutex_t *mutex, const struct
 	return REAL(pthread_cond_wait)(condition, mutex);
 }
 
-/*
- * libc takes the mutex again out of sight. If it was handed to a waiter after the signal, the time
- * between the two was spent waiting for the mutex.
- */
-static void count_both_waits(const struct wait *wait, pthread_mutex_t *mutex, uint32_t lock_class)
-{
-	struct note handoff = note_collect(mutex, wait->signal_ns);
-	uint64_t relock_ns = 0;
-
-	if (wait->signal_ns && handoff.tid && handoff.time_ns <= wait->end_ns) {
-		relock_ns = handoff.time_ns - wait->signal_ns;
-		wait_count(wait->self, mutex, lock_class, wait->site, relock_ns);
-	}
-	wait_count(wait->self, wait->object, wait->object_class, wait->site,
-		   wait->end_ns - wait->begin_ns - relock_ns);
-}
-
 struct relock {
 	struct thread *self;
 	pthread_mutex_t *mutex;
 	uint32_t lock_class;
 	uint64_t site;
+	struct board *board;
 	struct _pthread_cleanup_buffer cleanup;
 };
+
+/*
+ * libc takes the mutex again out of sight. If it was handed to a waiter after the signal, the time
+ * between the two was spent waiting for the mutex.
+ */
+static void count_both_waits(const struct wait *wait, const struct relock *relock)
+{
+	struct note handoff = note_collect(relock->board, relock->mutex, wait->signal_ns);
+	uint64_t relock_ns = 0;
+
+	if (wait->signal_ns && handoff.tid && handoff.time_ns <= wait->end_ns) {
+		relock_ns = handoff.time_ns - wait->signal_ns;
+		wait_count(wait->self, relock->mutex, relock->lock_class, wait->site, relock_ns);
+	}
+	wait_count(wait->self, wait->object, wait->object_class, wait->site,
+		   wait->end_ns - wait->begin_ns - relock_ns);
+}
 
 /* libc takes the mutex again on cancellation, and on a jump unless that cuts the taking short. */
 static void abandon_relock(void *argument)
 {
 	const struct relock *relock = argument;
 
-	note_collect(relock->mutex, 0);
+	note_collect(relock->board, relock->mutex, 0);
 	if (!libc_has(LIBC_KNOWN_LAYOUT) || mutex_owner(relock->mutex) == (pid_t)relock->self->tid)
 		held_acquire(relock->self, relock->mutex, relock->lock_class, relock->site);
 }
@@ -85,13 +86,13 @@ int condition_wait(pthread_cond_t *condition, pthread_mutex_t *mutex, condition_
 	uint32_t object_class =
 		class_of(self, KIND_CONDITION, condition, sizeof(*condition), caller);
 	uint32_t lock_class = mutex_class(self, mutex, caller);
-	struct relock relock = {self, mutex, lock_class, caller->pc, {0}};
+	struct relock relock = {self, mutex, lock_class, caller->pc, NULL, {0}};
 	struct wait wait;
 
 	count_use(self, object_class, caller->pc);
 	held_release(mutex);
 	note_leave(mutex);
-	note_listen(mutex);
+	relock.board = note_listen(mutex);
 	mutex_expect_sleepers(mutex);
 	cleanup_push(&relock.cleanup, abandon_relock, &relock);
 	STORE(self->slot->relock, (uint64_t)mutex);
@@ -105,7 +106,7 @@ int condition_wait(pthread_cond_t *condition, pthread_mutex_t *mutex, condition_
 		held_acquire(self, mutex, lock_class, caller->pc);
 	wait_finish(&wait, result == ETIMEDOUT);
 	cleanup_pop(&relock.cleanup, 0);
-	count_both_waits(&wait, mutex, lock_class);
+	count_both_waits(&wait, &relock);
 	hold_restart(mutex);
 	return result;
 }

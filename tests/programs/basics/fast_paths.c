@@ -1,7 +1,7 @@
 /*
- * Two threads go through every path that does not wait, first to warm up and then between two
- * stores to `mark`. With the argument "waits" they also meet at a pthread barrier. Prints the
- * addresses of `mark`, of the one lock that they share, and of libqprof's code.
+ * Two threads go through every path that involves no other thread, first to warm up and then
+ * between two stores to `mark`. With the argument "waits" they also meet at a pthread barrier.
+ * Prints the addresses of `mark`, of the one lock that they share, and of libqprof's code.
  */
 #include "basics.h"
 
@@ -12,6 +12,7 @@
 #include <stdbool.h>
 
 #define ROUNDS 3
+#define QUEUES 48
 
 static struct objects {
 	_Alignas(64) pthread_mutex_t mutex;
@@ -22,6 +23,10 @@ static struct objects {
 	sem_t semaphore;
 	omp_lock_t omp_lock;
 	int own_lock;
+	struct queue {
+		pthread_mutex_t mutex;
+		pthread_cond_t condition;
+	} queues[QUEUES];
 } objects[2];
 
 extern char critical_lock[] __asm__(".gomp_critical_user_turns");
@@ -71,11 +76,22 @@ static void use_objects(struct objects *own)
 	qprof_count("rounds", 1);
 }
 
+/* Enough of them that some would meet in a table by address. */
+static void wait_alone(struct objects *own)
+{
+	for (struct queue *queue = own->queues; queue < own->queues + QUEUES; queue++) {
+		pthread_mutex_lock(&queue->mutex);
+		pthread_cond_timedwait(&queue->condition, &queue->mutex, &(struct timespec){0});
+		pthread_mutex_unlock(&queue->mutex);
+	}
+}
+
 REAL_CALL void run_region(void)
 {
 #pragma omp parallel num_threads(2)
 	{
 		use_objects(&objects[omp_get_thread_num()]);
+		wait_alone(&objects[omp_get_thread_num()]);
 #pragma omp task if (0)
 		do_little();
 #pragma omp taskwait
