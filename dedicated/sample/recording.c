@@ -6,6 +6,8 @@
 
 /* How long a new program has to register, before it is taken to be without libqprof. */
 #define REGISTRATION_NS (100 * NS_PER_MS)
+/* A thread that has slept for this long has nothing new for the next frame of a live screen. */
+#define LIVE_LAG_NS (500 * NS_PER_MS)
 
 void recording_init(struct recording *recording, const int32_t *cpus, size_t cpu_count,
 		    open_source_fn *open_fallback)
@@ -168,7 +170,11 @@ void recording_set_stopped(struct recording *recording, bool stopped)
 static void read_all_totals(struct recording *recording, struct task *task)
 {
 	/* Closing a window has read the times. In a crowd, names and switch counts may lag. */
-	if (!task_is_in_crowd(task) || !task->was_read_thoroughly)
+	bool may_lag = task_is_in_crowd(task) ||
+		       (recording->is_live && task->asleep_since_ns &&
+			task->asleep_since_ns + LIVE_LAG_NS < recording->sampled_until_ns);
+
+	if (!may_lag || !task->was_read_thoroughly)
 		task_read_totals(recording, task, true);
 }
 

@@ -163,7 +163,7 @@ struct recording {
 	uint64_t resumed_ns;
 	bool counts_faults;
 	bool reads_stacks;
-	double cpu_budget; /* the share of a CPU for sampling; or 0 to go by what is idle */
+	bool is_live; /* it is read as it goes on, and sampled sparingly */
 	int32_t stage;
 	uint64_t stage_ns;
 

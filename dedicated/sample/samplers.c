@@ -12,6 +12,8 @@
 #include <unistd.h>
 
 #define DEFAULT_RATE_HZ 1000
+/* A live screen analyses the same snapshots again for each frame. */
+#define LIVE_RATE_HZ 100
 #define DEDICATED_RATE_HZ 5000
 #define LONGEST_INTERVAL_NS (500 * NS_PER_MS)
 #define STOPPED_INTERVAL_NS (20 * NS_PER_MS)
@@ -20,6 +22,7 @@
 #define SHARED_BUDGET 0.007
 #define FREE_BUDGET 0.1
 #define DEDICATED_BUDGET 0.7
+#define LIVE_BUDGET 0.005
 /* A young run gets this much more of a CPU, fading to 31 ms in all, so a short one has snapshots.
  */
 #define YOUTH_BUDGET 0.04
@@ -145,8 +148,8 @@ static double budget(const struct sampler *sampler)
 {
 	const struct samplers *samplers = sampler->samplers;
 
-	if (samplers->recording->cpu_budget > 0)
-		return samplers->recording->cpu_budget;
+	if (samplers->recording->is_live)
+		return LIVE_BUDGET;
 	if (sampler->seat == SEAT_DEDICATED)
 		return DEDICATED_BUDGET * (double)samplers->threads.count;
 	if (sampler->seat == SEAT_FREE)
@@ -157,8 +160,10 @@ static double budget(const struct sampler *sampler)
 
 static double allowance(const struct sampler *sampler)
 {
+	double youth = sampler->samplers->recording->is_live ? YOUTH_BUDGET / 2 : YOUTH_BUDGET;
+
 	return budget(sampler) +
-	       YOUTH_BUDGET / (1 + pow((double)sampler->samplers->recorded_ns / YOUTH_NS, 2));
+	       youth / (1 + pow((double)sampler->samplers->recorded_ns / YOUTH_NS, 2));
 }
 
 static double allowance_after_debt(const struct sampler *sampler)
@@ -316,6 +321,8 @@ void samplers_start(struct samplers *samplers, struct recording *recording,
 	uint64_t usual_hz = dedicated_count ? DEDICATED_RATE_HZ * dedicated_count : DEFAULT_RATE_HZ;
 	uint64_t seed = now_ns();
 
+	if (recording->is_live)
+		usual_hz = LIVE_RATE_HZ;
 	*samplers = (struct samplers){
 		.recording = recording,
 		.placement = placement,

@@ -177,7 +177,7 @@ bool sampler_prepare_live(struct server *server, const struct target *target)
 {
 	if (!prepare_for_target(server, target))
 		return false;
-	server->is_live = true;
+	server->recording.is_live = true;
 	server->requests.listener_fd = -1;
 	server->recording.is_stopped = false;
 	server->settings.delay_ns = server->settings.duration_ns = 0;

@@ -254,7 +254,7 @@ bool server_run(struct server *server, pid_t program, pid_t launcher)
 		} else {
 			keep_appointments(&loop, now_ns());
 			leave_if_due(&loop);
-			if (server->is_live)
+			if (server->recording.is_live)
 				end_unsaved_if_due(&loop);
 			else
 				save_if_due(&loop);

@@ -8,13 +8,12 @@
 /* What is made ready before the program starts. */
 struct server {
 	struct settings settings;
-	struct launch launch;
+	struct launch launch; /* under the recording's lock, if that is live */
 	struct placement placement;
 	struct output output;
 	struct recording recording;
 	struct requests requests;
 	VECTOR(int) dedicated_cpus;
-	bool is_live; /* it saves nothing, and the recording's lock guards `launch` */
 };
 
 /* Returns at the end of the run: false if its last profile could not be written. */

@@ -75,7 +75,7 @@ void board_show(struct board *board, struct frame frame)
 	board->frame = frame;
 	history_add(&board->history, frame.summary);
 	for (enum panel_id id = 0; id < PANEL_COUNT; id++)
-		panel_fill(&board->panels[id], frame.summary);
+		panel_fill(&board->panels[id], frame.summary, frame.most_rows);
 	place_cursor(board);
 }
 
@@ -97,10 +97,19 @@ void board_jump(struct board *board, int step)
 void board_shift_sort(struct board *board, int step)
 {
 	panel_shift_sort(&board->panels[board->panel], step);
-	panel_fill(&board->panels[board->panel], board->frame.summary);
+	panel_fill(&board->panels[board->panel], board->frame.summary, board->frame.most_rows);
 	board->row = 0;
 	free(board->followed);
 	board->followed = NULL;
+}
+
+size_t board_rows_needed(const struct board *board)
+{
+	for (enum panel_id id = 0; id < PANEL_COUNT; id++) {
+		if (board->panels[id].goes_far)
+			return ALL_ROWS;
+	}
+	return FIRST_ROWS;
 }
 
 void board_draw_title(const struct board *board, struct sheet *sheet)

@@ -33,6 +33,9 @@ void board_jump(struct board *board, int step);
 /* Of the cursor's list. */
 void board_shift_sort(struct board *board, int step);
 
+/* Of each of a frame's tables, for what was last drawn. */
+size_t board_rows_needed(const struct board *board);
+
 void board_draw_title(const struct board *board, struct sheet *sheet);
 
 /* All of it, within `height` lines if they suffice for the headings. */

@@ -10,7 +10,9 @@ static void *run(void *argument)
 	if (errand->saves)
 		errand->message = feed_save(errand->feed);
 	if (errand->takes_frame)
-		errand->frame = feed_take(errand->feed);
+		errand->frame = feed_take(errand->feed, errand->most_rows);
+	if (errand->completes_frame)
+		errand->frame = feed_complete(errand->feed, errand->shown);
 	if (errand->reports)
 		errand->report = feed_report(errand->feed,
 					     errand->takes_frame ? &errand->frame : errand->shown,

@@ -15,7 +15,9 @@ struct errand {
 	/* What to do, in this order. */
 	bool saves;
 	bool takes_frame;
+	bool completes_frame; /* the one shown, if it takes none */
 	bool reports;
+	size_t most_rows;
 	const struct frame *shown; /* to report on, if it takes none */
 	char *options[MOST_DETAIL_OPTIONS];
 	int width;

@@ -6,6 +6,7 @@
 
 #include <err.h>
 #include <errno.h>
+#include <fcntl.h>
 #include <inttypes.h>
 #include <signal.h>
 #include <spawn.h>
@@ -16,9 +17,6 @@
 #include <sys/stat.h>
 #include <sys/wait.h>
 #include <unistd.h>
-
-/* Of one CPU. Frames take about as much again. */
-#define SAMPLING_SHARE 0.007
 
 static void *sample(void *argument)
 {
@@ -42,7 +40,6 @@ bool feed_start(struct feed *feed, const struct target *target, uint64_t window_
 	}
 	if (!sampler_prepare_live(&feed->server, target))
 		return false;
-	feed->server.recording.cpu_budget = SAMPLING_SHARE;
 	feed->server.recording.facts.series.spared_latest_ns = window_ns;
 	feed->ended_fd = eventfd(0, EFD_CLOEXEC);
 	/* If it were ignored, the reporter's status would be lost. */
@@ -169,22 +166,39 @@ static bool write_recent(struct feed *feed, struct frame *frame)
 	return out && fclose(out) == 0;
 }
 
-struct frame feed_take(struct feed *feed)
+static void summarize(const struct feed *feed, struct frame *frame)
 {
-	static char *const options[] = {"--format=json", "--top=" FRAME_ROWS, NULL};
-	uint64_t begin_ns = spent_ns();
-	struct frame frame = {.profile_fd = memfd_create("profile", MFD_CLOEXEC)};
-	char *text = write_recent(feed, &frame)
-			     ? run_reporter(feed, &frame, options, environ)
-			     : xasprintf("cannot hold a profile in memory: %s", strerror(errno));
+	char *options[] = {"--format=json", xasprintf("--top=%zu", frame->most_rows), NULL};
+	char *text = run_reporter(feed, frame, options, environ);
 
-	frame.summary = json_loads(text, 0, NULL);
-	if (!frame.summary)
-		frame.problem = *text ? xasprintf("%.*s", (int)strcspn(text, "\n"), text)
-				      : xstrdup("qprof-dump ended without a report");
+	frame->summary = json_loads(text, 0, NULL);
+	if (!frame->summary)
+		frame->problem = *text ? xasprintf("%.*s", (int)strcspn(text, "\n"), text)
+				       : xstrdup("qprof-dump ended without a report");
 	free(text);
+	free(options[1]);
+}
+
+struct frame feed_take(struct feed *feed, size_t most_rows)
+{
+	uint64_t begin_ns = spent_ns();
+	struct frame frame = {memfd_create("profile", MFD_CLOEXEC), .most_rows = most_rows};
+
+	if (write_recent(feed, &frame))
+		summarize(feed, &frame);
+	else
+		frame.problem = xasprintf("cannot hold a profile in memory: %s", strerror(errno));
 	frame.cost_ns = spent_ns() - begin_ns;
 	return frame;
+}
+
+struct frame feed_complete(const struct feed *feed, const struct frame *frame)
+{
+	struct frame whole = {fcntl(frame->profile_fd, F_DUPFD_CLOEXEC, 0), frame->from_ns,
+			      ALL_ROWS, .end = frame->end};
+
+	summarize(feed, &whole);
+	return whole;
 }
 
 void frame_free(struct frame *frame)

@@ -7,9 +7,6 @@
 
 #include <jansson.h>
 
-/* The most rows of each table that a frame has. */
-#define FRAME_ROWS "256"
-
 struct feed {
 	struct server server;
 	pid_t pid;
@@ -18,10 +15,15 @@ struct feed {
 	int ended_fd;       /* readable once the sampling is over */
 };
 
+/* Printing and parsing the rows that no screen shows would be a third of a frame's cost. */
+#define FIRST_ROWS 32
+#define ALL_ROWS 1000000
+
 /* The latest stretch of the run, at one moment. */
 struct frame {
 	int profile_fd;
 	uint64_t from_ns; /* where the stretch begins in that profile */
+	size_t most_rows; /* of each of the summary's tables */
 	json_t *summary;  /* or NULL */
 	char *problem;    /* if there is no summary */
 	enum run_end end;
@@ -35,7 +37,10 @@ bool feed_start(struct feed *feed, const struct target *target, uint64_t window_
 bool feed_was_interrupted(struct feed *feed);
 
 /* Only one of feed_take() and feed_save() may run at a time, on any thread. */
-struct frame feed_take(struct feed *feed);
+struct frame feed_take(struct feed *feed, size_t most_rows);
+
+/* The same stretch, with all rows. */
+struct frame feed_complete(const struct feed *feed, const struct frame *frame);
 void frame_free(struct frame *frame);
 
 /* Writes all that was sampled to a new file. Returns what to tell the user; the caller frees it. */

@@ -1,5 +1,6 @@
 #include "dedicated/top/panels.h"
 
+#include "dedicated/top/feed.h"
 #include "dedicated/top/values.h"
 
 #include <stdlib.h>
@@ -99,7 +100,7 @@ static bool has_figures(const struct panel_kind *kind, const json_t *row)
 	return false;
 }
 
-void panel_fill(struct panel *panel, const json_t *summary)
+void panel_fill(struct panel *panel, const json_t *summary, size_t most_rows)
 {
 	const struct panel_kind *kind = &kinds[panel->id];
 	VECTOR(struct ranked_row) ranked = {0};
@@ -113,6 +114,7 @@ void panel_fill(struct panel *panel, const json_t *summary)
 	}
 	if (panel->sort_column > 0 && ranked.count > 1)
 		qsort(ranked.items, ranked.count, sizeof(*ranked.items), compare_rows);
+	panel->is_cut = json_array_size(json_object_get(summary, kind->key)) >= most_rows;
 	panel->rows.count = 0;
 	for (size_t i = 0; i < ranked.count; i++)
 		VECTOR_PUSH(&panel->rows, ranked.items[i].row);
@@ -228,14 +230,16 @@ void panel_draw(struct panel *panel, const json_t *summary, size_t count, const 
 
 	count = MIN(count, panel->rows.count);
 	scroll_to(panel, count, selected);
+	panel->goes_far = panel->sort_column > 0 || panel->first_shown > 0 || count >= FIRST_ROWS;
 	sheet_line(sheet);
 	sheet_add(sheet, INK_STRONG, "%s", kind->title);
 	if (!panel->rows.count) {
 		sheet_add(sheet, INK_FAINT, "  %s", kind->none);
 		return;
 	}
-	char *extent = count < panel->rows.count
-			       ? xasprintf("  %zu of %zu", count, panel->rows.count)
+	char *extent = panel->is_cut || count < panel->rows.count
+			       ? xasprintf("  %zu of %zu%s", count, panel->rows.count,
+					   panel->is_cut ? "+" : "")
 			       : xstrdup("");
 
 	sheet_fill(sheet, INK_FAINT, extent, columns * FIGURE_WIDTH);

@@ -20,11 +20,13 @@ struct panel {
 	enum panel_id id;
 	int sort_column;
 	size_t first_shown;
+	bool is_cut;   /* the summary may have left rows out */
+	bool goes_far; /* as last drawn, it needs more than the summary's first rows */
 	VECTOR(const json_t *) rows; /* in their order; the summary owns them */
 };
 
 /* Lists the summary's rows, which must outlast that list. */
-void panel_fill(struct panel *panel, const json_t *summary);
+void panel_fill(struct panel *panel, const json_t *summary, size_t most_rows);
 
 /* Sorts by the column `step` further on. panel_fill() has to follow. */
 void panel_shift_sort(struct panel *panel, int step);

@@ -33,7 +33,7 @@ int plain_run(struct feed *feed, struct pace *pace)
 	board_init(&board, feed->pid, false);
 	while (pace->frames_left && board.frame.end == END_RUNNING) {
 		TEMP_FAILURE_RETRY(poll(&ended, 1, milliseconds_until(pace->due_ns, now_ns())));
-		board_show(&board, feed_take(feed));
+		board_show(&board, feed_take(feed, FIRST_ROWS));
 		pace_advance(pace, board.frame.cost_ns);
 		if (board.frame.problem) {
 			warnx("%s", board.frame.problem);

@@ -65,8 +65,12 @@ static void open_details(struct screen *screen)
 static void draw_details(struct details *details, int height, struct sheet *sheet)
 {
 	const char *text = details->text ? details->text : "…";
+	const char *second_line = strchr(text, '\n');
 	int count = 0;
 
+	/* A report begins with the command, which the title has. A complaint is one line. */
+	if (second_line && second_line[1])
+		text = second_line + 1;
 	for (const char *at = text; (at = strchr(at, '\n')); at++)
 		count++;
 	details->first_line = MAX(0, MIN(details->first_line, count - height));
@@ -187,8 +191,11 @@ static void begin_errand(struct screen *screen)
 	errand->saves = screen->wants_save;
 	errand->takes_frame = awaits_frames(screen) && !screen->is_done &&
 			      (screen->sampling_is_over || now_ns() >= screen->pace->due_ns);
+	errand->most_rows = board_rows_needed(&screen->board);
+	errand->completes_frame = !errand->takes_frame && errand->shown->summary &&
+				  errand->shown->most_rows < errand->most_rows;
 	errand->reports = details->is_open && (details->is_stale || errand->takes_frame);
-	if (!errand->saves && !errand->takes_frame && !errand->reports)
+	if (!errand->saves && !errand->takes_frame && !errand->completes_frame && !errand->reports)
 		return;
 	for (int i = 0; details->options[i]; i++)
 		errand->options[i] = xstrdup(details->options[i]);
@@ -220,6 +227,8 @@ static void finish_errand(struct screen *screen)
 	}
 	if (errand->takes_frame)
 		take_frame(screen, errand->frame);
+	if (errand->completes_frame)
+		board_show(&screen->board, errand->frame);
 	if (!errand->reports)
 		return;
 	/* Meanwhile the user may have left, or asked for another. */

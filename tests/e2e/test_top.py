@@ -65,7 +65,7 @@ class Screen(TopCase):
     def setUp(self):
         harness.require("tmux")
         self.directory = self.new_directory()
-        self.server = self.serve(30)
+        self.server = self.serve(40)
         script = (f"before=$(stty -g); {shlex.quote(str(harness.QPROF))} top -d 200ms "
                   f'{self.server.pid}; status=$?; [ "$before" = "$(stty -g)" ] && '
                   'echo "restored, status $status"; read line')
@@ -106,13 +106,14 @@ class Screen(TopCase):
 
     def test_pause_sort_and_details(self):
         self.press("p")
-        self.see("PAUSED")
+        self.see(r"(?s)PAUSED.*Threads  \d+ of 32\+")
         # The cursor begins in the first list that has had rows: the findings or the locks.
         if not re.search(LOCK_ROW, self.selected()):
             self.press("Tab")
         self.await_selection(LOCK_ROW)
         self.press("s")
         self.see(r"▾waiters.*\n  condition has_work")
+        self.see(r"Threads  \d+ of 43 ")
         self.press("Down")
         self.await_selection("mutex ledger_lock")
         self.press("Enter")
