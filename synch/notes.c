@@ -15,6 +15,7 @@ struct board {
 	uint32_t tid;
 	uint64_t object;
 	uint64_t time_ns;
+	uint64_t broadcast_site;
 };
 
 /*
@@ -85,13 +86,15 @@ static unsigned take_way(unsigned set, uint64_t object)
 	}
 }
 
-static void write_note(struct board *board, const volatile void *object, uint64_t time_ns)
+static void write_note(struct board *board, const volatile void *object, uint64_t time_ns,
+		       uint64_t broadcast_site)
 {
 	const struct thread *self = thread_self();
 
 	STORE(board->tid, self ? self->tid : 0);
 	STORE(board->object, (uint64_t)object);
 	STORE(board->time_ns, time_ns);
+	STORE(board->broadcast_site, broadcast_site);
 }
 
 void note_leave_at(const volatile void *object, uint64_t time_ns)
@@ -99,15 +102,20 @@ void note_leave_at(const volatile void *object, uint64_t time_ns)
 	struct board *board = board_of(object);
 
 	if (LOAD(board->listeners))
-		write_note(board, object, time_ns);
+		write_note(board, object, time_ns, 0);
 }
 
-void note_leave(const volatile void *object)
+void note_broadcast(const volatile void *object, uint64_t site)
 {
 	struct board *board = board_of(object);
 
 	if (LOAD(board->listeners))
-		write_note(board, object, sandbox_now_ns());
+		write_note(board, object, sandbox_now_ns(), site);
+}
+
+void note_leave(const volatile void *object)
+{
+	note_broadcast(object, 0);
 }
 
 struct board *note_listen(const volatile void *object)
@@ -122,7 +130,7 @@ struct board *note_listen(const volatile void *object)
 
 struct note note_collect(struct board *board, const volatile void *object, uint64_t since_ns)
 {
-	struct note note = {LOAD(board->tid), LOAD(board->time_ns)};
+	struct note note = {LOAD(board->tid), LOAD(board->time_ns), LOAD(board->broadcast_site)};
 	bool applies = LOAD(board->object) == (uint64_t)object && note.time_ns >= since_ns;
 
 	__atomic_fetch_sub(&board->listeners, 1, __ATOMIC_RELAXED);

@@ -9,11 +9,13 @@
 struct note {
 	uint32_t tid; /* 0 if there is none */
 	uint64_t time_ns;
+	uint64_t broadcast_site; /* 0 unless it was meant for all waiters */
 };
 
 /* Call it before the real signal, post or wake. It writes only if someone is listening. */
 void note_leave(const volatile void *object);
 void note_leave_at(const volatile void *object, uint64_t time_ns);
+void note_broadcast(const volatile void *object, uint64_t site);
 
 /* Returns the board that note_collect() needs. */
 struct board *note_listen(const volatile void *object);

@@ -68,7 +68,7 @@ void wait_finish(struct wait *wait, bool timed_out)
 	struct note note = {0};
 
 	wait->end_ns = now_ns();
-	wait->signal_ns = 0;
+	wait->signal_ns = wait->broadcast_site = 0;
 	if (unlikely(wait->options & WAIT_INNER))
 		return;
 	wait->self->in_outer_wait = false;
@@ -77,6 +77,7 @@ void wait_finish(struct wait *wait, bool timed_out)
 	if (wait->options & WAIT_FOR_SIGNAL)
 		note = note_collect(wait->board, wait->object, wait->begin_ns);
 	wait->signal_ns = timed_out ? 0 : note.time_ns;
+	wait->broadcast_site = timed_out ? 0 : note.broadcast_site;
 	if (next.object_class) {
 		/* This wait was a signal handler's, inside another. */
 		next.flags |= TRANSITION_RESUMED;

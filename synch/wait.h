@@ -30,9 +30,10 @@ struct wait {
 	unsigned options;
 	uint64_t site;
 	uint64_t begin_ns;
-	uint64_t end_ns;     /* set by wait_finish() */
-	uint64_t signal_ns;  /* likewise: when the note was left, or 0 */
-	struct board *board; /* with WAIT_FOR_SIGNAL */
+	uint64_t end_ns;         /* set by wait_finish() */
+	uint64_t signal_ns;      /* likewise: when the note was left, or 0 */
+	uint64_t broadcast_site; /* likewise: the note's */
+	struct board *board;     /* with WAIT_FOR_SIGNAL */
 	struct transition outer;
 	struct _pthread_cleanup_buffer cleanup;
 };

@@ -1,6 +1,5 @@
 #include "dedicated/sample/channels.h"
 
-#include "dedicated/sample/socket_pairs.h"
 #include "lib/contract/basics.h"
 
 #include <dirent.h>
@@ -221,6 +220,15 @@ static uint64_t socket_peer(struct channels *channels, pid_t pid, const struct c
 	channels->has_news |=
 		peer && last_holder(channels, (struct channel){end->channel.device, peer}) < 0;
 	return peer;
+}
+
+enum socket_side channels_find_side(struct channels *channels, pid_t pid,
+				    const struct channel_end *end, uint64_t time_ns)
+{
+	earn_credit(channels, time_ns);
+	if (!socket_pairs_side(&channels->socket_pairs, end->channel.inode))
+		socket_peer(channels, pid, end);
+	return socket_pairs_side(&channels->socket_pairs, end->channel.inode);
 }
 
 void channels_find_far_end(struct channels *channels, const struct surveyed *process,

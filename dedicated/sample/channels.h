@@ -5,6 +5,7 @@
 #ifndef QPROF_SAMPLE_CHANNELS_H
 #define QPROF_SAMPLE_CHANNELS_H
 
+#include "dedicated/sample/socket_pairs.h"
 #include "lib/common/intern.h"
 #include "lib/contract/profile.h"
 
@@ -76,6 +77,10 @@ bool channel_end_recall(const struct inventory *inventory, int fd, struct channe
  */
 size_t channels_survey(struct channels *channels, struct surveyed *processes, size_t count,
 		       uint64_t time_ns);
+
+/* Asks the kernel if need be, and if the budget allows. */
+enum socket_side channels_find_side(struct channels *channels, pid_t pid,
+				    const struct channel_end *end, uint64_t time_ns);
 
 /* Finds the other processes that can end a wait of `process` on `end`. */
 void channels_find_far_end(struct channels *channels, const struct surveyed *process,

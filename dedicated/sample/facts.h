@@ -4,8 +4,8 @@
 
 #include "dedicated/placement/quota.h"
 #include "dedicated/sample/series.h"
-#include "dedicated/symbols/landmarks.h"
 #include "dedicated/sample/shared_lines.h"
+#include "dedicated/symbols/landmarks.h"
 #include "lib/common/intern.h"
 #include "lib/contract/basics.h"
 #include "lib/contract/counters.h"
@@ -36,6 +36,7 @@ enum node_kind {
 	NODE_THREAD,    /* the code is the start function */
 	NODE_OPENMP_THREAD,
 	NODE_OVERFLOW,
+	NODE_MAY_FAULT, /* ends a tail that may have been taken on the way back from a page fault */
 };
 
 /* A tree of these holds both shadow stacks ("paths") and the native frames after them ("tails"). */
@@ -139,6 +140,11 @@ struct process_facts {
 	uint64_t running;
 	uint64_t start_ns;
 	uint64_t end_ns; /* of the latest program to end */
+	struct page_counts {
+		uint64_t faults, major_faults;
+		uint64_t gained_pages; /* every rise of the resident set that was seen */
+		uint64_t peak_pages;   /* summed over its programs */
+	} memory;
 };
 
 struct affinity_change {

@@ -21,7 +21,8 @@ struct image {
 	struct inventory inventory;
 	struct image_inference inference;
 	int kernel_threads;
-	int unlisted_threads;      /* of those, the ones that the last search did not find */
+	int unlisted_threads; /* of those, the ones that the last search did not find */
+	uint64_t resident_pages, peak_pages;
 	uint64_t unseen_snapshots; /* in which /proc had nothing on it */
 	uint64_t exec_ns;          /* when it seemed to be running another program, or 0 */
 	uint64_t other_stack;      /* the last start of a stack that made it seem so */

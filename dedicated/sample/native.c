@@ -12,6 +12,9 @@
 /* Of a stack whose end is unknown. */
 #define UNBOUNDED_STACK_BYTES (32U << 10)
 
+/* x86-64 sets it in a fault, and when it interrupts a repeated string instruction. */
+#define RESUME_FLAG (1 << 16)
+
 static struct native_frame frames[MAX_NATIVE_FRAMES];
 static uint8_t copied[MAX_CAPTURE_BYTES];
 
@@ -152,4 +155,11 @@ int32_t native_unwind(const struct native_stack *stack)
 	if (is_elsewhere(&stack->known, stack->sp, rooted))
 		tail = facts_node(stack->space->facts, -1, NODE_ELSEWHERE, 0);
 	return add_frames(stack->space, tail, found, rooted);
+}
+
+int32_t native_mark_fault(struct facts *facts, int32_t tail, const struct registers *registers)
+{
+	return tail >= 0 && registers->flags & RESUME_FLAG
+		       ? facts_node(facts, tail, NODE_MAY_FAULT, 0)
+		       : tail;
 }

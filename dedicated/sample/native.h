@@ -3,6 +3,7 @@
 #define QPROF_SAMPLE_NATIVE_H
 
 #include "dedicated/sample/address_space.h"
+#include "lib/contract/registers.h"
 #include "lib/contract/stack_parts.h"
 
 /* The last frame of the path that a tail continues. */
@@ -39,6 +40,9 @@ bool native_read(struct native_stack *stack);
 
 /* Makes the bytes a private copy. */
 void native_keep(struct native_stack *stack);
+
+/* The same tail, marked if the registers may be those of a page fault. */
+int32_t native_mark_fault(struct facts *facts, int32_t tail, const struct registers *registers);
 
 /* The frames from the one that runs the known frame inwards. */
 int32_t native_unwind(const struct native_stack *stack);

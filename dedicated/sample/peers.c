@@ -329,7 +329,7 @@ static const struct party *party_of_sleeper(const struct search *search,
 	return image && is_in_known_call(sighting) ? party_of(search, image->pid) : NULL;
 }
 
-void peers_find(struct recording *recording, struct snapshot *snapshot)
+static void find_all_awaited(struct recording *recording, struct snapshot *snapshot)
 {
 	struct search search = {recording, &recording->peers, .parties = INTERN_WITH(struct party)};
 	struct sighting *sightings = snapshot->sightings.items;
@@ -363,4 +363,43 @@ void peers_find(struct recording *recording, struct snapshot *snapshot)
 	intern_clear(&search.parties);
 	free(search.wholes.items);
 	free(search.threads.items);
+}
+
+/* A socket that nothing is known of yet is taken to be like those of the thread's last wait. */
+static bool is_client(struct recording *recording, const struct task *task, uint64_t time_ns)
+{
+	pid_t pid = task_thread(task).memory_id;
+	struct channel_end ends[FEW_DESCRIPTORS];
+	size_t count = call_read_sockets(&task->peer_wait.call, pid, ends);
+	bool has_client = false;
+
+	for (size_t i = 0; i < count; i++) {
+		enum socket_side side =
+			channels_find_side(&recording->peers.channels, pid, &ends[i], time_ns);
+
+		if (side == SIDE_SERVER)
+			return false;
+		has_client |= side == SIDE_CLIENT ||
+			      (side == SIDE_UNKNOWN && task->peer_wait.awaits_reply);
+	}
+	return has_client;
+}
+
+void peers_find(struct recording *recording, struct snapshot *snapshot)
+{
+	find_all_awaited(recording, snapshot);
+	for (size_t i = 0; i < snapshot->sightings.count; i++) {
+		struct sighting *sighting = &snapshot->sightings.items[i];
+		struct peer_wait *wait = &sighting->task->peer_wait;
+
+		if (sighting->activity.reason != REASON_REQUEST || !wait->is_known ||
+		    !sighting->task->image || sighting->awaited >= 0)
+			continue;
+		if (!wait->is_judged)
+			wait->awaits_reply =
+				is_client(recording, sighting->task, snapshot->time_ns);
+		wait->is_judged = true;
+		if (wait->awaits_reply)
+			sighting->activity.direction = DIRECTION_REPLY;
+	}
 }

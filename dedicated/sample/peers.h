@@ -11,7 +11,9 @@ struct snapshot;
 struct peer_wait {
 	struct task_syscall call;
 	bool is_known;
-	bool is_new; /* `watchlist` is still an earlier call's */
+	bool is_new;    /* `watchlist` is still an earlier call's */
+	bool is_judged; /* `awaits_reply` is of this call */
+	bool awaits_reply;
 	struct watchlist watchlist;
 };
 
@@ -26,6 +28,7 @@ static inline void peer_wait_note(struct peer_wait *wait, const struct task_sysc
 {
 	wait->call = *call;
 	wait->is_known = wait->is_new = true;
+	wait->is_judged = false;
 }
 
 /* Sets `awaited` and the direction of such sightings. Those of a process must stand together. */

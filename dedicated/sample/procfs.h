@@ -13,7 +13,8 @@ struct task_stat {
 	int cpu;
 	int nice;
 	int threads;
-	uint64_t faults;
+	uint64_t faults, major_faults; /* the first include the second */
+	uint64_t resident_pages;       /* of its process */
 	uint64_t user_ticks;
 	uint64_t system_ticks;
 	uint64_t start_stack; /* 0 if hidden */

@@ -65,8 +65,8 @@ static const struct known_call {
 	{SYS_fdatasync, REASON_IO, CALL_ON_FILE},
 	{SYS_fallocate, REASON_IO, CALL_ON_FILE},
 	{SYS_ftruncate, REASON_IO, CALL_ON_FILE},
-	{SYS_flock, REASON_IO, CALL_ON_FILE},
-	{SYS_fcntl, REASON_IO, CALL_ON_FILE},
+	{SYS_flock, REASON_HIDDEN_LOCK, CALL_ON_FILE},
+	{SYS_fcntl, REASON_HIDDEN_LOCK, CALL_ON_FILE},
 	{SYS_ioctl, REASON_IO, CALL_ON_FILE},
 	{SYS_epoll_pwait2, REASON_REQUEST, CALL_PLAIN},
 #ifdef __x86_64__

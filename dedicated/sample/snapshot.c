@@ -109,6 +109,26 @@ static void notice_process(struct recording *recording, struct image *image,
 	}
 }
 
+static void notice_memory(struct recording *recording, const struct sighting *sighting)
+{
+	struct image *image = sighting->task->image;
+	struct page_counts *use = &recording->facts.processes.items[image->process].memory;
+	const struct task_stat *before = &sighting->task->stat;
+	const struct task_stat *now = &sighting->stat;
+
+	if (sighting->question != ASK_STATE || !now->state || now->faults < before->faults)
+		return;
+	use->faults += now->faults - before->faults;
+	use->major_faults += now->major_faults - before->major_faults;
+	if (now->resident_pages > image->resident_pages)
+		use->gained_pages += now->resident_pages - image->resident_pages;
+	if (now->resident_pages > image->peak_pages) {
+		use->peak_pages += now->resident_pages - image->peak_pages;
+		image->peak_pages = now->resident_pages;
+	}
+	image->resident_pages = now->resident_pages;
+}
+
 /* Returns false if the thread is no longer there. */
 static bool explain(struct recording *recording, struct sighting *sighting, uint64_t time_ns)
 {
@@ -127,6 +147,7 @@ static bool explain(struct recording *recording, struct sighting *sighting, uint
 	if (sighting->slot >= 0 && task->slot < 0)
 		return false;
 	notice_process(recording, task->image, sighting);
+	notice_memory(recording, sighting);
 	if (sighting->activity.reason == REASON_OBJECT)
 		explain_wait(recording, sighting, asleep);
 	else

@@ -1,5 +1,7 @@
 #include "dedicated/sample/socket_pairs.h"
 
+#include "lib/common/memory.h"
+
 #include <linux/inet_diag.h>
 #include <linux/rtnetlink.h>
 #include <linux/sock_diag.h>
@@ -7,6 +9,7 @@
 #include <netinet/in.h>
 #include <netinet/tcp.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/param.h>
 #include <sys/xattr.h>
@@ -52,36 +55,58 @@ static void ask_kernel(void *question, size_t bytes, uint16_t flags, answer_read
 	close(fd);
 }
 
-static void read_unix_peer(const struct nlmsghdr *answer, void *peer)
+struct unix_socket {
+	uint32_t peer;
+	bool has_name;
+};
+
+static void read_unix_socket(const struct nlmsghdr *answer, void *context)
 {
+	struct unix_socket *found = context;
 	const size_t offset = NLMSG_LENGTH(sizeof(struct unix_diag_msg));
 	const struct rtattr *attribute = (const void *)((const char *)answer + offset);
 
 	for (int bytes = (int)(answer->nlmsg_len - offset); RTA_OK(attribute, bytes);
 	     attribute = RTA_NEXT(attribute, bytes)) {
 		if (attribute->rta_type == UNIX_DIAG_PEER)
-			memcpy(peer, RTA_DATA(attribute), sizeof(uint32_t));
+			memcpy(&found->peer, RTA_DATA(attribute), sizeof(found->peer));
+		found->has_name |= attribute->rta_type == UNIX_DIAG_NAME;
 	}
 }
 
-static void settle(struct intern *pairs, uint64_t inode, uint64_t peer)
+/* A pair that is not final is asked about again. */
+static void settle(struct intern *pairs, uint64_t inode, enum socket_side side, uint64_t peer,
+		   bool is_final)
 {
-	*(struct socket_pair *)intern_entry(pairs, &inode, sizeof(inode)) =
-		(struct socket_pair){.peer = peer, .retry_ns = NEVER};
+	struct socket_pair *pair = intern_entry(pairs, &inode, sizeof(inode));
+
+	pair->side = side;
+	if (is_final)
+		*pair = (struct socket_pair){side, .peer = peer, .retry_ns = NEVER};
 }
 
-static void ask_about_unix(struct intern *pairs, uint64_t inode)
+static struct unix_socket look_up_unix(uint64_t inode)
 {
 	struct unix_diag_req question = {.sdiag_family = AF_UNIX,
 					 .udiag_states = UINT32_MAX,
 					 .udiag_ino = (uint32_t)inode,
-					 .udiag_show = UDIAG_SHOW_PEER,
+					 .udiag_show = UDIAG_SHOW_PEER | UDIAG_SHOW_NAME,
 					 .udiag_cookie = {INET_DIAG_NOCOOKIE, INET_DIAG_NOCOOKIE}};
-	uint32_t peer = 0;
+	struct unix_socket found = {0};
 
-	ask_kernel(&question, sizeof(question), 0, read_unix_peer, &peer);
-	if (peer)
-		settle(pairs, inode, peer);
+	ask_kernel(&question, sizeof(question), 0, read_unix_socket, &found);
+	return found;
+}
+
+/* An accepted socket has the name of its listener. */
+static void ask_about_unix(struct intern *pairs, uint64_t inode)
+{
+	struct unix_socket own = look_up_unix(inode);
+	enum socket_side side = own.has_name ? SIDE_SERVER : SIDE_UNKNOWN;
+
+	if (!own.has_name && own.peer)
+		side = look_up_unix(own.peer).has_name ? SIDE_CLIENT : SIDE_NEITHER;
+	settle(pairs, inode, side, own.peer, own.peer);
 }
 
 struct endpoint {
@@ -115,6 +140,19 @@ static void read_connection(const struct nlmsghdr *answer, void *context)
 			found->idiag_inode;
 }
 
+/* A listener is the only socket with no port at the other end. The caller frees it. */
+static bool *find_listening_ports(const struct intern *connections)
+{
+	bool *listens = xcalloc(UINT16_MAX + 1, sizeof(*listens));
+
+	for (int32_t id = 0; id < (int32_t)connections->count; id++) {
+		const struct connection *connection = intern_key(connections, id);
+
+		listens[connection->own.port] |= !connection->other.port;
+	}
+	return listens;
+}
+
 /* The kernel cannot look a TCP socket up by its inode, so all are settled at once. */
 static void ask_about_tcp(struct intern *pairs)
 {
@@ -131,6 +169,9 @@ static void ask_about_tcp(struct intern *pairs)
 
 		ask_kernel(&question, sizeof(question), NLM_F_DUMP, read_connection, &connections);
 	}
+
+	bool *listens = find_listening_ports(&connections);
+
 	for (int32_t id = 0; id < (int32_t)connections.count; id++) {
 		const struct connection *connection = intern_key(&connections, id);
 		struct connection mirror = {connection->other, connection->own};
@@ -140,9 +181,12 @@ static void ask_about_tcp(struct intern *pairs)
 			other < 0 ? 0 : *(const uint64_t *)intern_value(&connections, other);
 
 		/* A connection has no inode until it is accepted. */
-		if (inode && (other < 0 || peer))
-			settle(pairs, inode, peer);
+		if (inode)
+			settle(pairs, inode,
+			       listens[connection->own.port] ? SIDE_SERVER : SIDE_CLIENT, peer,
+			       other < 0 || peer);
 	}
+	free(listens);
 	intern_clear(&connections);
 }
 
@@ -154,6 +198,13 @@ uint64_t socket_pairs_find(const struct intern *pairs, uint64_t inode, uint64_t 
 
 	*should_ask = !pair || pair->retry_ns <= time_ns;
 	return pair ? pair->peer : 0;
+}
+
+enum socket_side socket_pairs_side(const struct intern *pairs, uint64_t inode)
+{
+	int32_t id = intern_find(pairs, &inode, sizeof(inode));
+
+	return id < 0 ? SIDE_UNKNOWN : ((const struct socket_pair *)intern_value(pairs, id))->side;
 }
 
 void socket_pairs_ask(struct intern *pairs, pid_t pid, int fd, uint64_t inode, uint64_t time_ns)
@@ -174,4 +225,6 @@ void socket_pairs_ask(struct intern *pairs, pid_t pid, int fd, uint64_t inode, u
 		ask_about_unix(pairs, inode);
 	else if (strncmp(protocol, "TCP", strlen("TCP")) == 0)
 		ask_about_tcp(pairs);
+	else if (*protocol)
+		settle(pairs, inode, SIDE_NEITHER, 0, true);
 }

@@ -11,8 +11,6 @@
 #include <sys/wait.h>
 
 #define MAX_WATCHED 256
-/* So many descriptors are looked at afresh; more are taken from the last survey. */
-#define FEW_DESCRIPTORS 4
 #define LIST_LIFE_NS (50 * NS_PER_MS)
 /* Listing an epoll set takes the kernel time for each member. */
 #define EPOLL_LIFE_PER_COST 500
@@ -212,6 +210,24 @@ static enum wait_direction direction_of(unsigned events)
 	if (!(events & POLLIN) == !(events & POLLOUT))
 		return DIRECTION_NONE;
 	return events & POLLIN ? DIRECTION_INPUT : DIRECTION_ROOM;
+}
+
+size_t call_read_sockets(const struct task_syscall *call, pid_t pid,
+			 struct channel_end ends[FEW_DESCRIPTORS])
+{
+	struct descriptors list;
+
+	list.count = 0;
+	if (!waits_on_epoll(call))
+		read_descriptors(&list, pid, call);
+	if (list.count > FEW_DESCRIPTORS)
+		return 0;
+	for (size_t i = 0; i < list.count; i++) {
+		if (!(list.items[i].events & POLLIN) ||
+		    !channel_end_read(pid, list.items[i].fd, &ends[i]) || !ends[i].is_socket)
+			return 0;
+	}
+	return list.count;
 }
 
 void watchlist_read(struct watchlist *list, const struct task_syscall *call,

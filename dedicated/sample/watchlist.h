@@ -6,6 +6,8 @@
 #include "dedicated/sample/procfs.h"
 
 #define ANY_CHILD (-1)
+/* So many descriptors are looked at afresh; more are taken from the last survey. */
+#define FEW_DESCRIPTORS 4
 
 struct watched_end {
 	struct channel_end end;
@@ -25,6 +27,13 @@ struct watchlist {
 
 /* The direction of a call on one descriptor, which takes no look at the process. */
 enum wait_direction call_direction(const struct task_syscall *call);
+
+/*
+ * Fills `ends` with the sockets that a call waits to read, and returns how many. That is 0 if it
+ * waits for anything else as well, or for more than a few, or is an event loop's.
+ */
+size_t call_read_sockets(const struct task_syscall *call, pid_t pid,
+			 struct channel_end ends[FEW_DESCRIPTORS]);
 
 void watchlist_read(struct watchlist *list, const struct task_syscall *call,
 		    const struct surveyed *process, uint64_t time_ns);

@@ -156,6 +156,8 @@ static void push_nodes(struct writer *writer, struct stack *stack, int32_t last)
 		const struct node *node = node_at(writer->facts, ids[i]);
 		bool is_shadow = node->kind == NODE_FUNCTION || node->kind == NODE_OVERFLOW;
 
+		if (node->kind == NODE_MAY_FAULT)
+			continue;
 		if (node->kind == NODE_ELSEWHERE)
 			stack->frames.count = stack->own_start;
 		else if (is_shadow)

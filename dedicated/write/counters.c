@@ -37,6 +37,8 @@ struct stage_tables {
 	struct intern waits;   /* struct wait_row */
 	struct intern holds;   /* struct hold_sums */
 	struct intern regions; /* a counter_value per region_part */
+	struct intern pieces;  /* count, iterations */
+	struct intern futile;  /* wake-ups */
 	VECTOR(struct instance_row) instances;
 	const struct intern *hooked; /* of all stages: see hooked_functions() */
 };
@@ -147,6 +149,13 @@ static void add_counter(struct writer *writer, struct stage_tables *tables,
 			context_of(writer, (struct whereabouts){(int32_t)key->key - 1,
 								(int32_t)key->caller - 1, -1}));
 		break;
+	case ROW_PIECES:
+		sum = pair_entry(&tables->pieces, function_at(writer, key->key), (int32_t)key->id);
+		break;
+	case ROW_FUTILE:
+		*(int64_t *)pair_entry(&tables->futile, writer->class_objects[key->id],
+				       site_at(writer, key->key)) += value.count;
+		return;
 	case ROW_HELD:
 	case ROW_HELD_INSTANCE:
 		add_hold(pair_entry(&tables->holds, writer->class_objects[key->id], 0), key, value);
@@ -254,12 +263,14 @@ static json_t *instances_json(struct writer *writer, struct instance_row *rows, 
 
 static json_t *stage_json(struct writer *writer, const char *name, struct stage_tables *tables)
 {
-	return json_pack("{s:o,s:o,s:o,s:o,s:o,s:o,s:o,s:o}", "name", json_text(name), "arcs",
-			 table_json(&tables->arcs, 2), "sites", table_json(&tables->sites, 2),
-			 "waits", table_json(&tables->waits, 1), "instances",
-			 instances_json(writer, tables->instances.items, tables->instances.count),
-			 "regions", regions_json(&tables->regions), "events",
-			 table_json(&tables->events, 2), "holds", holds_json(&tables->holds));
+	return json_pack(
+		"{s:o,s:o,s:o,s:o,s:o,s:o,s:o,s:o,s:o,s:o}", "name", json_text(name), "arcs",
+		table_json(&tables->arcs, 2), "sites", table_json(&tables->sites, 2), "waits",
+		table_json(&tables->waits, 1), "instances",
+		instances_json(writer, tables->instances.items, tables->instances.count), "regions",
+		regions_json(&tables->regions), "events", table_json(&tables->events, 2), "holds",
+		holds_json(&tables->holds), "pieces", table_json(&tables->pieces, 2),
+		"futile_wakeups", table_json(&tables->futile, 2));
 }
 
 void write_stages(struct writer *writer)
@@ -274,6 +285,8 @@ void write_stages(struct writer *writer)
 			.arcs = INTERN_WITH(int64_t),
 			.sites = INTERN_WITH(int64_t[3]),
 			.events = INTERN_WITH(struct counter_value),
+			.pieces = INTERN_WITH(struct counter_value),
+			.futile = INTERN_WITH(int64_t),
 			.waits = INTERN_WITH(struct wait_row),
 			.holds = INTERN_WITH(struct hold_sums),
 			.regions = INTERN_WITH(struct counter_value[REGION_PART_COUNT]),

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/param.h>
+#include <unistd.h>
 
 /* Half a character would have the whole argument spelled in bytes. */
 static size_t drop_last_character(char *text, size_t bytes)
@@ -39,6 +40,21 @@ static void put_command(json_t *row, const struct facts *facts, const struct pro
 	json_object_set_new(row, "command_cut", json_boolean(is_cut));
 }
 
+/* A fault brings in a page, or many if they are huge ones. */
+static void put_memory(json_t *row, const struct page_counts *use)
+{
+	uint64_t page_bytes = sysconf(_SC_PAGESIZE);
+
+	json_object_update_new(
+		row, json_pack("{s:I,s:I,s:I,s:I}", "faults",
+			       (json_int_t)plausible((int64_t)use->faults), "major_faults",
+			       (json_int_t)plausible((int64_t)use->major_faults), "touched_bytes",
+			       (json_int_t)plausible(
+				       (int64_t)(MAX(use->faults, use->gained_pages) * page_bytes)),
+			       "peak_bytes",
+			       (json_int_t)plausible((int64_t)(use->peak_pages * page_bytes))));
+}
+
 void write_processes(struct writer *writer)
 {
 	const struct facts *facts = writer->facts;
@@ -56,6 +72,7 @@ void write_processes(struct writer *writer)
 				  "start_ns", start_ns, "end_ns", MAX(start_ns, end_ns));
 
 		put_command(row, facts, process);
+		put_memory(row, &process->memory);
 		write_element(writer, i, row);
 	}
 	write_array_end(writer);

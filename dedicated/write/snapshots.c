@@ -30,6 +30,9 @@ static int32_t *write_activities(struct writer *writer)
 			activity->sharing_site && activity->state == STATE_BUSY
 				? wastes[activity->sharing_site - 1]
 				: -1,
+			activity->state == STATE_BUSY && activity->where.tail >= 0 &&
+				node_at(writer->facts, activity->where.tail)->kind ==
+					NODE_MAY_FAULT,
 		};
 		bool added;
 

@@ -154,14 +154,30 @@ static json_t *describe_growth(const point_list *points, const struct figure *fu
 			 figure_json(last.mean / first.mean));
 }
 
+/* Waste is no part of busy time, so what busy time gains has a cause that no one profile shows. */
+static bool is_limited_unseen(const json_t *run, const struct pool *base, const struct pool *top)
+{
+	const json_t *gap = json_object_get(run, "lost_speedup");
+	struct spread first = pool_spread(base, MEASURE_BUSY, "");
+	struct spread last = pool_spread(top, MEASURE_BUSY, "");
+
+	for (enum cause cause = 0; cause < CAUSE_COUNT; cause++)
+		if (number_at(gap, cause_name(cause)) > number_at(gap, MORE_BUSY_TIME))
+			return false;
+	return last.mean - first.mean >
+	       fmax(MIN_GROWTH * first.mean, chance_difference(first, last));
+}
+
 static json_t *describe_scaling(const point_list *points, json_t *warnings)
 {
 	const struct pool *top = &points->items[points->count - 1].pool;
+	const struct pool *base = &points->items[0].pool;
+	double busy_growth = pool_mean(top, MEASURE_BUSY) / pool_mean(base, MEASURE_BUSY);
 	json_t *runs = json_array();
 	json_t *functions = json_array();
 
 	FOR_EACH (point, points) {
-		json_array_append_new(runs, describe_point(&points->items[0].pool, point));
+		json_array_append_new(runs, describe_point(base, point));
 		pool_list_warnings(&point->pool, warnings);
 	}
 	FOR_EACH (function, &top->tables[MEASURE_SELF_BUSY].figures)
@@ -169,9 +185,11 @@ static json_t *describe_scaling(const point_list *points, json_t *warnings)
 	const json_t *last = json_array_get(runs, points->count - 1);
 
 	/* clang-format off */
-	return json_pack("{sO sO so so so sO}",
+	return json_pack("{sO sO so sb so so so sO}",
 			 "speedup", json_object_get(last, "speedup"),
 			 "efficiency", json_object_get(last, "efficiency"),
+			 "busy_growth", figure_json(busy_growth),
+			 "unseen_limit", is_limited_unseen(last, base, top),
 			 "runs", runs,
 			 "functions", rank_rows(functions, "growth_s"),
 			 "findings", findings_describe(top),

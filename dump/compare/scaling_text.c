@@ -171,9 +171,26 @@ static void print_growth(const struct page *page, const json_t *runs, const json
 	}
 	page_heading(page, "Busy time that grows with the threads", "summed over threads");
 	table_print(&table, page, json_array_size(functions));
-	page_paragraph(page, STYLE_PLAIN, "  Try: ",
-		       "if their work is the same at each count, look for false sharing, contended "
-		       "atomics, a memory bandwidth limit, shared hyperthreads or a busy-wait.");
+}
+
+static void print_unseen_limit(const struct page *page, const json_t *report)
+{
+	const json_t *function = json_array_get(json_object_get(report, "functions"), 0);
+
+	page_paragraph(page, STYLE_PLAIN, "",
+		       say("The limit is one that no single profile shows: the work takes %s the "
+			   "CPU time%s%s. "
+			   "If it is the same work, the likely cause is memory bandwidth, or else "
+			   "a shared cache, "
+			   "shared hyperthreads or a lower clock speed.",
+			   say_factor(number_at(report, "busy_growth")).text,
+			   function ? ", and grows most in " : "",
+			   function ? text_at(function, "name") : "")
+			       .text);
+	page_paragraph(page, STYLE_PLAIN, "Try: ",
+		       "move less data (work in blocks that fit the cache, fuse loops, use smaller "
+		       "types), "
+		       "and keep each thread's data on its own NUMA node.");
 }
 
 void scaling_print(const struct page *page, const json_t *report)
@@ -188,6 +205,8 @@ void scaling_print(const struct page *page, const json_t *report)
 			   say_count(number_at(json_array_get(runs, 0), "count")).text,
 			   say_factor(number_at(top, "ideal_speedup")).text)
 			       .text);
+	if (json_is_true(json_object_get(report, "unseen_limit")))
+		print_unseen_limit(page, report);
 	print_curve(page, runs);
 	print_gap(page, runs);
 	print_growth(page, runs, json_object_get(report, "functions"));

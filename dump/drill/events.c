@@ -14,7 +14,7 @@ bool event_is_allocation(const struct profile *profile, int32_t event)
 struct activity event_activity(const struct event_count *row)
 {
 	return (struct activity){STATE_BUSY,   REASON_NONE,  row->context,   PROFILE_NONE,
-				 PROFILE_NONE, PROFILE_NONE, DIRECTION_NONE, PROFILE_NONE};
+				 PROFILE_NONE, PROFILE_NONE, DIRECTION_NONE, .waste = PROFILE_NONE};
 }
 
 static void add_count(struct event_row *row, struct intern *places, const struct profile *profile,

@@ -81,6 +81,20 @@
 /* Holds and waits this short cost about as much to hand over as they last. */
 #define SHORT_NS 20e3
 
+/* Fewer tasks, regions, jobs or threads than this cost too little in all, however small they are.
+ */
+#define MANY_PIECES 100
+
+/* Below these, handing out a task or starting a thread costs a sizeable part of what it does. */
+#define BRIEF_TASK_NS 2e3
+#define BRIEF_THREAD_NS 500e3
+
+/* What it takes to lock and unlock a mutex that no other thread uses. */
+#define FREE_LOCK_NS 15
+
+/* The most CPU time that the kernel spends on bringing in a page that needs no disk. */
+#define PAGE_FAULT_NS 5e3
+
 /* The work of a core with several busy hyperthreads, against one with a single. An assumption. */
 #define SHARED_CORE_YIELD 1.25
 

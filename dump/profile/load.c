@@ -1,4 +1,5 @@
 /* From a path to a checked profile. */
+#include "dump/model/0-recognize/recognize.h"
 #include "dump/profile/library_calls.h"
 #include "dump/profile/named_groups.h"
 #include "dump/profile/reader.h"
@@ -125,6 +126,7 @@ struct profile *profile_parse(char *text, size_t length, const char *path, struc
 	if (!cause.found) {
 		profile_find_futex_locks(profile);
 		profile_group_by_names(profile);
+		profile_recognize(profile);
 		return profile;
 	}
 	problem_set(problem, "%s: %s", path, cause.text);

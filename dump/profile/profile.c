@@ -14,6 +14,8 @@ static void free_stage(struct stage *stage)
 	free(stage->instances.items);
 	free(stage->regions.items);
 	free(stage->events.items);
+	free(stage->pieces.items);
+	free(stage->futile_wakeups.items);
 }
 
 static void free_nested_lists(struct profile *profile)

@@ -79,6 +79,7 @@ struct process {
 	int32_t pid;
 	int32_t parent; /* an earlier process, or none */
 	int64_t count, start_ns, end_ns;
+	int64_t faults, major_faults, touched_bytes, peak_bytes;
 	bool running, command_cut;
 };
 
@@ -161,6 +162,31 @@ struct object {
 	bool sampled_only; /* a busy-wait, or made by --wait, so it has no exact counts */
 	bool estimated;    /* it was watched from outside, so it has none either */
 	bool futex_lock;   /* its waiters' stacks show it to be a lock, whose holds are not seen */
+	const struct known_lock *known; /* of a lock that only its stacks tell of; or NULL */
+};
+
+/* What the stacks and counts show a waste to come of. */
+enum waste_form {
+	FORM_UNKNOWN,
+	FORM_HERD,
+	FORM_CHUNKS,
+	FORM_TASKS,
+	FORM_REGIONS,
+	FORM_JOBS,
+	FORM_THREADS,
+	FORM_TRIMMED_HEAP,
+	FORM_LARGE_BLOCKS,
+	FORM_MAPPINGS,
+	FORM_PURGES,
+};
+
+struct waste_origin {
+	enum waste_form form;
+	int32_t location;  /* the line to change, or none */
+	double count;      /* of pieces, futile wake-ups or faults; 0 if unknown */
+	double work_ns;    /* in all the pieces */
+	double iterations; /* in all the chunks */
+	double left;       /* the share of the waste and its waits that the fix would leave */
 };
 
 /* How a place in the code uses a shared cache line. */
@@ -181,6 +207,7 @@ struct waste {
 	int32_t object;               /* a lock that it comes of, or none */
 	int32_t function;             /* the one to change; or none if its stacks are to say */
 	VECTOR(struct line_use) uses; /* of sharing; the most sampled first */
+	struct waste_origin origin;   /* all zeros for one that the file lists */
 };
 
 struct activity {
@@ -189,7 +216,9 @@ struct activity {
 	int32_t context, site, target; /* or none */
 	int32_t object;                /* none unless the reason is REASON_OBJECT */
 	enum wait_direction direction; /* none unless it is REASON_IO or REASON_REQUEST */
-	int32_t waste;                 /* only in STATE_WASTING */
+	int32_t waste;                 /* in STATE_WASTING, or if it goes with a waste */
+	bool goes_with_waste; /* a wait, or qprof's own time, that would end with that waste */
+	bool may_fault;       /* it may be in the kernel, for a page fault */
 };
 
 /* What one thread is doing in a snapshot. */
@@ -260,6 +289,19 @@ struct hold_row {
 	int64_t hottest_ns; /* the exclusive time of the instance that was held most */
 };
 
+struct piece_count {
+	int32_t function; /* a task, or the region that has the chunks */
+	enum piece_kind kind;
+	int64_t count, iterations;
+};
+
+/* Waiters that a broadcast woke only for them to wait again. */
+struct futile_wakeups {
+	int32_t object;
+	int32_t location; /* of the broadcast, or none */
+	int64_t count;
+};
+
 struct stage {
 	const char *name;
 	VECTOR(struct arc) arcs;
@@ -269,6 +311,8 @@ struct stage {
 	VECTOR(struct instance) instances;
 	VECTOR(struct region) regions;
 	VECTOR(struct event_count) events;
+	VECTOR(struct piece_count) pieces;
+	VECTOR(struct futile_wakeups) futile_wakeups;
 };
 
 struct event {

@@ -53,6 +53,8 @@ static void read_activity(struct reader *reader, const struct row *row)
 		.waste = profile->version < 2 ? PROFILE_NONE
 					      : read_optional(reader, cell(row, 7, "waste"),
 							      profile->wastes.count),
+		.may_fault =
+			profile->version >= 2 && read_amount(reader, cell(row, 8, "may_fault")),
 	};
 	bool waits = activity.state == STATE_SPINNING || activity.state == STATE_BLOCKED;
 

@@ -101,6 +101,24 @@ static void read_event_count(struct reader *reader, const struct row *row)
 		     read_integer(reader, cell(row, 3, "amount"), -MAX_AMOUNT, MAX_AMOUNT)});
 }
 
+static void read_piece_count(struct reader *reader, const struct row *row)
+{
+	VECTOR_PUSH(&last_stage(reader)->pieces,
+		    {read_function_cell(reader, row, 0),
+		     (enum piece_kind)read_index(reader, cell(row, 1, "kind"), PIECE_KIND_COUNT),
+		     read_amount(reader, cell(row, 2, "count")),
+		     read_amount(reader, cell(row, 3, "iterations"))});
+}
+
+static void read_futile_wakeups(struct reader *reader, const struct row *row)
+{
+	VECTOR_PUSH(
+		&last_stage(reader)->futile_wakeups,
+		{read_object_value(reader, cell(row, 0, "object")),
+		 read_optional(reader, cell(row, 1, "location"), reader->profile->locations.count),
+		 read_amount(reader, cell(row, 2, "count"))});
+}
+
 static void read_stage(struct reader *reader, const json_t *entry)
 {
 	VECTOR_PUSH(&reader->profile->stages, {.name = read_string(reader, entry, "name")});
@@ -111,6 +129,8 @@ static void read_stage(struct reader *reader, const json_t *entry)
 	read_entries(reader, entry, "instances", read_instance);
 	read_nested_rows(reader, entry, "regions", 9, read_region);
 	read_nested_rows(reader, entry, "events", 4, read_event_count);
+	read_nested_rows(reader, entry, "pieces", 4, read_piece_count);
+	read_nested_rows(reader, entry, "futile_wakeups", 3, read_futile_wakeups);
 }
 
 static void read_event(struct reader *reader, const json_t *entry)

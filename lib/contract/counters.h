@@ -25,6 +25,9 @@ enum row_type {
 	ROW_HELD_INSTANCE, /* object      class, in shared memory   ns held exclusively */
 	/* Of -pg. Both are return addresses. */
 	ROW_ENTRY, /*        callee      the caller                - */
+	/* Exact again. */
+	ROW_PIECES, /* body        enum piece_kind           iterations */
+	ROW_FUTILE, /* a broadcast's call site  class        - */
 	ROW_TYPE_COUNT,
 };
 

@@ -45,6 +45,7 @@ enum wait_direction {
 	DIRECTION_NONE,  /* neither, both, or unknown */
 	DIRECTION_INPUT, /* something to read */
 	DIRECTION_ROOM,  /* room to write */
+	DIRECTION_REPLY, /* something to read, on connections that the program made as a client */
 	DIRECTION_COUNT,
 };
 
@@ -99,6 +100,13 @@ enum wait_reason {
 
 enum object_kind {
 	OBJECT_KINDS(PROFILE_ENUMERATOR) KIND_COUNT
+};
+
+/* What an OpenMP runtime hands out one at a time. */
+enum piece_kind {
+	PIECE_TASK,
+	PIECE_CHUNK,
+	PIECE_KIND_COUNT,
 };
 
 enum frame_kind {

@@ -183,6 +183,6 @@ EXPORT int cnd_signal(cnd_t *condition)
 
 EXPORT int cnd_broadcast(cnd_t *condition)
 {
-	note_leave(condition);
+	note_broadcast(condition, CALL_SITE);
 	return REAL(cnd_broadcast)(condition);
 }

@@ -1,4 +1,5 @@
 /* libgomp's ways to start a team. Each gets run_member() and the team in place of body and data. */
+#include "synch/openmp/chunks.h"
 #include "synch/openmp/entry.h"
 #include "synch/openmp/ompt.h"
 #include "synch/openmp/team.h"
@@ -75,6 +76,19 @@ static void launch_end(const struct launch *launch)
 	WHOLE_REGION(version, name,                                                                \
 		     (unsigned size, long start, long end, long step, long chunk, unsigned flags), \
 		     (size, start, end, step, chunk, flags))
+#define DYNAMIC_LOOP(version, name)                                                                \
+	GOMP_WRAPPER(version, void, name,                                                          \
+		     (body_function * body, void *data, unsigned size, long start, long end,       \
+		      long step, long chunk, unsigned flags))                                      \
+	{                                                                                          \
+		chunks_count_region((uint64_t)body, start, end, step, chunk);                      \
+                                                                                                   \
+		struct launch launch = launch_begin(&provided_##name, body, data, CALLER);         \
+                                                                                                   \
+		AS_FUNCTION(name, launch.provider)                                                 \
+		(launch.body, launch.data, size, start, end, step, chunk, flags);                  \
+		launch_end(&launch);                                                               \
+	}
 #define RUNTIME_LOOP(version, name)                                                                \
 	WHOLE_REGION(version, name,                                                                \
 		     (unsigned size, long start, long end, long step, unsigned flags),             \
@@ -84,9 +98,9 @@ WHOLE_REGION("GOMP_4.0", GOMP_parallel, (unsigned size, unsigned flags), (size, 
 WHOLE_REGION("GOMP_4.0", GOMP_parallel_sections, (unsigned size, unsigned count, unsigned flags),
 	     (size, count, flags))
 CHUNKED_LOOP("GOMP_4.0", GOMP_parallel_loop_static)
-CHUNKED_LOOP("GOMP_4.0", GOMP_parallel_loop_dynamic)
+DYNAMIC_LOOP("GOMP_4.0", GOMP_parallel_loop_dynamic)
 CHUNKED_LOOP("GOMP_4.0", GOMP_parallel_loop_guided)
-CHUNKED_LOOP("GOMP_4.5", GOMP_parallel_loop_nonmonotonic_dynamic)
+DYNAMIC_LOOP("GOMP_4.5", GOMP_parallel_loop_nonmonotonic_dynamic)
 CHUNKED_LOOP("GOMP_4.5", GOMP_parallel_loop_nonmonotonic_guided)
 RUNTIME_LOOP("GOMP_4.0", GOMP_parallel_loop_runtime)
 RUNTIME_LOOP("GOMP_5.0", GOMP_parallel_loop_nonmonotonic_runtime)

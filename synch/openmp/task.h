@@ -2,6 +2,7 @@
 #ifndef QPROF_SYNCH_OPENMP_TASK_H
 #define QPROF_SYNCH_OPENMP_TASK_H
 
+#include "lib/runtime/counters.h"
 #include "lib/runtime/stack.h"
 #include "synch/openmp/state.h"
 
@@ -20,8 +21,10 @@ ALWAYS_INLINE struct task task_begin(struct openmp_thread *thread, uint64_t body
 {
 	struct task task = {thread->wait, stack_depth(thread->self)};
 
-	if (body)
+	if (body) {
+		counters_add(thread->self, body, ROW_TAG(ROW_PIECES, PIECE_TASK), 1, 0);
 		stack_push(thread->self, FUNCTION_TASK | body, sp);
+	}
 	if (task.interrupted)
 		task_interrupt_wait(thread, body);
 	return task;

@@ -39,6 +39,25 @@ static int block(pthread_cond_t *condition, pthread_mutex_t *mutex, const struct
 	return REAL(pthread_cond_wait)(condition, mutex);
 }
 
+/* A thread that does something between two waits takes longer than this. */
+#define LONGEST_RECHECK_NS (2 * NS_PER_US)
+
+static __thread struct wakeup {
+	const volatile void *condition;
+	uint64_t broadcast_site; /* 0 if no broadcast ended the thread's last wait */
+	uint64_t time_ns;
+} last_wakeup;
+
+/* A broadcast woke the thread for nothing if it waits again at once, and has kept the mutex. */
+static void count_futile_wakeup(const struct wait *wait, bool has_kept_mutex)
+{
+	if (has_kept_mutex && last_wakeup.condition == wait->object &&
+	    wait->begin_ns - last_wakeup.time_ns < LONGEST_RECHECK_NS)
+		counters_add(wait->self, last_wakeup.broadcast_site,
+			     ROW_TAG(ROW_FUTILE, wait->object_class), 1, 0);
+	last_wakeup = (struct wakeup){wait->object, wait->broadcast_site, wait->end_ns};
+}
+
 struct relock {
 	struct thread *self;
 	pthread_mutex_t *mutex;
@@ -87,6 +106,8 @@ int condition_wait(pthread_cond_t *condition, pthread_mutex_t *mutex, condition_
 		class_of(self, KIND_CONDITION, condition, sizeof(*condition), caller);
 	uint32_t lock_class = mutex_class(self, mutex, caller);
 	struct relock relock = {self, mutex, lock_class, caller->pc, NULL, {0}};
+	const struct held_object *held = last_wakeup.broadcast_site ? held_find(mutex) : NULL;
+	bool has_kept_mutex = held && held->site == caller->pc;
 	struct wait wait;
 
 	count_use(self, object_class, caller->pc);
@@ -107,6 +128,7 @@ int condition_wait(pthread_cond_t *condition, pthread_mutex_t *mutex, condition_
 	wait_finish(&wait, result == ETIMEDOUT);
 	cleanup_pop(&relock.cleanup, 0);
 	count_both_waits(&wait, &relock);
+	count_futile_wakeup(&wait, has_kept_mutex);
 	hold_restart(mutex);
 	return result;
 }
@@ -148,6 +170,6 @@ int wrap_pthread_cond_signal(pthread_cond_t *condition)
 
 int wrap_pthread_cond_broadcast(pthread_cond_t *condition)
 {
-	note_leave(condition);
+	note_broadcast(condition, CALL_SITE);
 	return REAL(pthread_cond_broadcast)(condition);
 }

@@ -161,6 +161,13 @@ class Scaling(Comparison):
         self.assertRegex(text, r"0.20 +0.75 +serial")
         self.assertRegex(text, r"400 ms +400 ms +800 ms +2.0× +stream")
 
+    def test_a_limit_that_only_the_growth_of_busy_time_shows(self):
+        for slowdown, is_unseen in (1, False), (1.3, False), (2, True):
+            paths = self.write(amdahl(1), amdahl(4, slowdown=slowdown))
+            self.assertEqual(harness.summarize("--scaling", *paths)["unseen_limit"], is_unseen)
+            text = " ".join(harness.dump("--scaling", *paths).stdout.split())
+            self.assertEqual("grows most in stream" in text and "bandwidth" in text, is_unseen)
+
     def test_the_ideal_follows_the_cpus_and_repeats_are_averaged(self):
         paths = self.write(amdahl(1), amdahl(8, cpus=2), amdahl(8, cpus=2, slowdown=2))
         top = harness.summarize("--scaling", *paths)["runs"][-1]

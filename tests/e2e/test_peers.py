@@ -21,7 +21,7 @@ def waits(profile, waiter):
                 _, activity, _, awaited = changes[at:at + 4]
         if activity < 0:
             continue
-        state, _, reason, *_, direction = profile["activities"][activity]
+        state, _, reason, _, _, _, direction, *_ = profile["activities"][activity]
         if state == BLOCKED and reason in (IO, REQUEST, CHILD):
             threads = profile["thread_sets"][awaited] if awaited >= 0 else []
             totals[reason, direction, *sorted(names[thread] for thread in threads)] += duration_ns

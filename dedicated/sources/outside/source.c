@@ -43,6 +43,8 @@ static void collect_stacks(struct source *source, struct source_thread thread,
 			sample.seen.where.tail = -1;
 		sample.inspection = inspect_sample(&stack, &registers, sample.seen.where.tail,
 						   probed.moment_ns);
+		sample.seen.where.tail =
+			native_mark_fault(stack.space->facts, sample.seen.where.tail, &registers);
 		VECTOR_PUSH(stacks, sample);
 	}
 }

@@ -19,7 +19,7 @@ static bool translate_object_row(struct reader *reader, const struct counter_row
 				 struct counter_key *key)
 {
 	key->id = catalog_class(reader, row->tag % (1U << ROW_CLASS_BITS));
-	if (key->type == ROW_ACQUIRE || key->type == ROW_WAIT)
+	if (key->type == ROW_ACQUIRE || key->type == ROW_WAIT || key->type == ROW_FUTILE)
 		key->key = space_call_site(&reader->space, row->key);
 	if (key->type == ROW_WAIT || key->type == ROW_HELD)
 		key->bucket = (uint8_t)(row->tag >> ROW_CLASS_BITS);
@@ -53,6 +53,12 @@ static bool translate(struct reader *reader, const struct counter_row *row, stru
 		key->key = function_code(reader, row->key | FUNCTION_REGION);
 		key->id = (uint32_t)row->tag;
 		return key->key && key->id < REGION_PART_COUNT;
+	case ROW_PIECES:
+		key->id = (uint32_t)row->tag;
+		key->key =
+			function_code(reader, row->key | (key->id == PIECE_TASK ? FUNCTION_TASK
+										: FUNCTION_REGION));
+		return key->key && key->id < PIECE_KIND_COUNT;
 	case ROW_EVENT:
 		key->key = origin_node(reader, row->key - 1) + 1;
 		key->id = catalog_event(reader, (uint32_t)row->tag);

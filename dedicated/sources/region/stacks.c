@@ -62,6 +62,8 @@ static void unwind_capture(struct reader *reader, struct source_thread thread,
 		.holdings = holdings_of(reader, held, held_count)};
 	sample->inspection = inspect_sample(&stack, &capture->registers, sample->seen.where.tail,
 					    capture->time_ns);
+	sample->seen.where.tail =
+		native_mark_fault(reader->facts, sample->seen.where.tail, &capture->registers);
 }
 
 void stacks_collect(struct source *source, struct source_thread thread, stack_sample_list *stacks)

@@ -238,6 +238,7 @@ static bool is_engaged_wait(const struct entry *entry)
 /* A thread's time in waits: of any kind, for locks, and on its way back from one for others. */
 struct waiting {
 	double any_ns, locked_out_ns, waking_ns;
+	double wasted_ns; /* CPU time in its calls that is known for waste already */
 };
 
 /*
@@ -249,7 +250,8 @@ static double cost_of_wait_ns(const struct model_run *run, const struct totals *
 {
 	const struct thread *thread = &run->profile->threads.items[entry->key.thread];
 	double sleeps = (double)thread->voluntary_switches;
-	double switching_ns = fmin((double)thread->system_ns, sleeps * LOCK_SLEEP_CPU_NS);
+	double switching_ns = fmin(fmax(0, (double)thread->system_ns - waiting->wasted_ns),
+				   sleeps * LOCK_SLEEP_CPU_NS);
 
 	if (!totals->known || !is_engaged_wait(entry))
 		return 0;
@@ -263,8 +265,11 @@ static double cost_of_wait_ns(const struct model_run *run, const struct totals *
 		       switching_ns;
 	/* An unlock's clock also runs while the thread that it woke has taken its CPU. */
 	return (entry->key.stance == STANCE_LOCKED_OUT) *
-	       share_of(entry->seen_ns, waiting->locked_out_ns) * (double)thread->unlock_ns *
-	       fmin(1, share_of(totals->wakeups * LOCK_SLEEP_CPU_NS, totals->unlock_ns));
+	       share_of(entry->seen_ns, waiting->locked_out_ns) *
+	       fmax(0, (double)thread->unlock_ns *
+				       fmin(1, share_of(totals->wakeups * LOCK_SLEEP_CPU_NS,
+							totals->unlock_ns)) -
+			       waiting->wasted_ns);
 }
 
 static double *measure_costs(const struct model_run *run, const struct totals *totals)
@@ -275,6 +280,10 @@ static double *measure_costs(const struct model_run *run, const struct totals *t
 	FOR_EACH (entry, &run->entries) {
 		struct waiting *waiting = &threads[entry->key.thread];
 
+		waiting->wasted_ns +=
+			entry_waste(run, entry) && entry_waste(run, entry)->object >= 0
+				? entry->seen_ns
+				: 0;
 		waiting->any_ns += entry_is_work(run, entry) ? 0 : entry->seen_ns;
 		waiting->locked_out_ns +=
 			entry->key.stance == STANCE_LOCKED_OUT ? entry->seen_ns : 0;

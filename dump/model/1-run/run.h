@@ -157,6 +157,19 @@ static inline const struct waste *entry_waste(const struct model_run *run,
 	return activity_waste(run->profile, entry_activity(run, entry));
 }
 
+/* Is it a wait, or time of qprof's own, that would end with a waste? */
+static inline bool entry_goes_with_waste(const struct model_run *run, const struct entry *entry)
+{
+	return entry_activity(run, entry)->goes_with_waste && entry->key.stance <= STANCE_DELAYED;
+}
+
+static inline bool loss_goes_with_waste(const struct model_run *run, const struct loss *loss)
+{
+	return loss->key.root >= 0 &&
+	       run->entries.items[loss->key.root].key.cause == loss->key.cause &&
+	       entry_goes_with_waste(run, &run->entries.items[loss->key.root]);
+}
+
 /* Work, with or without a CPU. */
 static inline bool entry_is_work(const struct model_run *run, const struct entry *entry)
 {

@@ -71,6 +71,8 @@ static void read_kernel_wait(struct stances *stances, const struct sample *sampl
 	const struct activity *activity = cursor_activity(&stances->cursor, sample);
 	const struct role_in_run *role = &stances->roles->of_crew[reading->crew];
 	bool in_midst = stances->roles->in_midst[sample->activity];
+	/* A helper that only listens to a server keeps nobody from anything. */
+	bool awaits_reply = activity->direction == DIRECTION_REPLY && !role->dozes;
 
 	if (activity->reason == REASON_HIDDEN_LOCK ||
 	    (in_midst && activity->target < 0 && role->takes_turns)) {
@@ -86,7 +88,7 @@ static void read_kernel_wait(struct stances *stances, const struct sample *sampl
 		take(reading, STANCE_DELAYED, CAUSE_SLEEP);
 	} else if (reading->supplier >= 0 || may_await_process(profile, activity)) {
 		take(reading, STANCE_STARVED, CAUSE_STARVATION);
-	} else if ((activity->reason == REASON_REQUEST && !in_midst) ||
+	} else if ((activity->reason == REASON_REQUEST && !in_midst && !awaits_reply) ||
 		   activity->reason == REASON_STOPPED) {
 		take(reading, STANCE_IDLE, CAUSE_IDLE);
 	} else {
@@ -119,6 +121,27 @@ static void read_wait_for_threads(struct stances *stances, const struct sample *
 	if (scheduler_confines(&stances->scheduler, sample))
 		cause = CAUSE_BINDING;
 	take(reading, is_over ? STANCE_WAKING : among_peers ? STANCE_EARLY : STANCE_STARVED, cause);
+}
+
+bool sample_pays_for_waste(const struct cursor *cursor, const struct sample *sample)
+{
+	const struct activity *activity = cursor_activity(cursor, sample);
+
+	return activity->goes_with_waste &&
+	       (!activity_is_idle(cursor->view->profile, activity) || sample->awaited < 0);
+}
+
+/* Such a wait is part of what each piece of work costs. */
+static void delay_by_waste(const struct stances *stances, const struct sample *sample,
+			   struct reading *reading)
+{
+	const struct profile *profile = stances->survey->profile;
+	const struct activity *activity = cursor_activity(&stances->cursor, sample);
+
+	if (reading->stance == STANCE_CROWDED || !sample_pays_for_waste(&stances->cursor, sample))
+		return;
+	take(reading, STANCE_DELAYED, cause_of_waste(profile->wastes.items[activity->waste].kind));
+	reading->lock = reading->supplier = PROFILE_NONE;
 }
 
 static struct reading read_sample(struct stances *stances, const struct sample *sample)
@@ -154,6 +177,7 @@ static struct reading read_sample(struct stances *stances, const struct sample *
 	} else {
 		read_wait_for_threads(stances, sample, &reading);
 	}
+	delay_by_waste(stances, sample, &reading);
 	return reading;
 }
 

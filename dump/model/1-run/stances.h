@@ -44,6 +44,9 @@ struct reading {
 	bool dozes;
 };
 
+/* Is it in a wait that goes with a waste? A join is not, while the joined thread is there. */
+bool sample_pays_for_waste(const struct cursor *cursor, const struct sample *sample);
+
 /* A cursor that also reads each sample. */
 struct stances {
 	const struct survey *survey;

@@ -185,7 +185,7 @@ void run_find_stations(struct model_run *run)
 	for (size_t i = 0; i < run->entries.count; i++)
 		note_entry(&search, (int32_t)i);
 	FOR_EACH (loss, &run->losses)
-		if (loss->key.cause == CAUSE_CONTENTION)
+		if (loss->key.cause == CAUSE_CONTENTION && !loss_goes_with_waste(run, loss))
 			note_loss(&search, loss);
 	struct lock_class *classes = describe_classes(&search);
 

@@ -46,6 +46,8 @@ static bool has_slot(const struct timesheet *sheet, const struct sample *sample)
 {
 	const struct activity *activity = cursor_activity(&sheet->stances.cursor, sample);
 
+	if (sample_pays_for_waste(&sheet->stances.cursor, sample))
+		return true;
 	return activity->reason != REASON_CHILD &&
 	       (activity->object < 0 ||
 		object_family(sheet->run->profile, activity->object) != FAMILY_JOIN);

@@ -76,7 +76,8 @@ static void suspect_locks(struct inquest *inquest)
 	const struct model_run *run = inquest->run;
 
 	FOR_EACH (loss, &run->losses) {
-		if (loss->key.cause != CAUSE_CONTENTION || !selects_lock(run, loss->key.subject))
+		if (loss->key.cause != CAUSE_CONTENTION || loss_goes_with_waste(run, loss) ||
+		    !selects_lock(run, loss->key.subject))
 			continue;
 		struct suspect *suspect = suspect_lock(inquest, loss->key.subject);
 
@@ -246,7 +247,7 @@ void suspect_waits(struct inquest *inquest)
 
 	suspect_locks(inquest);
 	FOR_EACH (entry, &run->entries) {
-		if (entry_is_selected(run, entry))
+		if (entry_is_selected(run, entry) && !entry_goes_with_waste(run, entry))
 			suspect_entry(inquest, entry);
 		if (entry->key.stance == STANCE_LOCKED_OUT && selects_lock(run, entry->key.lock) &&
 		    entry_activity(run, entry)->state != STATE_SPINNING)

@@ -15,6 +15,10 @@ static struct suspect *suspect_of(struct inquest *inquest, const struct waste *w
 	suspect->waste = index;
 	if (suspect->object < 0 && waste->function >= 0)
 		suspect->function = waste->function;
+	if (waste->origin.form) {
+		suspect->function = waste->function;
+		suspect->location = waste->origin.location;
+	}
 	return suspect;
 }
 
@@ -23,13 +27,22 @@ void suspect_waste(struct inquest *inquest)
 	const struct model_run *run = inquest->run;
 
 	FOR_EACH (entry, &run->entries) {
-		const struct waste *waste = entry_waste(run, entry);
-
-		if (!waste || !entry_is_selected(run, entry))
+		if (!(entry_waste(run, entry) || entry_goes_with_waste(run, entry)) ||
+		    !entry_is_selected(run, entry))
 			continue;
+		const struct waste *waste =
+			&run->profile->wastes.items[entry_activity(run, entry)->waste];
 		struct suspect *suspect = suspect_of(inquest, waste);
 
-		suspect_take(inquest, suspect, entry, EDIT_SCALE, 0);
-		suspect->lost_ns += entry->seen_ns;
+		suspect_take(inquest, suspect, entry, EDIT_SCALE, waste->origin.left);
+		suspect->lost_ns += entry_waste(run, entry) ? entry->seen_ns : 0;
+		/* Whoever does not hand the pieces out has done more of them. */
+		if (waste->kind == WASTE_GRANULARITY)
+			VECTOR_PUSH(&suspect->edits, {EDIT_EVEN, entry_gang(run, entry), 1});
 	}
+	FOR_EACH (loss, &run->losses)
+		if (loss_goes_with_waste(run, loss) && loss->key.cause == CAUSE_CONTENTION &&
+		    entry_is_selected(run, &run->entries.items[loss->key.root]))
+			inquest->suspects.items[inquest->owners[loss->key.root] - 1].lost_ns +=
+				loss->unused_ns;
 }

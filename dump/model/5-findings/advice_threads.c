@@ -214,8 +214,66 @@ static double count_openers(const struct brief *brief)
 	return count;
 }
 
+/* How many processes compete for the CPUs at a time, going by how long each is there. */
+static double count_processes(const struct brief *brief)
+{
+	const struct profile *profile = brief->profile;
+	bool *seen = xcalloc(profile->processes.count, sizeof(*seen));
+	double lives_ns = 0;
+	int64_t first_ns = INT64_MAX;
+	int64_t last_ns = 0;
+
+	FOR_EACH (clue, &brief->suspect->clues) {
+		int32_t index =
+			clue->root < 0
+				? PROFILE_NONE
+				: profile->threads
+					  .items[brief->run->entries.items[clue->root].key.thread]
+					  .process;
+
+		if (index < 0 || seen[index])
+			continue;
+		const struct process *process = &profile->processes.items[index];
+
+		seen[index] = true;
+		lives_ns += (double)(process->end_ns - process->start_ns);
+		first_ns = process->start_ns < first_ns ? process->start_ns : first_ns;
+		last_ns = process->end_ns > last_ns ? process->end_ns : last_ns;
+	}
+	free(seen);
+	return round(share_of(lives_ns, (double)last_ns - (double)first_ns));
+}
+
+static struct advice advise_on_crowded_processes(const struct brief *brief, double processes)
+{
+	double cpus = ceil(brief->analysis->cpus);
+	double each = fmax(1, floor(cpus / processes));
+	struct phrase fewer = processes > cpus
+				      ? say(", and run at most %.0f processes at a time", cpus)
+				      : (struct phrase){""};
+
+	return (struct advice){
+		say("%s processes have more threads in all than there are CPUs",
+		    say_count(processes).text),
+		say("Up to %zu threads%s compete for %s, most of all in %s.",
+		    brief->analysis->weights.nominal_ns.count - 1,
+		    say_thread_settings(brief->profile).text, say_amount(cpus, "CPU").text,
+		    brief->culprit.text),
+		say("give each process %s%s%s.", say_amount(each, "thread").text,
+		    pool_is_openmp(brief)
+			    ? say(" (OMP_NUM_THREADS=%.0f, and no larger num_threads clause)", each)
+				      .text
+			    : "",
+		    fewer.text),
+	};
+}
+
 struct advice advise_on_oversubscription(const struct brief *brief)
 {
+	double processes = count_processes(brief);
+
+	if (processes > 1 && (double)brief->analysis->weights.nominal_ns.count - 1 > processes + 1)
+		return advise_on_crowded_processes(brief, processes);
 	if (pool_is_openmp(brief) && count_openers(brief) > 1) {
 		int32_t region = brief->run->crews.list.items[brief->main_entry->key.crew].region;
 

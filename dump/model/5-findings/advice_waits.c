@@ -181,6 +181,8 @@ struct advice advise_on_contention(const struct brief *brief)
 		return advise_on_unwrapped_lock(brief);
 	const struct object *lock = &brief->profile->objects.items[brief->row->object];
 
+	if (lock->known)
+		return advise_on_known_lock(brief);
 	if (brief->suspect->remedy == REMEDY_PREFER_WRITERS)
 		return (struct advice){
 			say("%s starves at %s", brief->name, brief->object.text),
@@ -203,7 +205,9 @@ struct advice advise_on_contention(const struct brief *brief)
 	if (handoff > SIZEABLE)
 		evidence = say("%sHanding it over takes %s. ", evidence.text,
 			       say_percent(handoff).text);
-	if (brief->suspect->cost_ns > SIZEABLE * brief->suspect->lost_ns)
+	if (*say_cost_of_lock(brief).text)
+		evidence = say("%s%s ", evidence.text, say_cost_of_lock(brief).text);
+	else if (brief->suspect->cost_ns > SIZEABLE * brief->suspect->lost_ns)
 		evidence = say("%sWaking the waiters takes another %s of the CPU time. ",
 			       evidence.text,
 			       say_percent(share_of(brief->suspect->cost_ns,
@@ -407,6 +411,11 @@ struct advice advise_on_kernel_wait(const struct brief *brief)
 		return (struct advice){say("%s sleeps", brief->culprit.text), evidence,
 				       say("wait for the event itself, with a condition variable, "
 					   "or sleep less.")};
+	if (activity->direction == DIRECTION_REPLY)
+		return (struct advice){say("%s waits for a server's replies", brief->culprit.text),
+				       evidence,
+				       say("send several requests before waiting, use more "
+					   "connections, or profile the server.")};
 	if (activity->reason == REASON_PAGE_FAULT)
 		return (struct advice){
 			say("%s waits for page faults", brief->culprit.text), evidence,

@@ -72,4 +72,11 @@ struct advice advise_on_true_sharing(const struct brief *brief);
 struct phrase say_wasted(const struct brief *brief);
 struct advice advise_on_waste(const struct brief *brief);
 
+/* In advice_habits.c. The phrase is a sentence, or empty. */
+struct phrase say_cost_of_lock(const struct brief *brief);
+struct advice advise_on_known_lock(const struct brief *brief);
+struct advice advise_on_herd(const struct brief *brief);
+struct advice advise_on_granularity(const struct brief *brief);
+struct advice advise_on_paging(const struct brief *brief);
+
 #endif

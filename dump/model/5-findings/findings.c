@@ -32,6 +32,16 @@ static struct advice advise(const struct brief *brief)
 		[CAUSE_PAGING] = advise_on_waste,
 	};
 
+	const struct suspect *suspect = brief->suspect;
+	enum waste_form form = suspect->waste < 0
+				       ? FORM_UNKNOWN
+				       : brief->profile->wastes.items[suspect->waste].origin.form;
+
+	if (form == FORM_HERD)
+		return advise_on_herd(brief);
+	if (form)
+		return suspect->cause == CAUSE_PAGING ? advise_on_paging(brief)
+						      : advise_on_granularity(brief);
 	return advisers[brief->suspect->cause](brief);
 }
 
