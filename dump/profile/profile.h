@@ -21,7 +21,7 @@
 
 /* Loops over pointers to the items of a VECTOR. */
 #define FOR_EACH(item, vector)                                                                     \
-	for (__typeof__(&*(vector)->items) item = (vector)->items;                                 \
+	for (__typeof__(*(vector)->items) *item = (vector)->items;                                 \
 	     (item) && (item) < (vector)->items + (vector)->count; (item)++)
 
 typedef VECTOR(int32_t) index_list;

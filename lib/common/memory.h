@@ -6,6 +6,12 @@
 
 #define ARRAY_LENGTH(array) (sizeof(array) / sizeof((array)[0]))
 
+/* libiberty, which is linked in, defines and calls functions of these names. */
+#define xasprintf qprof_xasprintf
+#define xcalloc qprof_xcalloc
+#define xmemdup qprof_xmemdup
+#define xstrdup qprof_xstrdup
+
 void *xcalloc(size_t count, size_t size) __attribute__((returns_nonnull));
 void *xreallocarray(void *items, size_t count, size_t size) __attribute__((returns_nonnull));
 char *xstrdup(const char *text) __attribute__((returns_nonnull));

@@ -17,7 +17,7 @@ DECLARE_REAL(pthread_mutex_lock);
 DECLARE_REAL(pthread_mutex_trylock);
 DECLARE_REAL(pthread_mutex_timedlock);
 DECLARE_REAL(pthread_mutex_clocklock);
-WRAP_CLOCKED(pthread_mutex_clocklock, pthread_mutex_t *);
+WRAP_CLOCKED(pthread_mutex_clocklock, "GLIBC_2.30", pthread_mutex_t *);
 DECLARE_REAL(pthread_mutex_unlock);
 
 /* The fast paths are for kinds below this: all private types, or none. */

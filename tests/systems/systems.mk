@@ -19,7 +19,7 @@ NEWER_PYTHON = micromamba create --quiet --yes --override-channels -c conda-forg
 	ln -sf /opt/python/bin/python3 $(@D)/root/usr/bin/python3
 
 system-tools:
-	@.ci/install-packages systems
+	@.ci/install-packages compilers systems
 
 $(SYSTEMS)/debian-%/made: .ci/packages/build.txt | system-tools
 	rm -rf $(@D) && mkdir -p $(@D)
@@ -32,9 +32,13 @@ $(SYSTEMS)/glibc-2.28/made: tests/systems/conda | system-tools
 	$< $(@D)/root
 	@touch $@
 
+# That system has no clang, and the tests only read these.
+clang-fixtures: $(filter $(FIXTURES)/clang%,$(COMPILED_FIXTURES))
+
 X86_TESTS := $(addprefix test-on-,glibc-2.28 debian-11 debian-13 debian-unstable)
 $(X86_TESTS): test-on-%: $(SYSTEMS)/%/made
 	@mkdir -p $(call system_build,$*)
+	@+$(if $(filter glibc-%,$*),$(parallel_make) BUILD=$(call system_build,$*) clang-fixtures)
 	tests/systems/enter $(call system_root,$*) $(call system_build,$*) \
 		make --keep-going run-tests BUILD=$(call system_build,$*) JOBS=$(JOBS) ONLY='$(ONLY)' \
 		WERROR=$(WERROR) $(SETTINGS_$*)
@@ -94,4 +98,4 @@ test-packages:
 	@$(call install_from,tarball,$(BUILD)/$(RELEASE).tar.gz)
 	@$(call install_from,git,.)
 
-.PHONY: test-packages system-tools aarch64-tools $(X86_TESTS) test-on-aarch64
+.PHONY: clang-fixtures test-packages system-tools aarch64-tools $(X86_TESTS) test-on-aarch64

@@ -17,6 +17,7 @@ class Qprof(MakefilePackage):
     depends_on("c", type="build")
     depends_on("pkgconfig", type="build")
     depends_on("libiberty+pic")
+    depends_on("capstone@4:5")
     depends_on("elfutils")
     depends_on("hwloc@2:")
     depends_on("jansson")
