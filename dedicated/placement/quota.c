@@ -10,26 +10,15 @@
 
 #define NS_PER_US 1000
 
-struct cgroup {
-	int version;
-	char *path;         /* within its hierarchy */
-	char *directory;    /* where that is mounted */
-	size_t mount_bytes; /* the part of `directory` that is the mount point */
-};
-
-static int open_in(const char *directory, const char *name)
+static bool read_text(const char *directory, const char *name, char *text, size_t capacity)
 {
 	char *path = xasprintf("%s/%s", directory, name);
 	int fd = open(path, O_RDONLY | O_CLOEXEC);
+	ssize_t bytes = fd < 0 ? -1 : read(fd, text, capacity - 1);
 
 	free(path);
-	return fd;
-}
-
-static bool read_text(int fd, char *text, size_t capacity)
-{
-	ssize_t bytes = pread(fd, text, capacity - 1, 0);
-
+	if (fd >= 0)
+		close(fd);
 	text[bytes > 0 ? bytes : 0] = '\0';
 	return bytes > 0;
 }
@@ -139,13 +128,10 @@ static void read_mount(struct cgroup *cgroup, const char *root, char *line)
 /* The first or second number in a file; 0 for "max", -1 and anything else that is no limit. */
 static uint64_t read_limit_ns(const char *directory, const char *name, bool second)
 {
-	char text[64] = "";
-	int fd = open_in(directory, name);
+	char text[64];
 
-	if (fd >= 0) {
-		read_text(fd, text, sizeof(text));
-		close(fd);
-	}
+	read_text(directory, name, text, sizeof(text));
+
 	long long microseconds = strtoll(text + (second ? strcspn(text, " ") : 0), NULL, 10);
 
 	if (microseconds <= 0 || microseconds > INT64_MAX / NS_PER_US)
@@ -169,43 +155,55 @@ static void keep_tighter(struct quota *quota, const char *directory, int version
 	if (quota->quota_ns && (double)quota_ns / (double)period_ns >=
 				       (double)quota->quota_ns / (double)quota->period_ns)
 		return;
-	quota_close(quota);
-	*quota = (struct quota){quota_ns, period_ns, open_in(directory, "cpu.stat")};
+	*quota = (struct quota){quota_ns, period_ns, strlen(directory)};
 }
 
-void quota_open(struct quota *quota, const char *root)
+bool cgroup_of_process(struct cgroup *cgroup, const char *root, pid_t pid)
 {
-	struct cgroup cgroup = {0};
+	char name[32] = "/proc/self/cgroup";
 
-	*quota = (struct quota){.stat_fd = -1};
-	for_each_line(root, "/proc/self/cgroup", &cgroup, read_membership);
-	if (cgroup.path)
-		for_each_line(root, "/proc/self/mountinfo", &cgroup, read_mount);
-	while (cgroup.directory) {
-		keep_tighter(quota, cgroup.directory, cgroup.version);
-		char *slash = strrchr(cgroup.directory + cgroup.mount_bytes, '/');
+	*cgroup = (struct cgroup){0};
+	if (pid)
+		snprintf(name, sizeof(name), "/proc/%d/cgroup", pid);
+	for_each_line(root, name, cgroup, read_membership);
+	return cgroup->path;
+}
+
+/* The path is relative to the reader's namespace, so it is the reader's mounts that fit it. */
+void cgroup_locate(struct cgroup *cgroup, const char *root)
+{
+	for_each_line(root, "/proc/self/mountinfo", cgroup, read_mount);
+}
+
+void cgroup_free(struct cgroup *cgroup)
+{
+	free(cgroup->path);
+	free(cgroup->directory);
+}
+
+struct quota quota_of_cgroup(const struct cgroup *cgroup)
+{
+	struct quota quota = {0};
+	char *directory = cgroup->directory ? xstrdup(cgroup->directory) : NULL;
+
+	while (directory) {
+		keep_tighter(&quota, directory, cgroup->version);
+		char *slash = strrchr(directory + cgroup->mount_bytes, '/');
 
 		if (!slash)
 			break;
 		*slash = '\0';
 	}
-	free(cgroup.path);
-	free(cgroup.directory);
+	free(directory);
+	return quota;
 }
 
-void quota_close(struct quota *quota)
-{
-	if (quota->stat_fd >= 0)
-		close(quota->stat_fd);
-	quota->stat_fd = -1;
-}
-
-bool quota_read_throttling(const struct quota *quota, struct throttling *throttling)
+bool quota_read_throttling(const char *directory, struct throttling *throttling)
 {
 	char text[1024];
 
 	*throttling = (struct throttling){0};
-	if (quota->stat_fd < 0 || !read_text(quota->stat_fd, text, sizeof(text)))
+	if (!read_text(directory, "cpu.stat", text, sizeof(text)))
 		return false;
 	for (char *rest = text; rest;) {
 		char *line = strsep(&rest, "\n");

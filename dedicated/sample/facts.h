@@ -169,6 +169,7 @@ struct interval {
 	uint64_t end_ns;
 	uint64_t overhead_ns;
 	struct throttling throttling;
+	uint64_t spare_ns; /* idle time of the CPUs that the launch was not given */
 };
 
 #define SAMPLER_LOSSES(X)                                                                          \
@@ -313,6 +314,7 @@ struct facts {
 	struct intern readings; /* inspection.c's cache, which a copy lacks */
 	size_t timed_cpus;      /* the first of allowed_cpus: those of the launch */
 	uint32_t longest_name;  /* of a function as it is written, in bytes; 0 for any length */
+	struct quota quota;
 	uint64_t start_ns;
 	uint64_t snapshots[SEAT_COUNT];
 	uint64_t stacks;

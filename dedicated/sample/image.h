@@ -11,6 +11,8 @@ struct image {
 	pid_t pid;
 	pid_t parent_pid; /* or 0 */
 	int32_t process;
+	int32_t limit;        /* in the recording's quotas, or -1 */
+	uint64_t limit_round; /* in which that was read */
 	bool is_title_read;
 	uint64_t start_ns;
 	bool has_handed_over; /* its first thread, to the program that it executed */

@@ -5,18 +5,21 @@
 #include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
+#include <sys/sysinfo.h>
 
 #define MAX_INTERVALS 4096
 #define MAX_INTERVAL_CPUS (1U << 16)
 
-void intervals_start(struct intervals *intervals, struct facts *facts, struct quota *quota)
+void intervals_start(struct intervals *intervals, struct facts *facts)
 {
-	*intervals = (struct intervals){.facts = facts, .quota = quota};
+	*intervals = (struct intervals){.facts = facts, .cpu_count = get_nprocs_conf()};
+	for (size_t i = 0; i < facts->timed_cpus; i++)
+		intervals->cpu_count =
+			MAX(intervals->cpu_count, (size_t)facts->allowed_cpus.items[i] + 1);
 	intervals->cpu_times_fd = open("/proc/stat", O_RDONLY | O_CLOEXEC);
-	intervals->cpu_times = xcalloc(facts->timed_cpus, sizeof(*intervals->cpu_times));
-	procfs_read_cpu_times(intervals->cpu_times_fd, facts->allowed_cpus.items, facts->timed_cpus,
-			      intervals->cpu_times);
-	quota_read_throttling(intervals->quota, &intervals->throttling);
+	intervals->cpu_times = xcalloc(intervals->cpu_count, sizeof(*intervals->cpu_times));
+	procfs_read_cpu_times(intervals->cpu_times_fd, intervals->cpu_times, intervals->cpu_count);
 }
 
 static uint64_t increase(uint64_t before, uint64_t after)
@@ -31,6 +34,7 @@ static void merge_into(struct facts *facts, size_t to, size_t from)
 
 	sum->end_ns = part->end_ns;
 	sum->overhead_ns += part->overhead_ns;
+	sum->spare_ns += part->spare_ns;
 	sum->throttling.periods += part->throttling.periods;
 	sum->throttling.throttled_periods += part->throttling.throttled_periods;
 	sum->throttling.throttled_ns += part->throttling.throttled_ns;
@@ -63,40 +67,50 @@ static void coarsen(struct facts *facts, size_t first, uint64_t length_ns)
 	facts->interval_cpus.count = facts->intervals.count * cpus;
 }
 
-static void add_cpu_times(struct intervals *intervals)
+/* Returns each CPU's times since the last call, to be freed. */
+static struct cpu_times *read_spent(struct intervals *intervals)
 {
-	struct facts *facts = intervals->facts;
-	struct cpu_times *now = xmemdup(intervals->cpu_times, facts->timed_cpus, sizeof(*now));
+	struct cpu_times *now = intervals->cpu_times;
+	struct cpu_times *spent = xmemdup(now, intervals->cpu_count, sizeof(*now));
 
-	procfs_read_cpu_times(intervals->cpu_times_fd, facts->allowed_cpus.items, facts->timed_cpus,
-			      now);
-	for (size_t cpu = 0; cpu < facts->timed_cpus; cpu++) {
-		struct cpu_times spent;
-
+	procfs_read_cpu_times(intervals->cpu_times_fd, now, intervals->cpu_count);
+	for (size_t cpu = 0; cpu < intervals->cpu_count; cpu++) {
 		for (int kind = 0; kind < CPU_TIME_COUNT; kind++)
-			spent.ns[kind] =
-				increase(intervals->cpu_times[cpu].ns[kind], now[cpu].ns[kind]);
-		VECTOR_PUSH(&facts->interval_cpus, spent);
+			spent[cpu].ns[kind] = increase(spent[cpu].ns[kind], now[cpu].ns[kind]);
 	}
-	free(intervals->cpu_times);
-	intervals->cpu_times = now;
+	return spent;
 }
 
-void intervals_add(struct intervals *intervals, uint64_t until_ns)
+/* Returns the idle time of all the others. */
+static uint64_t add_cpu_times(struct intervals *intervals)
 {
 	struct facts *facts = intervals->facts;
-	struct throttling before = intervals->throttling;
-	const struct throttling *after = &intervals->throttling;
+	struct cpu_times *spent = read_spent(intervals);
+	uint64_t spare_ns = 0;
 
-	quota_read_throttling(intervals->quota, &intervals->throttling);
-	VECTOR_PUSH(&facts->intervals,
-		    {until_ns,
-		     intervals->overhead_ns,
-		     {increase(before.periods, after->periods),
-		      increase(before.throttled_periods, after->throttled_periods),
-		      increase(before.throttled_ns, after->throttled_ns)}});
+	for (size_t i = 0; i < facts->allowed_cpus.count; i++) {
+		size_t cpu = facts->allowed_cpus.items[i];
+
+		if (i < facts->timed_cpus)
+			VECTOR_PUSH(&facts->interval_cpus, spent[cpu]);
+		if (cpu < intervals->cpu_count)
+			spent[cpu].ns[CPU_IDLE] = 0;
+	}
+	for (size_t cpu = 0; cpu < intervals->cpu_count; cpu++) {
+		if (!intervals->reserved || !hwloc_bitmap_isset(intervals->reserved, cpu))
+			spare_ns += spent[cpu].ns[CPU_IDLE];
+	}
+	free(spent);
+	return spare_ns;
+}
+
+void intervals_add(struct intervals *intervals, uint64_t until_ns, struct throttling throttling)
+{
+	struct facts *facts = intervals->facts;
+	uint64_t spare_ns = add_cpu_times(intervals);
+
+	VECTOR_PUSH(&facts->intervals, {until_ns, intervals->overhead_ns, throttling, spare_ns});
 	intervals->overhead_ns = 0;
-	add_cpu_times(intervals);
 	if (facts->intervals.count > 1)
 		coarsen(facts, facts->intervals.count - 2, intervals->length_ns);
 	if (facts->intervals.count >= MAX_INTERVALS ||

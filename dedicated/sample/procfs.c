@@ -187,7 +187,7 @@ bool procfs_read_switches(pid_t pid, pid_t tid, struct thread_totals *totals)
 	return true;
 }
 
-void procfs_read_cpu_times(int fd, const int32_t *cpus, size_t count, struct cpu_times *times)
+void procfs_read_cpu_times(int fd, struct cpu_times *times, size_t count)
 {
 	enum {
 		ID,
@@ -202,21 +202,18 @@ void procfs_read_cpu_times(int fd, const int32_t *cpus, size_t count, struct cpu
 		FIELDS
 	};
 	const size_t line_bytes = 256;
-	size_t capacity = count ? (cpus[count - 1] + 2) * line_bytes : 1;
+	size_t capacity = (count + 1) * line_bytes;
 	char *text = xreallocarray(NULL, capacity, 1);
 	uint64_t tick_ns = NS_PER_S / sysconf(_SC_CLK_TCK);
-	size_t next = 0;
 
 	read_text(fd, text, capacity);
-	for (const char *line = text; next < count && (line = strstr(line, "\ncpu")); line++) {
+	for (const char *line = text; (line = strstr(line, "\ncpu")); line++) {
 		uint64_t field[FIELDS];
 
 		if (parse_numbers(line + strlen("\ncpu"), 10, field, FIELDS) != FIELDS)
 			break;
-		while (next + 1 < count && (uint64_t)cpus[next] < field[ID])
-			next++;
-		if ((uint64_t)cpus[next] == field[ID])
-			times[next++] = (struct cpu_times){{
+		if (field[ID] < count)
+			times[field[ID]] = (struct cpu_times){{
 				[CPU_BUSY] = (field[USER] + field[NICE] + field[SYSTEM]) * tick_ns,
 				[CPU_INTERRUPT] = (field[IRQ] + field[SOFTIRQ]) * tick_ns,
 				[CPU_STEAL] = field[STEAL] * tick_ns,

@@ -57,7 +57,7 @@ bool procfs_read_switches(pid_t pid, pid_t tid, struct thread_totals *totals);
 /* Returns how many bytes of the other process it could read, or -1. */
 ssize_t procfs_read_memory(pid_t pid, uint64_t address, void *buffer, size_t bytes);
 
-/* Totals since boot for `count` CPUs, whose ids ascend. */
-void procfs_read_cpu_times(int fd, const int32_t *cpus, size_t count, struct cpu_times *times);
+/* Totals since boot by CPU id. Those of a CPU that is offline stay as they were. */
+void procfs_read_cpu_times(int fd, struct cpu_times *times, size_t count);
 
 #endif

@@ -1,5 +1,6 @@
 #include "dedicated/sample/recording.h"
 
+#include "dedicated/sample/proc_access.h"
 #include "dedicated/sample/process_rows.h"
 #include "dedicated/sample/tasks.h"
 #include "dedicated/sample/window.h"
@@ -8,6 +9,19 @@
 #define REGISTRATION_NS (100 * NS_PER_MS)
 /* A thread that has slept for this long has nothing new for the next frame of a live screen. */
 #define LIVE_LAG_NS (500 * NS_PER_MS)
+
+static bool has_own_quota(void)
+{
+	struct cgroup cgroup;
+
+	if (cgroup_of_process(&cgroup, "", 0))
+		cgroup_locate(&cgroup, "");
+
+	bool has_quota = quota_of_cgroup(&cgroup).quota_ns;
+
+	cgroup_free(&cgroup);
+	return has_quota;
+}
 
 void recording_init(struct recording *recording, const int32_t *cpus, size_t cpu_count,
 		    open_source_fn *open_fallback)
@@ -22,8 +36,9 @@ void recording_init(struct recording *recording, const int32_t *cpus, size_t cpu
 	matching_init(&recording->matching);
 	peers_init(&recording->peers);
 	wakers_init(&recording->wakers);
-	quota_open(&recording->quota, "");
-	intervals_start(&recording->intervals, &recording->facts, &recording->quota);
+	quotas_init(&recording->quotas, "");
+	recording->has_own_quota = has_own_quota();
+	intervals_start(&recording->intervals, &recording->facts);
 }
 
 struct image *recording_find_image(const struct recording *recording, pid_t pid)
@@ -33,6 +48,13 @@ struct image *recording_find_image(const struct recording *recording, pid_t pid)
 			return recording->images.items[i];
 	}
 	return NULL;
+}
+
+void recording_follow_cgroup(struct recording *recording, struct image *image)
+{
+	/* If /proc shows other processes, the sampler's own cgroup is the best guess. */
+	image->limit = quotas_follow(&recording->quotas, proc_shows_own_pids() ? image->pid : 0,
+				     image->limit);
 }
 
 static void end_image(struct recording *recording, struct image *image, uint64_t end_ns)
@@ -88,6 +110,8 @@ void recording_add_image(struct recording *recording, struct source *source)
 		facts->start_ns = recording->window.start_ns = recording->sampled_until_ns =
 			recording->last_end_ns = image->start_ns;
 	}
+	image->limit = replaced ? replaced->limit : -1;
+	recording_follow_cgroup(recording, image);
 	VECTOR_PUSH(&recording->images, image);
 	if (replaced)
 		succeed(recording, replaced, image);

@@ -8,6 +8,7 @@
 #include "dedicated/sample/intervals.h"
 #include "dedicated/sample/matching.h"
 #include "dedicated/sample/peers.h"
+#include "dedicated/sample/quotas.h"
 #include "dedicated/sample/reweigh.h"
 #include "dedicated/sample/sleepers.h"
 #include "dedicated/sample/thread_rows.h"
@@ -49,6 +50,7 @@ struct task {
 	struct thread_totals totals;
 	struct thread_history history; /* from before the recording */
 	int32_t cpu_set;
+	int32_t last_limit; /* its image's, once it has ended */
 	int last_cpu;
 
 	uint64_t asleep_since_ns;
@@ -172,7 +174,8 @@ struct recording {
 	struct wakers wakers;
 	struct thread_rows rows;
 	struct intervals intervals;
-	struct quota quota;
+	struct quotas quotas;
+	bool has_own_quota; /* the sampler, and so as a rule the program with it */
 
 	/* Of the last window, for choosing the sampler's CPU and rate. */
 	VECTOR(struct cpu_use) cpu_use;
@@ -192,6 +195,8 @@ void recording_add_image(struct recording *recording, struct source *source);
 bool recording_end_process(struct recording *recording, pid_t pid);
 
 struct image *recording_find_image(const struct recording *recording, pid_t pid);
+
+void recording_follow_cgroup(struct recording *recording, struct image *image);
 
 /* Housekeeping before each snapshot: exits, stages, triggers, exec. */
 void recording_catch_up(struct recording *recording);

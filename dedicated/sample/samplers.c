@@ -113,7 +113,7 @@ static void choose_seat(struct sampler *sampler)
 	}
 
 	/* Under a quota no CPU is free: whatever the sampler takes, the program loses. */
-	int cpu = recording->quota.quota_ns
+	int cpu = recording->has_own_quota
 			  ? -1
 			  : placement_free_cpu(sampler->samplers->placement, used, sampler->cpu);
 
@@ -139,7 +139,7 @@ static double idleness(const struct samplers *samplers)
 	/* Rare snapshots find cold caches and are dear, so a sharp limit would keep them rare. */
 	double brevity = fmin(1, pow(BRIEF_SNAPSHOT_NS / snapshot_cost_ns(samplers), 2));
 
-	if (recording->quota.quota_ns || !recording->window.closed_count)
+	if (recording->has_own_quota || !recording->window.closed_count)
 		return 0;
 	return brevity * fmin(1, fmax(0, (idle_cpus - LEAST_IDLE_CPUS) / (1 - LEAST_IDLE_CPUS)));
 }

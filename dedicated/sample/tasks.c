@@ -228,6 +228,7 @@ void task_end(struct recording *recording, struct task *task, uint64_t end_ns)
 	awaited_settle(recording, task);
 	unlist(task->image, task);
 	row_release(&recording->rows, task->thread, task->tid, end_ns);
+	task->last_limit = task->image->limit;
 	task->image = NULL;
 	task_release(task);
 }

@@ -205,6 +205,35 @@ static void append_snapshots(struct recording *recording)
 	free(rows);
 }
 
+/* Only a process that wanted a CPU is asked where it is now. */
+static void follow_quotas(struct recording *recording)
+{
+	const struct window *window = &recording->window;
+	struct quotas *quotas = &recording->quotas;
+
+	for (size_t i = 0; i < window->snapshots.count; i++) {
+		const struct window_snapshot *snapshot = &window->snapshots.items[i];
+
+		for (uint32_t k = 0; k < snapshot->sample_count; k++) {
+			const struct sample *sample =
+				&window->samples.items[snapshot->first_sample + k];
+			struct image *image = sample->task->image;
+
+			if (sample->activity.state == STATE_BLOCKED)
+				continue;
+			if (image && image->limit_round != quotas->round) {
+				image->limit_round = quotas->round;
+				recording_follow_cgroup(recording, image);
+			}
+			quotas_add_demand(quotas, image ? image->limit : sample->task->last_limit,
+					  snapshot->duration_ns);
+		}
+	}
+	for (size_t i = 0; i < recording->images.count; i++)
+		quotas_add_demand(quotas, recording->images.items[i]->limit, 0);
+	recording->facts.quota = quotas_prevailing(quotas);
+}
+
 static void forget_window(struct recording *recording, struct task *task)
 {
 	/* Run time from while recording was paused is owed to no sample. */
@@ -239,7 +268,9 @@ void window_close(struct recording *recording)
 	for (size_t cpu = 0; cpu < recording->cpu_use.count; cpu++)
 		used_ns += MIN(recording->cpu_use.items[cpu].wanted_ns, window->last_length_ns);
 	recording->cpus_in_use = (double)used_ns / (double)window->last_length_ns;
-	intervals_add(&recording->intervals, recording->sampled_until_ns);
+	follow_quotas(recording);
+	intervals_add(&recording->intervals, recording->sampled_until_ns,
+		      quotas_settle(&recording->quotas));
 
 	for (size_t i = 0; i < recording->images.count; i++)
 		tasks_for_each(recording, recording->images.items[i], forget_window);

@@ -90,6 +90,7 @@ static void prepare_recording(struct server *server, struct greeting *greeting)
 		CPU_SET_S(cpu, sizeof(greeting->cpus), greeting->cpus);
 	}
 	recording_init(&server->recording, cpus.items, cpus.count, outside_source_open);
+	server->recording.intervals.reserved = server->placement.reserved;
 	free(cpus.items);
 	server->recording.counts_faults = server->settings.events;
 	server->recording.reads_stacks = server->settings.stacks;
@@ -164,7 +165,6 @@ static bool prepare_for_target(struct server *server, const struct target *targe
 					 .rank = -1,
 					 .started_unix_s = time(NULL),
 					 .placement = &server->placement,
-					 .quota = &server->recording.quota,
 					 .end = END_RUNNING,
 					 .status = -1,
 					 .environment = target->environment};
@@ -228,15 +228,10 @@ int sampler_main(const struct sampler_order *order)
 	leave_the_program();
 	if (!prepare_process(&server))
 		return EXIT_QPROF_FAILED;
-	server.launch = (struct launch){order->command,
-					order->launcher ? "record" : "linked",
-					server.settings.rank,
-					order->scale,
-					time(NULL),
-					&server.placement,
-					&server.recording.quota,
-					END_RUNNING,
-					.status = -1};
+	server.launch = (struct launch){order->command,       order->launcher ? "record" : "linked",
+					server.settings.rank, order->scale,
+					time(NULL),           &server.placement,
+					END_RUNNING,          .status = -1};
 	/* The output may be an inherited descriptor, as /dev/stdout or /dev/fd/63. */
 	open_output(&server, order->program);
 	inherited_drop_all(greeting_fd, server.output.stream ? fileno(server.output.stream) : -1);

@@ -94,9 +94,9 @@ static json_t *machine_json(const struct facts *facts, const struct launch *laun
 	hwloc_bitmap_free(allowed);
 
 	json_t *quota =
-		launch->quota->quota_ns
-			? json_pack("{s:I,s:I}", "quota_ns", (json_int_t)launch->quota->quota_ns,
-				    "period_ns", (json_int_t)launch->quota->period_ns)
+		facts->quota.quota_ns
+			? json_pack("{s:I,s:I}", "quota_ns", (json_int_t)facts->quota.quota_ns,
+				    "period_ns", (json_int_t)facts->quota.period_ns)
 			: json_null();
 
 	return json_pack("{s:o,s:o,s:o,s:o}", "model",

@@ -15,7 +15,6 @@ struct launch {
 	int scale; /* or 0 */
 	int64_t started_unix_s;
 	const struct placement *placement;
-	const struct quota *quota;
 	enum run_end {
 		END_RUNNING,
 		END_EXIT,

@@ -110,12 +110,13 @@ static json_t *interval_json(const struct facts *facts, size_t index)
 				      JSON_ROW(facts->allowed_cpus.items[cpu], ns[CPU_BUSY],
 					       ns[CPU_INTERRUPT], ns[CPU_STEAL], ns[CPU_IDLE]));
 	}
-	return json_pack("{s:I,s:I,s:I,s:I,s:I,s:o}", "end_ns",
+	return json_pack("{s:I,s:I,s:I,s:I,s:I,s:I,s:o}", "end_ns",
 			 (json_int_t)moment_in_run(facts, is_last ? UINT64_MAX : interval->end_ns),
 			 "overhead_ns", (json_int_t)interval->overhead_ns, "periods",
 			 (json_int_t)interval->throttling.periods, "throttled_periods",
 			 (json_int_t)interval->throttling.throttled_periods, "throttled_ns",
-			 (json_int_t)interval->throttling.throttled_ns, "cpus", cpus);
+			 (json_int_t)interval->throttling.throttled_ns, "spare_ns",
+			 (json_int_t)interval->spare_ns, "cpus", cpus);
 }
 
 static void write_moments(struct writer *writer)

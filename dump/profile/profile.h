@@ -243,6 +243,7 @@ struct cpu_times {
 struct interval {
 	int64_t start_ns, end_ns, overhead_ns;
 	int64_t periods, throttled_periods, throttled_ns;
+	int64_t spare_ns; /* idle time of the CPUs that the launch was not given */
 	VECTOR(struct cpu_times) cpus;
 };
 

@@ -141,6 +141,7 @@ static void read_interval(struct reader *reader, const json_t *entry)
 		.periods = read_amount(reader, field(entry, "periods")),
 		.throttled_periods = read_amount(reader, field(entry, "throttled_periods")),
 		.throttled_ns = read_amount(reader, field(entry, "throttled_ns")),
+		.spare_ns = read_amount(reader, field(entry, "spare_ns")),
 	};
 
 	VECTOR_PUSH(&profile->intervals, interval);

@@ -2,6 +2,8 @@
 
 import os
 import subprocess
+import tempfile
+from pathlib import Path
 
 import harness
 from harness import QPROF
@@ -55,3 +57,38 @@ class Gvisor(harness.Case):
 
     def test_linked(self):
         self.check_crowd(harness.build(CROWD, linked=True))
+
+
+class Cgroups(harness.Case):
+    """The sampler stays where it is, and the program enters a cgroup with a tenth of a CPU."""
+
+    def setUp(self):
+        rows = [line.split(":", 2) for line in Path("/proc/self/cgroup").read_text().splitlines()]
+        _, controllers, path = next((row for row in rows if "cpu" in row[1].split(",")), rows[-1])
+        try:
+            group = Path(tempfile.mkdtemp(prefix="qprof-test-",
+                                          dir=f"/sys/fs/cgroup/{controllers}{path}"))
+            self.addCleanup(group.rmdir)
+            (group / ("cpu.cfs_quota_us" if controllers else "cpu.max")).write_text("10000")
+        except OSError as error:
+            self.skipTest(f"cannot make a cgroup with a quota: {error}")
+        self.enter = f"echo $$ > {group}/cgroup.procs"
+        self.crowd = harness.build(CROWD)
+
+    def check_quota(self, run):
+        self.assertEqual(run.summary["quota"]["cpus"], 0.1)
+        self.assertGreater(run.summary["quota"]["throttled_share"], 0.3)
+        self.assertIn("quota of 0.1", run.summary["findings"][0]["title"])
+
+    def test_before_exec(self):
+        self.check_quota(self.recorded("sh", "-c", f"{self.enter} && exec {self.crowd} 2 1"))
+
+    def test_while_it_runs(self):
+        enter = self.enter.replace("$$", "$!")
+        script = f"{self.crowd} 2 2 & sleep 0.02; {enter}; wait"
+        self.check_quota(self.recorded("sh", "-c", script))
+
+    def test_for_part_of_the_run(self):
+        run = self.recorded("sh", "-c", f"{self.crowd} 1 0.3; {self.enter}; {self.crowd} 1 1")
+        self.assertIsNone(run.summary["quota"])
+        run.summary.row("findings", title="a cgroup's quota throttles part of the launch")

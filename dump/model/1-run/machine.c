@@ -73,6 +73,8 @@ void load_measure(struct load *load, const struct view *view)
 			load->other_ns += other_ns;
 		load->crowded[i] = is_notable_load(profile, other_ns, covered[i].wall_ns);
 		load->overhead_ns += share * (double)interval->overhead_ns;
+		if (profile->machine.quota_ns == 0)
+			load->parts_throttled_ns += share * (double)interval->throttled_ns;
 		load->periods += share * (double)interval->periods;
 		load->throttled_periods += share * (double)interval->throttled_periods;
 	}
@@ -132,7 +134,8 @@ void scheduler_advance(struct scheduler *scheduler)
 	       intervals[scheduler->interval].end_ns <= cursor->start_ns)
 		scheduler->interval++;
 	if (profile->intervals.count > 0) {
-		scheduler->throttled = intervals[scheduler->interval].throttled_periods > 0;
+		scheduler->throttled = profile->machine.quota_ns > 0 &&
+				       intervals[scheduler->interval].throttled_periods > 0;
 		scheduler->crowded = scheduler->load->crowded[scheduler->interval];
 	}
 	if (scheduler->any_binding)

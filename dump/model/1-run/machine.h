@@ -15,6 +15,7 @@ struct load {
 	double overhead_ns, steal_ns;
 	double other_ns; /* CPU time of other processes and interrupts */
 	double periods, throttled_periods;
+	double parts_throttled_ns; /* by quotas that are not the whole launch's */
 	bool *crowded; /* for each interval: did other processes take a notable part of it? */
 };
 
@@ -25,7 +26,8 @@ void load_free(struct load *load);
 struct scheduler {
 	const struct cursor *cursor;
 	const struct load *load;
-	bool throttled, crowded; /* around this snapshot */
+	/* Around this snapshot. A quota on only part of the launch stalls it as other load does. */
+	bool throttled, crowded;
 	size_t interval;
 	bool any_binding;
 	size_t *affinity_changes; /* for each thread, how many have happened */

@@ -186,6 +186,7 @@ static struct stall_shares explain_stalls(const struct model_run *run, const str
 				  ? load->other_ns
 				  : 0;
 
+	other_ns += load->parts_throttled_ns;
 	left_ns -= excused * (load->overhead_ns + load->steal_ns) + other_ns;
 	return (struct stall_shares){
 		share_of(unconfirmed_ns, seen_ns),

@@ -16,6 +16,7 @@ enum remedy {
 	REMEDY_WIDER_POOL,   /* a pool or an OpenMP team */
 	REMEDY_WIDER_STAGES, /* several crews, none of which would gain alone */
 	REMEDY_RAISE_QUOTA,
+	REMEDY_RAISE_PARTS_QUOTA, /* one that is not the whole launch's */
 	REMEDY_OWN_CORES,
 	REMEDY_STEER_INTERRUPTS,
 };

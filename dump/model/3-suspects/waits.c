@@ -241,6 +241,34 @@ static void suspect_quota(struct inquest *inquest)
 				    {(int32_t)(entry - run->entries.items), entry->seen_ns});
 }
 
+static bool is_denied_a_cpu(const struct entry *entry)
+{
+	return entry->key.stance == STANCE_STALLED && entry->key.cause == CAUSE_NO_CPU;
+}
+
+/* The kernel says how long it stopped them, but not which of the stalls those were. */
+static void suspect_parts_quota(struct inquest *inquest)
+{
+	const struct model_run *run = inquest->run;
+	struct suspect *suspect = suspect_for(inquest, CAUSE_NO_CPU, REMEDY_RAISE_PARTS_QUOTA,
+					      PROFILE_NONE, PROFILE_NONE);
+	double stalled_ns = 0;
+
+	FOR_EACH (entry, &run->entries)
+		stalled_ns += is_denied_a_cpu(entry) ? entry->time_ns : 0;
+	suspect->lost_ns = fmin(stalled_ns, run->load.parts_throttled_ns);
+	FOR_EACH (entry, &run->entries) {
+		int32_t index = (int32_t)(entry - run->entries.items);
+		double share = share_of(suspect->lost_ns, stalled_ns);
+
+		if (!is_denied_a_cpu(entry) || !entry_is_selected(run, entry))
+			continue;
+		VECTOR_PUSH(&suspect->edits, {EDIT_SCALE, index, 1 - share});
+		VECTOR_PUSH(&suspect->clues, {index, entry->seen_ns});
+		suspect->wall_ns += share * entry->seen_ns / run->staffs[entry->key.crew].width;
+	}
+}
+
 void suspect_waits(struct inquest *inquest)
 {
 	const struct model_run *run = inquest->run;
@@ -256,4 +284,6 @@ void suspect_waits(struct inquest *inquest)
 	suspect_imbalance(inquest);
 	if (run->throttled_ns > 0)
 		suspect_quota(inquest);
+	if (run->load.parts_throttled_ns > 0)
+		suspect_parts_quota(inquest);
 }

@@ -369,6 +369,15 @@ struct advice advise_on_no_cpu(const struct brief *brief)
 			    "faster.",
 			    say_amount(ceil(brief->analysis->cpus), "thread").text),
 		};
+	if (brief->suspect->remedy == REMEDY_RAISE_PARTS_QUOTA)
+		return (struct advice){
+			say("a cgroup's quota throttles part of the launch"),
+			say("It holds for only some of the processes, or some of the time, and "
+			    "stopped them in %s of its periods.",
+			    say_percent(share_of(run->load.throttled_periods, run->load.periods))
+				    .text),
+			say("raise the quota of the cgroup that /proc/PID/cgroup names for them."),
+		};
 	return (struct advice){
 		say("ready threads wait for the kernel to give them a CPU"),
 		say("No other load explains it: the kernel put them on one CPU, or was slow to "

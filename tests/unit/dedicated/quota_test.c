@@ -1,4 +1,4 @@
-#include "dedicated/placement/quota.h"
+#include "dedicated/sample/quotas.h"
 #include "lib/common/memory.h"
 #include "tests/unit/suite.h"
 
@@ -40,16 +40,23 @@ static struct outcome read_tree(const char *membership, const char *mounts,
 				const char *const *files)
 {
 	char root[] = "/tmp/qprof-quota-XXXXXX";
-	struct outcome outcome;
+	struct outcome outcome = {0};
+	struct cgroup cgroup;
 
 	CU_ASSERT_PTR_NOT_NULL_FATAL(mkdtemp(root));
 	write_file(root, "proc/self/cgroup", membership);
 	write_file(root, "proc/self/mountinfo", mounts);
 	for (; *files; files += 2)
 		write_file(root, files[0], files[1]);
-	quota_open(&outcome.quota, root);
-	outcome.has_throttling = quota_read_throttling(&outcome.quota, &outcome.throttling);
-	quota_close(&outcome.quota);
+	if (cgroup_of_process(&cgroup, root, 0))
+		cgroup_locate(&cgroup, root);
+	outcome.quota = quota_of_cgroup(&cgroup);
+	if (outcome.quota.quota_ns) {
+		cgroup.directory[outcome.quota.directory_bytes] = '\0';
+		outcome.has_throttling =
+			quota_read_throttling(cgroup.directory, &outcome.throttling);
+	}
+	cgroup_free(&cgroup);
 	nftw(root, remove_entry, 8, FTW_DEPTH | FTW_PHYS);
 	return outcome;
 }
@@ -107,6 +114,46 @@ static void no_limit_and_nonsense_give_no_quota(void)
 		CU_ASSERT(outcomes[i].quota.quota_ns == 0 && !outcomes[i].has_throttling);
 }
 
-RUN_SUITE("quota", TEST(the_tightest_ancestor_wins), TEST(a_namespace_has_its_limit_at_the_mount),
+static void a_process_is_followed_from_cgroup_to_cgroup(void)
+{
+	char root[] = "/tmp/qprof-quota-XXXXXX";
+	struct quotas quotas;
+
+	CU_ASSERT_PTR_NOT_NULL_FATAL(mkdtemp(root));
+	write_file(root, "proc/self/mountinfo", UNIFIED_MOUNT);
+	write_file(root, "proc/7/cgroup", "0::/\n");
+	write_file(root, "cg/job/cpu.max", "20000 100000\n");
+	write_file(root, "cg/job/cpu.stat", "nr_periods 50\nnr_throttled 40\n");
+	quotas_init(&quotas, root);
+	CU_ASSERT_EQUAL(quotas_follow(&quotas, 7, -1), -1);
+	quotas_add_demand(&quotas, -1, 5);
+
+	/* Two processes under one limit count it once, and from when they came. */
+	write_file(root, "proc/7/cgroup", "0::/job/a\n");
+	write_file(root, "proc/8/cgroup", "0::/job/b\n");
+	int32_t job = quotas_follow(&quotas, 7, -1);
+
+	CU_ASSERT(job >= 0 && quotas_follow(&quotas, 8, -1) == job);
+	CU_ASSERT_EQUAL(quotas_follow(&quotas, 9, job), job);
+	quotas_add_demand(&quotas, job, 95);
+	write_file(root, "cg/job/cpu.stat", "nr_periods 53\nnr_throttled 42\n");
+	CU_ASSERT_EQUAL(quotas_settle(&quotas).throttled_periods, 2);
+	CU_ASSERT_EQUAL(quotas_prevailing(&quotas).quota_ns, 20000000);
+
+	/* With half of the demand under another limit, neither is the launch's. */
+	write_file(root, "cg/job/cpu.max", "50000 100000\n");
+	quotas_add_demand(&quotas, quotas_follow(&quotas, 7, job), 100);
+	write_file(root, "cg/job/cpu.stat", "nr_periods 54\nnr_throttled 43\n");
+	CU_ASSERT_EQUAL(quotas_settle(&quotas).throttled_periods, 1);
+	CU_ASSERT_EQUAL(quotas_prevailing(&quotas).quota_ns, 0);
+
+	write_file(root, "cg/job/cpu.stat", "nr_periods 99\nnr_throttled 88\n");
+	CU_ASSERT_EQUAL(quotas_settle(&quotas).throttled_periods, 0);
+	quotas_free(&quotas);
+	nftw(root, remove_entry, 8, FTW_DEPTH | FTW_PHYS);
+}
+
+RUN_SUITE("quota", TEST(a_process_is_followed_from_cgroup_to_cgroup),
+	  TEST(the_tightest_ancestor_wins), TEST(a_namespace_has_its_limit_at_the_mount),
 	  TEST(a_version_1_container_mounts_its_own_subtree),
 	  TEST(no_limit_and_nonsense_give_no_quota))
