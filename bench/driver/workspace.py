@@ -187,6 +187,10 @@ class Workspace:
     def summarize(self, profile: Path, *options: Union[str, int]) -> Json:
         run = self.run([self.qprof_dump, "--format", "json", *options, profile])
         summary: Json = json.loads(run.output)
+        # The driver itself keeps runs off the machine's other CPUs, which is no fault of theirs.
+        summary["findings"] = [finding for finding in summary["findings"]
+                               if finding["cause"] != "binding"
+                               or finding["lost_share"] is not None]
         return summary
 
     def _compile(self, source: Path, output: Path, compiler: str, flags: Command) -> Path:

@@ -31,8 +31,7 @@ static int load_topology(hwloc_topology_t topology, const char *synthetic)
 	unsigned long flags = HWLOC_TOPOLOGY_FLAG_INCLUDE_DISALLOWED;
 
 #if HWLOC_API_VERSION >= 0x20800
-	flags |= HWLOC_TOPOLOGY_FLAG_NO_DISTANCES | HWLOC_TOPOLOGY_FLAG_NO_MEMATTRS |
-		 HWLOC_TOPOLOGY_FLAG_NO_CPUKINDS;
+	flags |= HWLOC_TOPOLOGY_FLAG_NO_DISTANCES | HWLOC_TOPOLOGY_FLAG_NO_MEMATTRS;
 #endif
 	hwloc_topology_set_flags(topology, flags);
 	/* This back end would bind the caller to each CPU in turn. */

@@ -42,6 +42,9 @@ int placement_free_cpu(const struct placement *placement, hwloc_const_bitmap_t u
 
 bool placement_position(const struct placement *placement, int cpu, struct cpu_position *position);
 
+/* The nominal speed of a CPU against that of the fastest kind, from 1 to 100. */
+int placement_speed_percent(const struct placement *placement, int cpu);
+
 /* The processor's name, or "". */
 const char *placement_model(const struct placement *placement);
 

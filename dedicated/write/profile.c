@@ -82,10 +82,11 @@ static json_t *machine_json(const struct facts *facts, const struct launch *laun
 
 	for (int cpu = hwloc_bitmap_first(all); cpu >= 0; cpu = hwloc_bitmap_next(all, cpu)) {
 		if (placement_position(launch->placement, cpu, &position))
-			json_array_append_new(cpus,
-					      json_pack("{s:i,s:i,s:i,s:i}", "id", cpu, "core",
-							position.core, "package", position.package,
-							"numa", position.numa));
+			json_array_append_new(
+				cpus, json_pack("{s:i,s:i,s:i,s:i,s:i}", "id", cpu, "core",
+						position.core, "package", position.package, "numa",
+						position.numa, "speed_percent",
+						placement_speed_percent(launch->placement, cpu)));
 	}
 	for (size_t i = 0; i < facts->allowed_cpus.count; i++)
 		hwloc_bitmap_set(allowed, facts->allowed_cpus.items[i]);

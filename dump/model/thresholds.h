@@ -98,6 +98,10 @@
 /* The work of a core with several busy hyperthreads, against one with a single. An assumption. */
 #define SHARED_CORE_YIELD 1.25
 
+/* Nominal speeds go by the clock, and a small core also does less in a cycle. So if they explain
+ * this much of a team's unevenness, the cores are taken to explain it. An assumption. */
+#define SLOW_CORE_SHARE 0.33
+
 /* Four in five normal errors are within this many standard deviations. */
 #define FOUR_IN_FIVE 1.28
 

@@ -50,6 +50,7 @@ struct run {
 
 struct cpu {
 	int32_t id, core, package, numa; /* all but the id may be none */
+	int32_t speed_percent;           /* of the fastest kind of core; 0 if unknown */
 };
 
 struct machine {

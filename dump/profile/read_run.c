@@ -50,6 +50,8 @@ static void read_cpu(struct reader *reader, const json_t *entry)
 			    .core = read_optional(reader, field(entry, "core"), INT32_MAX),
 			    .package = read_optional(reader, field(entry, "package"), INT32_MAX),
 			    .numa = read_optional(reader, field(entry, "numa"), INT32_MAX),
+			    .speed_percent = (int32_t)read_integer(
+				    reader, field(entry, "speed_percent"), 0, 100),
 		    });
 }
 

@@ -47,7 +47,7 @@ json_t *summary_findings(const struct analysis *analysis, const finding_list *fi
 			    : summary_texts(&profile->processes.items[finding->process].command));
 		put_seconds(entry, "lost_cpu_s", finding->suspect->lost_ns);
 		put(entry, "lost_share",
-		    finding_is_quota(finding)
+		    finding_adds_cpus(finding)
 			    ? NULL
 			    : summary_number(share_of(finding->suspect->lost_ns,
 						      analysis->ledger.capacity_ns)));

@@ -3,6 +3,7 @@
 import os
 import subprocess
 import tempfile
+import time
 from pathlib import Path
 
 import harness
@@ -92,3 +93,21 @@ class Cgroups(harness.Case):
         run = self.recorded("sh", "-c", f"{self.crowd} 1 0.3; {self.enter}; {self.crowd} 1 1")
         self.assertIsNone(run.summary["quota"])
         run.summary.row("findings", title="a cgroup's quota throttles part of the launch")
+
+
+class Launcher(harness.Case):
+    def test_the_idle_time_of_other_cpus_is_recorded(self):
+        def idle_s():
+            rows = [line.split() for line in Path("/proc/stat").read_text().splitlines()[1:]]
+            return sum(int(row[4]) + int(row[5]) for row in rows if row[0].startswith("cpu")
+                       and row[0] != f"cpu{FIRST_CPU}") / os.sysconf("SC_CLK_TCK")
+
+        crowd = harness.build(CROWD)
+        before_s, start_s = idle_s(), time.monotonic()
+        run = self.execute(["taskset", "-c", FIRST_CPU, QPROF, "record", crowd, 2, 0.5])
+        seen_s, passed_s = idle_s() - before_s, time.monotonic() - start_s
+        spare_s = sum(interval["spare_ns"] for interval in run.profile["intervals"]) / 1e9
+        unrecorded_s = (passed_s - run.summary["wall_s"] + 0.03) * (os.cpu_count() - 1)
+        self.assertBetween(spare_s, seen_s - unrecorded_s, seen_s + 0.001)
+        if spare_s > 0.9 * run.summary["wall_s"]:
+            self.assertEqual(run.summary["findings"][0]["cause"], "binding")

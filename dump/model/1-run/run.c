@@ -150,6 +150,7 @@ void run_build(struct model_run *run, const struct view *view)
 		run->staffs[run->crews.of_thread[thread->creator < 0 ? 0 : thread->creator]]
 			.creates = true;
 	run_reconcile(run);
+	run_weigh_cores(run);
 	describe_gangs(run);
 	find_personal_work(run);
 	run_find_stations(run);

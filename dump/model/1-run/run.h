@@ -26,6 +26,7 @@ struct entry {
 	double seen_ns; /* as the snapshots have it */
 	double time_ns; /* as the exact totals have it */
 	double cpu_ns;  /* of that, with a CPU that is then no use to others */
+	double slow_ns; /* of seen_ns, what the fastest kind of core would have saved */
 	int64_t first_ns, last_ns;
 	bool is_personal; /* work that no other lane does, and more threads would not share */
 };
@@ -42,6 +43,7 @@ struct gang {
 	index_list lanes;
 	double seen_ns, engaged_ns; /* summed over them */
 	double longest_ns;          /* of the lanes' engaged times */
+	double slow_core_share;     /* of its unevenness, if slow cores are to blame; else 0 */
 	bool shares_work;           /* what one thread does not get to, another does */
 	double users[MAX_STATIONS]; /* lanes that take each station's lock */
 };
@@ -118,10 +120,18 @@ struct model_run {
 void run_build(struct model_run *run, const struct view *view);
 void run_free(struct model_run *run);
 
-/* The steps of run_build(), in order: timesheet.c, reconcile.c, stations.c. */
+/* The steps of run_build(), in order: timesheet.c, reconcile.c, core_speeds.c, stations.c. */
 void run_record_time(struct model_run *run);
 void run_reconcile(struct model_run *run);
+void run_weigh_cores(struct model_run *run);
 void run_find_stations(struct model_run *run);
+
+/* For each CPU id, the share of its time that the fastest kind would save. NULL if all are alike.
+ */
+double *cpu_slowness(const struct machine *machine);
+
+/* Is it slack while a peer does the same work on a slower core? */
+bool loss_awaits_slow_core(const struct model_run *run, const struct loss *loss);
 
 /* Wall time with nothing to do but wait for the outside. */
 double run_requests_ns(const struct model_run *run);

@@ -30,6 +30,7 @@ struct timesheet {
 	struct model_run *run;
 	struct division division;
 	struct stances stances;
+	double *slowness;       /* see cpu_slowness() */
 	struct roster *rosters; /* for each crew */
 	struct worker *workers; /* for each thread */
 	struct intern entries, losses;
@@ -160,6 +161,9 @@ static int32_t enter_time(struct timesheet *sheet, const struct sample *sample,
 			VECTOR_PUSH(&run->entries, {key, .first_ns = cursor->start_ns});
 	}
 	run->entries.items[worker->entry - 1].seen_ns += cursor->duration_ns;
+	if (sheet->slowness && sample->cpu >= 0)
+		run->entries.items[worker->entry - 1].slow_ns +=
+			cursor->duration_ns * sheet->slowness[sample->cpu];
 	run->entries.items[worker->entry - 1].last_ns = cursor->end_ns;
 	return worker->entry - 1;
 }
@@ -362,12 +366,14 @@ void run_record_time(struct model_run *run)
 	size_t last_snapshot = 0;
 
 	open_phases(&sheet);
+	sheet.slowness = cpu_slowness(&run->profile->machine);
 	stances_open(&sheet.stances, &run->survey, &run->crews, &run->roles, &run->load);
 	for (size_t index = 0; stances_next(&sheet.stances); index++) {
 		assign_slots(&sheet, last_snapshot);
 		record_snapshot(&sheet, index);
 		last_snapshot = sheet.stances.cursor.next_snapshot;
 	}
+	free(sheet.slowness);
 	stances_close(&sheet.stances);
 	form_gangs(&sheet);
 	for (size_t crew = 0; crew < crews; crew++) {

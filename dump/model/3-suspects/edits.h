@@ -10,7 +10,7 @@ enum edit_kind {
 	EDIT_PARALLELIZE, /* an entry is done by all CPUs at once, which shortens its holds too */
 	EDIT_EVEN,        /* that share of the difference between a gang's lanes goes */
 	EDIT_SCALE_LOCK,  /* a lock is held `amount` times as long; the work is still done */
-	EDIT_LIFT_QUOTA,
+	EDIT_ALLOW_CPUS,  /* the launch has at least `amount` CPUs */
 };
 
 struct edit {

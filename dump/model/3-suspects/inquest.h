@@ -26,6 +26,12 @@ void suspect_too_few_threads(struct inquest *inquest);
 void suspect_waste(struct inquest *inquest);
 void suspect_hardware(struct inquest *inquest);
 
+/* In allowance.c. */
+void suspect_allowance(struct inquest *inquest);
+
+/* Would the entry's time go if each thread had a CPU? */
+bool comes_of_oversubscription(const struct model_run *run, const struct entry *entry);
+
 /* In serial.c: names the entries, which are all of one thread at a time, by their functions. */
 void suspect_serial_code(struct inquest *inquest, int32_t crew, const index_list *entries,
 			 const double *function_ns);

@@ -97,6 +97,7 @@ suspect_list suspects_find(const struct model_run *run)
 		suspect_too_few_threads(&inquest);
 	suspect_waste(&inquest);
 	suspect_hardware(&inquest);
+	suspect_allowance(&inquest);
 	charge_losses(&inquest);
 	RANK_BY(suspects, wall_ns);
 	while (suspects->count > MAX_SUSPECTS ||

@@ -17,6 +17,8 @@ enum remedy {
 	REMEDY_WIDER_STAGES, /* several crews, none of which would gain alone */
 	REMEDY_RAISE_QUOTA,
 	REMEDY_RAISE_PARTS_QUOTA, /* one that is not the whole launch's */
+	REMEDY_ALLOW_MORE_CPUS,   /* than the launcher did */
+	REMEDY_EQUAL_CORES,
 	REMEDY_OWN_CORES,
 	REMEDY_STEER_INTERRUPTS,
 };
@@ -35,7 +37,7 @@ struct suspect {
 	int32_t function; /* likewise */
 	int32_t launcher; /* the process that starts the jobs, or none */
 	int32_t waste;    /* that it removes, or none */
-	int32_t cpus[2];  /* examples, where the hardware is to blame */
+	int32_t cpus[2];  /* examples, where the hardware is to blame; or how many to allow */
 	edit_list edits;
 	edit_list unblocking; /* of a lock: these end the sleeps and I/O under it as well */
 	VECTOR(struct clue) clues;

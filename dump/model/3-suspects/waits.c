@@ -142,7 +142,7 @@ static void suspect_delay(struct inquest *inquest, const struct entry *entry)
 
 /* What would not be there with a thread for each CPU: spinning, waking, and starting inner teams.
  */
-static bool comes_of_oversubscription(const struct model_run *run, const struct entry *entry)
+bool comes_of_oversubscription(const struct model_run *run, const struct entry *entry)
 {
 	const struct activity *activity = entry_activity(run, entry);
 
@@ -185,8 +185,9 @@ static void suspect_entry(struct inquest *inquest, const struct entry *entry)
 /* Is it slack of the lead's threads while one of them works? */
 static bool is_imbalance(const struct model_run *run, const struct loss *loss)
 {
-	return loss->key.cause == CAUSE_IMBALANCE && loss->key.root >= 0 &&
-	       run->entries.items[loss->key.root].key.stance == STANCE_WORKING;
+	return loss_awaits_slow_core(run, loss) ||
+	       (loss->key.cause == CAUSE_IMBALANCE && loss->key.root >= 0 &&
+		run->entries.items[loss->key.root].key.stance == STANCE_WORKING);
 }
 
 /* Each barrier has its share of the unevenness; what ends in no barrier is the crew's. */
@@ -212,9 +213,13 @@ static void suspect_imbalance(struct inquest *inquest)
 
 		if (crew_follows(run, root->key.crew) || (load_limited && !at_barrier))
 			continue;
-		struct suspect *suspect = suspect_for(inquest, CAUSE_IMBALANCE, REMEDY_USUAL,
-						      at_barrier ? object : PROFILE_NONE,
-						      at_barrier ? PROFILE_NONE : root->key.crew);
+		struct suspect *suspect =
+			loss->key.cause == CAUSE_BINDING
+				? suspect_for(inquest, CAUSE_BINDING, REMEDY_EQUAL_CORES,
+					      PROFILE_NONE, PROFILE_NONE)
+				: suspect_for(inquest, CAUSE_IMBALANCE, REMEDY_USUAL,
+					      at_barrier ? object : PROFILE_NONE,
+					      at_barrier ? PROFILE_NONE : root->key.crew);
 
 		VECTOR_PUSH(&suspect->edits, {EDIT_EVEN, entry_gang(run, root),
 					      share_of(loss->wait_ns, slack_ns[loss->key.phase])});
@@ -231,7 +236,8 @@ static void suspect_quota(struct inquest *inquest)
 	struct suspect *suspect =
 		suspect_for(inquest, CAUSE_NO_CPU, REMEDY_RAISE_QUOTA, PROFILE_NONE, PROFILE_NONE);
 
-	VECTOR_PUSH(&suspect->edits, {.kind = EDIT_LIFT_QUOTA});
+	VECTOR_PUSH(&suspect->edits,
+		    {EDIT_ALLOW_CPUS, .amount = (double)run->profile->machine.allowed.count});
 	suspect->lost_ns = run->throttled_ns;
 	suspect->wall_ns = run->survey.wall_ns *
 			   share_of(run->load.throttled_periods, fmax(1, run->load.periods));

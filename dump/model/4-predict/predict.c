@@ -79,9 +79,8 @@ static void apply_edit(struct scenario *scenario, const struct edit *edit)
 	case EDIT_SCALE_LOCK:
 		scenario->lock_factors[edit->target] *= edit->amount;
 		break;
-	case EDIT_LIFT_QUOTA:
-		scenario->cpus =
-			fmax(scenario->cpus, (double)scenario->run->profile->machine.allowed.count);
+	case EDIT_ALLOW_CPUS:
+		scenario->cpus = fmax(scenario->cpus, edit->amount);
 		break;
 	}
 }

@@ -307,8 +307,46 @@ struct advice advise_on_oversubscription(const struct brief *brief)
 	};
 }
 
+static struct advice advise_on_allowance(const struct brief *brief)
+{
+	const struct machine *machine = &brief->profile->machine;
+	int wanted = brief->suspect->cpus[0];
+
+	return (struct advice){
+		say("the launcher allows %zu of the machine's %s while others idle",
+		    machine->allowed.count, say_amount((double)machine->cpus.count, "CPU").text),
+		say("For %s more threads were ready than that. About %d CPUs were there for them.",
+		    say_duration(brief).text, wanted),
+		brief->profile->run.rank >= 0
+			? say("give each rank %d CPUs: Open MPI's mpirun --map-by slot:PE=%d, "
+			      "MPICH's -bind-to core:%d, or srun --cpus-per-task=%d.",
+			      wanted, wanted, wanted, wanted)
+			: say("allow it %d CPUs, in taskset, numactl, the job's request or the "
+			      "container's cpuset.",
+			      wanted),
+	};
+}
+
+static struct advice advise_on_slow_cores(const struct brief *brief)
+{
+	const struct gang *gang = &brief->run->gangs.items[brief->suspect->edits.items[0].target];
+
+	return (struct advice){
+		say("threads wait for peers that run on slower cores"),
+		say("The machine has cores of different kinds. By their nominal speeds, which tend "
+		    "to understate the difference, they explain %s of the delay.",
+		    say_percent(gang->slow_core_share).text),
+		say("hand out smaller pieces of work as threads come free, as schedule(dynamic) "
+		    "does, or run on one kind of core (lstopo --cpukinds)."),
+	};
+}
+
 struct advice advise_on_binding(const struct brief *brief)
 {
+	if (brief->suspect->remedy == REMEDY_ALLOW_MORE_CPUS)
+		return advise_on_allowance(brief);
+	if (brief->suspect->remedy == REMEDY_EQUAL_CORES)
+		return advise_on_slow_cores(brief);
 	if (brief->suspect->remedy == REMEDY_OWN_CORES)
 		return (struct advice){
 			say("Busy threads share a core while another core idles"),

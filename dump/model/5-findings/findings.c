@@ -8,9 +8,10 @@
 /* With its number, it fits a line of 80. */
 #define TITLE_WIDTH 76
 
-bool finding_is_quota(const struct finding *finding)
+bool finding_adds_cpus(const struct finding *finding)
 {
-	return finding->suspect->remedy == REMEDY_RAISE_QUOTA;
+	return finding->suspect->remedy == REMEDY_RAISE_QUOTA ||
+	       finding->suspect->remedy == REMEDY_ALLOW_MORE_CPUS;
 }
 
 static struct advice advise(const struct brief *brief)

@@ -23,6 +23,6 @@ finding_list findings_make(const struct analysis *analysis, double cpus);
 void findings_free(finding_list *findings);
 
 /* Its loss is measured against CPUs that the program did not have, so is no share of the ledger. */
-bool finding_is_quota(const struct finding *finding);
+bool finding_adds_cpus(const struct finding *finding);
 
 #endif

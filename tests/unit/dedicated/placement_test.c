@@ -107,7 +107,34 @@ static void loading_this_machine_leaves_no_trace(void)
 	CU_ASSERT(placement_position(&placement, sched_getcpu(), &position));
 }
 
-RUN_SUITE("placement", TEST(whole_cores_are_reserved_up_to_half),
+#if HWLOC_API_VERSION >= 0x20400
+static void add_kind(const char *cpus, char *capacity, char *megahertz)
+{
+	struct hwloc_info_s infos[] = {{"LinuxCapacity", capacity}, {"FrequencyMaxMHz", megahertz}};
+
+	CU_ASSERT(hwloc_cpukinds_register(placement.topology, cpus_of(cpus), -1, 2, infos, 0) == 0);
+}
+#endif
+
+static void kinds_of_core_have_speeds(void)
+{
+	start("core:6 pu:1", "0-5");
+	CU_ASSERT_EQUAL(placement_speed_percent(&placement, 5), 100);
+#if HWLOC_API_VERSION >= 0x20400
+	add_kind("0-1", "1024", "5000");
+	add_kind("2-3", "1024", "4800");
+	add_kind("4-5", "1024", "3750");
+	CU_ASSERT_EQUAL(placement_speed_percent(&placement, 2), 100);
+	CU_ASSERT_EQUAL(placement_speed_percent(&placement, 5), 75);
+	start("core:4 pu:1", "0-3");
+	add_kind("0-1", "256", "1800");
+	add_kind("2-3", "1024", "2400");
+	CU_ASSERT_EQUAL(placement_speed_percent(&placement, 0), 25);
+	CU_ASSERT_EQUAL(placement_speed_percent(&placement, 3), 100);
+#endif
+}
+
+RUN_SUITE("placement", TEST(kinds_of_core_have_speeds), TEST(whole_cores_are_reserved_up_to_half),
 	  TEST(nothing_outside_the_allocation_is_taken), TEST(a_free_cpu_has_no_busy_sibling),
 	  TEST(positions_tell_core_package_and_node),
 	  TEST(the_environment_may_describe_the_machine),
