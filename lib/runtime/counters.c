@@ -9,6 +9,7 @@
 /* A thread may go through thousands of stages and layouts, and count little in each. */
 #define LATER_TABLE_BITS 5
 #define GROWTH_BITS 2
+#define LARGEST_SPREAD_BITS 12
 #define MAX_SHARED_BLOCK_BYTES (256U << 20)
 /* Set in the layout of the open tables of counters_aside(). */
 #define ASIDE (1U << 31)
@@ -203,6 +204,18 @@ struct counter_row *counters_insert(struct thread *self, uint64_t key, uint64_t 
 		return row;
 	return add_row(self, newest_table(self, LOAD(current_stage), LOAD(current_layout)), key,
 		       tag);
+}
+
+COLD void counters_spread(struct thread *self, uint64_t key, uint64_t tag)
+{
+	const struct open_table *table = LOAD(self->counters);
+
+	if (table == &no_counters || table_bits(table) >= LARGEST_SPREAD_BITS ||
+	    counters_peek(self, key, tag))
+		return;
+	table = grow_table(self, table);
+	if (table)
+		use_table(self, table);
 }
 
 struct counter_row *counters_aside(struct thread *self, uint64_t key, uint64_t tag, bool added)

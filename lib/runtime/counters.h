@@ -71,6 +71,19 @@ struct counter_row *counters_insert(struct thread *self, uint64_t key, uint64_t 
  */
 struct counter_row *counters_aside(struct thread *self, uint64_t key, uint64_t tag, bool added);
 
+/* Whether the next count of a row that a peek has missed should be followed by counters_spread().
+ */
+ALWAYS_INLINE bool counters_row_is_hot(const struct counter_row *row)
+{
+	return unlikely((uint16_t)row->count == UINT16_MAX);
+}
+
+/*
+ * Rows of start-up take the first places, and those of the hot loop come later. So a small table
+ * with a hot row out of place is left for a larger, empty one.
+ */
+void counters_spread(struct thread *self, uint64_t key, uint64_t tag);
+
 /* For a thread that gets a new slot. */
 void counters_forget(struct thread *thread);
 

@@ -26,14 +26,21 @@ static FOR_ASSEMBLY NOINLINE void count_entry(uint64_t callee, uint64_t tag)
 {
 	struct thread *self = thread_self();
 
-	if (self)
-		counters_add(self, callee, tag, 1, 0);
+	if (!self)
+		return;
+
+	struct counter_row *row = counters_row(self, callee, tag);
+	bool is_hot = counters_row_is_hot(row);
+
+	STORE(row->count, row->count + 1);
+	if (is_hot)
+		counters_spread(self, callee, tag);
 }
 
 #if defined(__x86_64__)
 
 /* clang-format off */
-/* The assembly has these as numbers, and also repeats counters_offset() and counters_probe(). */
+/* The assembly has these as numbers, and repeats counters_probe() and counters_row_is_hot(). */
 _Static_assert(offsetof(struct local, thread) == 56 && offsetof(struct thread, counters) == 24 &&
 		       offsetof(struct open_table, rows) == 0 &&
 		       offsetof(struct open_table, last_offset) == 8,
@@ -105,6 +112,8 @@ __asm__(".pushsection .text.hot, \"ax\", @progbits\n"
 	"	jne 7f\n"
 	"	cmp 8(%rax, %rcx), %rsi\n"
 	"	jne 7f\n"
+	"	cmpw $-1, 16(%rax, %rcx)\n"
+	"	je 9f\n"
 	"	addq $1, 16(%rax, %rcx)\n"
 	"6:	mov -24(%rsp), %rdi\n"
 	"	mov -32(%rsp), %rsi\n"
@@ -122,7 +131,7 @@ __asm__(".pushsection .text.hot, \"ax\", @progbits\n"
 	"	cmove 16(%rsp), %rcx\n"
 	"	jmp 4b\n"
 
-	/* New, unless the thread can have no table. */
+	/* New or hot, unless the thread can have no table. */
 	"9:	cmpq $0, region(%rip)\n"
 	"	je 6b\n"
 	"	mov is_unattachable@gottpoff(%rip), %rax\n"

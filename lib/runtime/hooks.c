@@ -81,7 +81,12 @@ static void count_checked_call(struct thread *self, uint64_t function, uint64_t 
 		near = UINT32_MAX;
 	if (!arc->count || grown_bytes < arc->total >> 32)
 		STORE(arc->total, grown_bytes << 32 | near);
+
+	bool is_hot = counters_row_is_hot(arc);
+
 	STORE(arc->count, arc->count + 1);
+	if (is_hot)
+		counters_spread(self, function, caller->function);
 }
 
 static void skip_frame(struct thread *self, uint64_t sp)
@@ -135,8 +140,9 @@ static NOINLINE void enter_displaced(uint64_t function, uint64_t call_site)
 	struct shadow_frame *top = local.top;
 	struct counter_row *arc = counters_find(local.thread, function, top->function);
 
-	if (unlikely(!arc) || !(is_trusted(arc, top, CALLER_SP) ||
-				is_trusted_from_afar(local.thread, arc, top, CALLER_SP))) {
+	if (unlikely(!arc) || counters_row_is_hot(arc) ||
+	    !(is_trusted(arc, top, CALLER_SP) ||
+	      is_trusted_from_afar(local.thread, arc, top, CALLER_SP))) {
 		enter_slowly(function, call_site);
 		return;
 	}

@@ -42,6 +42,7 @@ class Counting(harness.Case):
         program = self.build("basics/entries.c")
         run = self.linked(program)
         self.assertEqual(callers(run, "mixed"), {"call_all": 6000})
+        self.assertEqual(callers(run, "step"), {"call_often": 7000000})
         self.assertEqual(callers(run, "nested"), {"host": 60})
         self.assertEqual(self.linked(program, env={"QPROF_ENABLE": 0}).stdout, "counted\n")
 

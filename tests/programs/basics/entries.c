@@ -88,10 +88,26 @@ static void *call_all(void *unused)
 	return unused;
 }
 
+static CALLED void step(void)
+{
+	NO_TAIL_CALL();
+}
+
+/* Among a hundred rows some are out of place, and hot enough to make the table grow. */
+/* NOLINTNEXTLINE(readability-function-size): each call has a row of its own. */
+static void *call_often(void *unused)
+{
+	for (int round = 0; round < 70000; round++) {
+		TEN(TEN(step();))
+	}
+	return unused;
+}
+
 int main(void)
 {
 	int status;
 
+	call_often(NULL);
 	run_together(2, call_all);
 	if (fork() == 0)
 		return call_all(NULL) != NULL;
