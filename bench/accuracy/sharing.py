@@ -9,7 +9,7 @@ from bench.accuracy.findings import HEALTHY_SPEEDUP
 from bench.accuracy.gains import POINTS, Expected, Tally, judge
 from bench.driver import workloads
 from bench.driver.suite import Check, Row
-from bench.driver.workspace import Command, Json, Program, Workspace
+from bench.driver.workspace import Command, Json, Mode, Program, Workspace
 
 CAUSES = "false_sharing", "true_sharing"
 
@@ -29,10 +29,6 @@ CASES = {
                            Expected("false_sharing", "server.*", "filter_values")),
     "false/own_locks": Case("sharing_own_locks.c",
                             Expected("false_sharing", "shard_locks[[]]", "update_shard")),
-    "false/arguments": Case("sharing_arguments.c",
-                            Expected("false_sharing", "stack data*", "accumulate_moments")),
-    "false/partial_sums": Case("sharing_partial_sums.c",
-                               Expected("false_sharing", "heap data*", "run: omp*")),
     "true/counter": Case("sharing_counter.c",
                          Expected("true_sharing", "nodes_visited", "search_tree")),
     "true/histogram": Case("sharing_histogram.c", Expected("true_sharing", "bins[[]]", "run: omp*")),
@@ -48,6 +44,9 @@ CASES = {
     "spin/crowd": Case("spin_meeting.c", Expected("oversubscription", "-", "await_team"),
                        ("crowd",)),
 }
+
+# Some processors hide nearly all the cost of these, and then there is rightly no finding.
+PLAIN_STORES = "arguments", "partial_sums"
 
 tally = Tally()
 
@@ -80,6 +79,20 @@ def planted(case: Case, workspace: Workspace) -> Iterator[Row]:
     yield false_alarm("fixed", fixed_summaries)
 
 
+def plain_stores(name: str, workspace: Workspace) -> Iterator[Row]:
+    faulty, fixed = (Program(f"faults/sharing_{name}.c", fix) for fix in ((), ("fixed",)))
+    speedups, gains = [], []
+    for _ in range(workspace.repeats):
+        speedups.append(workspace.run_plain(faulty).figures["elapsed_s"]
+                        / workspace.run_plain(fixed).figures["elapsed_s"])
+        findings = workspace.run_profiled(faulty, Mode.RECORD).summary["findings"]
+        gains.append(max((finding["predicted_speedup"] for finding in findings
+                          if finding["cause"] == "false_sharing"), default=1.0))
+    predicted, measured = statistics.median(gains), statistics.median(speedups)
+    yield Row("record: speed-up if fixed", f"{predicted:.2f}x", f"{measured:.2f}x", str(POINTS),
+              POINTS.allows(predicted, measured))
+
+
 def unshared(variant: str) -> Callable[[Workspace], Command]:
     return lambda workspace: workspace.command(Program("faults/unshared.c", (variant,)))
 
@@ -99,5 +112,6 @@ def scales(make_command: Callable[[Workspace], Command], workspace: Workspace) -
 
 CHECKS: dict[str, Check] = {
     **{f"sharing/{name}": functools.partial(planted, case) for name, case in CASES.items()},
+    **{f"sharing/plain/{name}": functools.partial(plain_stores, name) for name in PLAIN_STORES},
     **{f"sharing/none/{name}": functools.partial(scales, make) for name, make in SCALING.items()},
 }

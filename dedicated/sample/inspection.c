@@ -2,6 +2,7 @@
 
 #include "dedicated/sample/procfs.h"
 #include "dedicated/symbols/access.h"
+#include "dedicated/symbols/loop_counter.h"
 #include "dedicated/symbols/poll_loop.h"
 #include "dedicated/symbols/unwind_table.h"
 
@@ -17,8 +18,8 @@
 
 #define BYTES_BEFORE 96
 #define BYTES_AFTER 160
-/* A pausing loop's parts may lie further apart, and only a few such loops are ever read. */
-#define PAUSE_REACH_BYTES 1024
+/* A whole loop's parts may lie further apart. */
+#define LOOP_REACH_BYTES 1024
 #define MOST_READINGS 2048
 /* Only a place that comes up twice in about this many samples can cost enough to be worth reading.
  */
@@ -28,16 +29,23 @@
 #define SPIN_STACK_DEPTH 4
 #define MOST_CLASSES (1U << 16)
 
+enum question {
+	WHAT_IT_DOES,
+	WHAT_IT_AWAITS, /* given that it waits */
+	WHAT_COUNTS_ROUNDS,
+};
+
 struct reading_key {
 	code_t code;
-	uint32_t checksum;   /* of generated code, which may change */
-	uint32_t has_paused; /* the place is just after a pause, or a call that led to one */
+	uint32_t checksum; /* of generated code, which may change */
+	enum question question;
 };
 
 struct reading {
 	struct access access;
 	bool follows_pause;
 	struct poll_loop loop;
+	struct loop_counter counter;
 };
 
 static struct code_bytes code_in_file(struct elf_file *file, uint64_t address, uint64_t before,
@@ -54,9 +62,12 @@ static struct code_bytes code_in_file(struct elf_file *file, uint64_t address, u
 	return (struct code_bytes){file->header.e_machine, start, bytes, bytes ? count : 0};
 }
 
-static struct reading read_code(const struct code_bytes *code, uint64_t address, bool has_paused)
+static struct reading read_code(const struct code_bytes *code, uint64_t address,
+				enum question question)
 {
-	if (has_paused)
+	if (question == WHAT_COUNTS_ROUNDS)
+		return (struct reading){.counter = loop_counter_at(code, address)};
+	if (question == WHAT_IT_AWAITS)
 		return (struct reading){.loop = poll_loop_after_pause(code, address)};
 	if (follows_pause(code, address))
 		return (struct reading){.follows_pause = true};
@@ -65,11 +76,11 @@ static struct reading read_code(const struct code_bytes *code, uint64_t address,
 
 /* Code with no file is read from the process at `pc`, unless that is 0. */
 static struct reading reading_at(const struct native_stack *stack, code_t place, uint64_t pc,
-				 bool has_paused)
+				 enum question question)
 {
 	struct intern *readings = &stack->space->facts->readings;
 	struct elf_file *file = &module_at(stack->space->facts, CODE_MODULE(place))->unwind->file;
-	struct reading_key key = {place, 0, has_paused};
+	struct reading_key key = {place, 0, question};
 	uint8_t copy[BYTES_BEFORE + BYTES_AFTER];
 	struct code_bytes code = {OWN_MACHINE, CODE_ADDRESS(place) - BYTES_BEFORE, copy, 0};
 	bool added;
@@ -90,10 +101,10 @@ static struct reading reading_at(const struct native_stack *stack, code_t place,
 
 	if (added && file->elf)
 		code = code_in_file(file, CODE_ADDRESS(place),
-				    has_paused ? PAUSE_REACH_BYTES : BYTES_BEFORE,
-				    has_paused ? PAUSE_REACH_BYTES : BYTES_AFTER);
+				    question == WHAT_IT_DOES ? BYTES_BEFORE : LOOP_REACH_BYTES,
+				    question == WHAT_IT_DOES ? BYTES_AFTER : LOOP_REACH_BYTES);
 	if (added)
-		*reading = read_code(&code, CODE_ADDRESS(place), has_paused);
+		*reading = read_code(&code, CODE_ADDRESS(place), question);
 	return *reading;
 }
 
@@ -155,12 +166,12 @@ static int32_t class_of_loop(struct address_space *space, int32_t frame, code_t 
 	return *latest - 1;
 }
 
-static int32_t class_after_pause(const struct native_stack *stack,
-				 const struct registers *registers, int32_t tail, code_t place)
+static int32_t class_awaited(const struct native_stack *stack, const struct registers *registers,
+			     int32_t tail, code_t place)
 {
 	struct facts *facts = stack->space->facts;
 	code_t calls[PAUSE_CALLERS] = {0};
-	struct poll_loop loop = reading_at(stack, place, stack->pc, true).loop;
+	struct poll_loop loop = reading_at(stack, place, stack->pc, WHAT_IT_AWAITS).loop;
 	int32_t frame = tail;
 
 	/* A function that only pauses leaves alone the registers that its caller needs. */
@@ -172,7 +183,7 @@ static int32_t class_after_pause(const struct native_stack *stack,
 
 		code_t resume = calls[depth - 1] + 1;
 
-		loop = reading_at(stack, resume, 0, true).loop;
+		loop = reading_at(stack, resume, 0, WHAT_IT_AWAITS).loop;
 		if (loop.instruction)
 			return class_of_loop(stack->space, frame, resume, &loop,
 					     depth == 1 ? registers : NULL);
@@ -195,6 +206,27 @@ static uint64_t hash_kept_registers(const struct poll_loop *loop, const struct r
 	return 1 + crc32(0, (const uint8_t *)&kept, sizeof(kept));
 }
 
+/* A small function may have the loop's register as its caller left it; if not, counts are erratic.
+ */
+static struct rounds count_rounds(const struct native_stack *stack,
+				  const struct registers *registers, int32_t tail, code_t place)
+{
+	const struct facts *facts = stack->space->facts;
+	struct loop_counter counter =
+		reading_at(stack, place, stack->pc, WHAT_COUNTS_ROUNDS).counter;
+	int32_t caller = node_at(facts, tail)->parent;
+
+	if (!counter.instruction && is_native(facts, caller)) {
+		place = node_at(facts, caller)->code + 1;
+		counter = reading_at(stack, place, 0, WHAT_COUNTS_ROUNDS).counter;
+	}
+	if (!counter.instruction)
+		return (struct rounds){0};
+	return (struct rounds){CODE(CODE_MODULE(place), counter.instruction),
+			       (int64_t)(registers->general[counter.number] & INT64_MAX) /
+				       counter.step};
+}
+
 struct inspection inspect_sample(const struct native_stack *stack,
 				 const struct registers *registers, int32_t tail, uint64_t time_ns)
 {
@@ -205,15 +237,12 @@ struct inspection inspect_sample(const struct native_stack *stack,
 	if (!place || !is_native(space->facts, tail) || !has_come_up_lately(place))
 		return inspection;
 
-	struct reading reading = reading_at(stack, place, stack->pc, false);
+	struct reading reading = reading_at(stack, place, stack->pc, WHAT_IT_DOES);
 	enum poll_course course = poll_loop_course(&reading.loop, registers);
 	const struct memory_use *memory = &reading.access.memory;
 
-	if (reading.follows_pause)
-		inspection.spin_class = 1 + class_after_pause(stack, registers, tail, place);
-	else if (course != POLL_LEAVES)
-		inspection.spin_class =
-			1 + class_of_loop(space, tail, place, &reading.loop, registers);
+	if (reading.follows_pause || course != POLL_LEAVES)
+		inspection.spin_class = 1 + class_awaited(stack, registers, tail, place);
 	if (course == POLL_MAY_STAY)
 		inspection.standstill = hash_kept_registers(&reading.loop, registers);
 	space->facts->undecoded_stacks += reading.access.verdict == ACCESS_UNKNOWN;
@@ -222,9 +251,14 @@ struct inspection inspect_sample(const struct native_stack *stack,
 						      stack->pc - CODE_ADDRESS(place));
 
 		inspection.touch =
-			(struct touch){address, space_data(space, address),
+			(struct touch){address,
+				       space_data(space, address),
 				       CODE(CODE_MODULE(place), reading.access.instruction),
-				       memory->bytes, memory->stores};
+				       memory->bytes,
+				       memory->stores,
+				       memory->is_atomic};
+		if (memory->stores && !memory->is_atomic)
+			inspection.rounds = count_rounds(stack, registers, tail, place);
 	}
 	return inspection;
 }
@@ -237,7 +271,7 @@ int32_t inspect_yield(struct address_space *space, uint64_t return_address)
 		return 0;
 
 	struct poll_loop loop =
-		reading_at(&(struct native_stack){.space = space}, resume, 0, true).loop;
+		reading_at(&(struct native_stack){.space = space}, resume, 0, WHAT_IT_AWAITS).loop;
 
 	return 1 + class_of_loop(space, -1, resume - 1, &loop, NULL);
 }

@@ -10,13 +10,20 @@ struct touch {
 	code_t variable;  /* 0 unless it is static */
 	code_t instruction;
 	uint8_t bytes;
-	bool writes;
+	bool writes, is_atomic;
+};
+
+/* How far a loop has got. */
+struct rounds {
+	code_t loop;   /* or 0 */
+	int64_t count; /* from an unknown start */
 };
 
 struct inspection {
 	uint64_t time_ns;
 	struct touch touch;
-	int32_t spin_class; /* 1 + the class of what it polls, or 0 */
+	struct rounds rounds; /* only around a plain store */
+	int32_t spin_class;   /* 1 + the class of what it polls, or 0 */
 	/* If not 0, it spins only if the thread's last sample had this hash of its registers too.
 	 */
 	uint64_t standstill;

@@ -78,10 +78,8 @@ static void interpret(struct recording *recording, struct task *task, struct sta
 
 	if (!inspection->standstill || inspection->standstill == task->stacks.standstill)
 		sample->seen.spin_class = inspection->spin_class;
-	if (!sample->seen.spin_class)
-		sharing_note(recording, task, sample, inspection->time_ns - task->stacks.latest_ns);
+	sharing_note(recording, task, sample);
 	task->stacks.standstill = inspection->standstill;
-	task->stacks.latest_ns = inspection->time_ns;
 }
 
 void matching_collect(struct recording *recording, struct task *task)

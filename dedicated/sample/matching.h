@@ -24,7 +24,7 @@ struct task_stacks {
 	int32_t last;             /* in the window, or -1 */
 	bool has_fresh;           /* likewise, whether or not it showed work */
 	uint64_t captured_run_ns; /* its run time at the end of the last window that had one */
-	uint64_t latest_ns, standstill; /* of its latest, in any window */
+	uint64_t standstill;      /* of its latest, in any window */
 };
 
 #define NO_TASK_STACKS ((struct task_stacks){.last = -1})

@@ -65,6 +65,7 @@ struct task {
 	struct pending_wait pending;
 	struct timed_totals timed;
 	struct task_stacks stacks;
+	struct task_sharing sharing;
 	struct task_inference inference;
 	struct open_wait open_wait;
 };

@@ -22,7 +22,19 @@
 #define FEWEST_COLLISIONS 2
 /* Two threads that pick among the same variables meet their own last choice half of the time. */
 #define OWN_PER_COMMON 3
+/*
+ * A thread goes on past its plain stores, and reads them back, while their line is away. That takes
+ * this long in each round even with a line of its own, and may hide all the rest.
+ */
+#define PLAIN_UPDATE_NS 2.5
+#define MOST_ROUNDS_PER_NS 8
+#define FEWEST_PAIRS 8
 #define USUAL_LINE_BYTES 64
+#ifdef __x86_64__
+#define FETCHES_PAIRS true
+#else
+#define FETCHES_PAIRS false
+#endif
 #define MAX_SITES (1U << 12)
 #define MAX_USES (1U << 15)
 
@@ -79,6 +91,13 @@ static bool overlap(const struct touch *one, const struct touch *other)
 {
 	return one->address < other->address + other->bytes &&
 	       other->address < one->address + one->bytes;
+}
+
+static uint32_t *latest_on_line(const struct touch_log *log, const struct logged_touch *touch)
+{
+	uint64_t hash = touch->touch.address / line_bytes() * 0x9e3779b97f4a7c15ULL;
+
+	return &log->latest[((hash >> 32) + (uint32_t)touch->process) % LINE_HASHES];
 }
 
 static void recall(const struct touch_log *log, const struct logged_touch *touch,
@@ -190,20 +209,55 @@ static void weigh(struct facts *facts, const struct logged_touch *touch, enum me
 		else if (apart_ns <= (2 * NEARBY_MOMENTS + 1) * moment_ns)
 			evidence_at(facts, touch->site)->nearby++;
 	}
+	evidence_at(facts, touch->site)->samples++;
 	evidence_at(facts, touch->site)->common_writes += touch->touch.writes && is_common;
 	evidence_at(facts, touch->site)->own_writes +=
 		touch->touch.writes && was_touched && !is_common;
 }
 
+static bool is_plain(const struct logged_touch *touch, const struct history *history)
+{
+	for (size_t i = 0; i < history->count && !touch->touch.writes; i++) {
+		const struct logged_touch *earlier = history->touches[i];
+
+		if (earlier->thread == touch->thread && earlier->touch.writes &&
+		    overlap(&touch->touch, &earlier->touch))
+			return !earlier->touch.is_atomic;
+	}
+	return touch->touch.writes && !touch->touch.is_atomic;
+}
+
+static void time_rounds(struct sharing_evidence *evidence, struct task_sharing *task,
+			const struct inspection *inspection, uint64_t sample_ns)
+{
+	struct rounds rounds = inspection->rounds;
+	uint64_t done = (uint64_t)rounds.count - (uint64_t)task->rounds.count;
+
+	evidence->plain_samples++;
+	task->plain_ns += sample_ns;
+	if (!rounds.loop)
+		return;
+	if (rounds.loop == task->rounds.loop) {
+		bool is_erratic = !done || done > (inspection->time_ns - task->rounds_ns) *
+							   MOST_ROUNDS_PER_NS;
+
+		evidence->erratic_pairs += is_erratic;
+		evidence->pairs += !is_erratic;
+		evidence->rounds += is_erratic ? 0 : done;
+		evidence->plain_ns += is_erratic ? 0 : task->plain_ns;
+	}
+	task->rounds = rounds;
+	task->rounds_ns = inspection->time_ns;
+	task->plain_ns = 0;
+}
+
 static struct logged_touch *log_touch(struct touch_log *log, struct logged_touch touch)
 {
-	uint64_t hash = touch.touch.address / line_bytes() * 0x9e3779b97f4a7c15ULL;
-
 	if (!log->touches) {
 		log->touches = xcalloc(LOGGED_TOUCHES, sizeof(*log->touches));
 		log->latest = xcalloc(LINE_HASHES, sizeof(*log->latest));
 	}
-	uint32_t *latest = &log->latest[((hash >> 32) + (uint32_t)touch.process) % LINE_HASHES];
+	uint32_t *latest = latest_on_line(log, &touch);
 
 	touch.earlier = *latest;
 	*latest = ++log->count;
@@ -211,13 +265,40 @@ static struct logged_touch *log_touch(struct touch_log *log, struct logged_touch
 	return &log->touches[log->count % LOGGED_TOUCHES];
 }
 
-void sharing_note(struct recording *recording, const struct task *task, struct stack_sample *sample,
-		  uint64_t interval_ns)
+static bool is_shared(const struct history *history)
 {
-	struct facts *facts = &recording->facts;
+	return history->conflicts &&
+	       history->conflicts * history->threads * LOPSIDED >= history->count;
+}
+
+/*
+ * x86-64 processors fetch lines in pairs, so one that is only read is dragged about with the other.
+ * Returns the site of the latest touch of that, if it is shared; or -1.
+ */
+static int32_t site_of_twin(const struct touch_log *log, const struct logged_touch *touch)
+{
+	struct logged_touch twin = *touch;
 	struct history history;
 
-	if (!sample->inspection.touch.address)
+	if (!FETCHES_PAIRS || touch->touch.writes)
+		return -1;
+	twin.touch.address ^= line_bytes();
+	twin.earlier = *latest_on_line(log, &twin);
+	recall(log, &twin, &history);
+	return is_shared(&history) ? history.touches[0]->site : -1;
+}
+
+void sharing_note(struct recording *recording, struct task *task, struct stack_sample *sample)
+{
+	struct facts *facts = &recording->facts;
+	uint64_t interval_ns = sample->inspection.time_ns - task->sharing.latest_ns;
+	/* One interval may include time off the CPU. */
+	uint64_t sample_ns = MIN(interval_ns, task->sharing.interval_ns ?: interval_ns);
+	struct history history;
+
+	task->sharing.latest_ns = sample->inspection.time_ns;
+	task->sharing.interval_ns = interval_ns;
+	if (!sample->inspection.touch.address || sample->seen.spin_class)
 		return;
 
 	struct logged_touch *touch =
@@ -228,7 +309,10 @@ void sharing_note(struct recording *recording, const struct task *task, struct s
 				  sample->seen.holdings, task->stat.state ? task->stat.cpu : -1});
 
 	recall(&recording->matching.touches, touch, &history);
-	if (!history.conflicts || history.conflicts * history.threads * LOPSIDED < history.count)
+
+	int32_t twin = is_shared(&history) ? -1 : site_of_twin(&recording->matching.touches, touch);
+
+	if (!is_shared(&history) && twin < 0)
 		return;
 
 	enum memory_kind memory = memory_of(task->image, &touch->touch);
@@ -237,7 +321,12 @@ void sharing_note(struct recording *recording, const struct task *task, struct s
 		facts->losses[LOST_SHARING]++;
 		return;
 	}
-	weigh(facts, touch, memory, &history, MIN(interval_ns / 2, LONGEST_MOMENT_NS));
+	if (twin >= 0)
+		join(facts, touch->site, twin);
+	weigh(facts, touch, memory, &history, MIN(sample_ns / 2, LONGEST_MOMENT_NS));
+	if (is_plain(touch, &history))
+		time_rounds(evidence_at(facts, touch->site), &task->sharing, &sample->inspection,
+			    sample_ns);
 
 	/* The time is that of the instruction before the interrupt, which may be of another line.
 	 */
@@ -268,11 +357,29 @@ static enum waste_kind kind_of(const struct sharing_evidence *evidence)
 		       : WASTE_FALSE_SHARING;
 }
 
-enum waste_kind *sharing_judge(const struct facts *facts)
+static struct sharing_verdict judge(const struct sharing_evidence *evidence)
+{
+	const uint64_t pairs_per_erratic = 4;
+	const double without_pace = 0.5;
+
+	if (!is_fought_over(evidence))
+		return (struct sharing_verdict){.kind = NOT_SHARED};
+
+	bool has_pace = evidence->pairs >= FEWEST_PAIRS &&
+			evidence->pairs > pairs_per_erratic * evidence->erratic_pairs;
+	double plain = (double)evidence->plain_samples / (double)evidence->samples;
+	double kept = has_pace ? MIN(1, PLAIN_UPDATE_NS * (double)evidence->rounds /
+						(double)evidence->plain_ns)
+			       : without_pace;
+
+	return (struct sharing_verdict){kind_of(evidence), 1 - plain * kept, 2 * plain > 1};
+}
+
+struct sharing_verdict *sharing_judge(const struct facts *facts)
 {
 	int32_t count = (int32_t)facts->sharing_sites.count;
 	struct sharing_evidence *sums = xcalloc((size_t)count, sizeof(*sums));
-	enum waste_kind *kinds = xcalloc((size_t)count, sizeof(*kinds));
+	struct sharing_verdict *verdicts = xcalloc((size_t)count, sizeof(*verdicts));
 
 	for (int32_t site = 0; site < count; site++) {
 		struct sharing_evidence *sum = &sums[sharing_first_partner(facts, site)];
@@ -282,12 +389,15 @@ enum waste_kind *sharing_judge(const struct facts *facts)
 		sum->nearby += own->nearby;
 		sum->common_writes += own->common_writes;
 		sum->own_writes += own->own_writes;
+		sum->samples += own->samples;
+		sum->plain_samples += own->plain_samples;
+		sum->pairs += own->pairs;
+		sum->rounds += own->rounds;
+		sum->plain_ns += own->plain_ns;
+		sum->erratic_pairs += own->erratic_pairs;
 	}
-	for (int32_t site = 0; site < count; site++) {
-		const struct sharing_evidence *sum = &sums[sharing_first_partner(facts, site)];
-
-		kinds[site] = is_fought_over(sum) ? kind_of(sum) : NOT_SHARED;
-	}
+	for (int32_t site = 0; site < count; site++)
+		verdicts[site] = judge(&sums[sharing_first_partner(facts, site)]);
 	free(sums);
-	return kinds;
+	return verdicts;
 }

@@ -14,17 +14,25 @@ struct touch_log {
 	uint32_t count;
 };
 
-/*
- * Logs the sample's touch. If other threads use its line, marks the sample with its site.
- * `interval_ns` is the time since the thread's last sample.
- */
-void sharing_note(struct recording *recording, const struct task *task, struct stack_sample *sample,
-		  uint64_t interval_ns);
+struct task_sharing {
+	uint64_t latest_ns, interval_ns; /* of its latest sample, and since the one before */
+	struct rounds rounds;            /* at its latest plain sample that had them */
+	uint64_t rounds_ns, plain_ns;    /* when that was; what its plain samples since stand for */
+};
+
+/* Takes each of the task's samples. If other threads use its line, marks it with its site. */
+void sharing_note(struct recording *recording, struct task *task, struct stack_sample *sample);
 
 #define NOT_SHARED WASTE_KIND_COUNT
 
+struct sharing_verdict {
+	enum waste_kind kind;
+	double share;  /* of its samples' time, what a line of their own would save */
+	bool is_rough; /* most are plain, so the processor may hide more */
+};
+
 /* For each site, the verdict on it and its partners. The caller frees them. */
-enum waste_kind *sharing_judge(const struct facts *facts);
+struct sharing_verdict *sharing_judge(const struct facts *facts);
 
 int32_t sharing_first_partner(const struct facts *facts, int32_t site);
 

@@ -65,28 +65,22 @@ static bool trace_address(const struct code_bytes *code, const struct instructio
 	return true;
 }
 
-static bool is_stored_next(const struct code_bytes *code, uint64_t pc, struct sum address)
-{
-	struct instruction instruction = {.next = pc};
-
-	for (int i = 0; i < NEARBY_INSTRUCTIONS; i++) {
-		if (!instruction_at(code, instruction.next, &instruction) ||
-		    instruction.flow != FLOW_ON)
-			return false;
-		if (instruction.memory.stores &&
-		    sums_are_equal(instruction.memory.address, address))
-			return true;
-		if (instruction.writes & sum_registers(address))
-			return false;
-	}
-	return false;
-}
-
 static struct access found(const struct code_bytes *code, const struct instruction *instruction)
 {
 	struct access access = {ACCESS_FOUND, instruction->address, instruction->memory};
+	struct instruction later = {.next = instruction->next};
 
-	access.memory.stores |= is_stored_next(code, instruction->next, access.memory.address);
+	for (int i = 0; i < NEARBY_INSTRUCTIONS && !access.memory.stores; i++) {
+		if (!instruction_at(code, later.next, &later) || later.flow != FLOW_ON)
+			break;
+		if (later.memory.stores &&
+		    sums_are_equal(later.memory.address, access.memory.address)) {
+			access.memory.stores = true;
+			access.memory.is_atomic = later.memory.is_atomic;
+		}
+		if (later.writes & sum_registers(access.memory.address))
+			break;
+	}
 	return access;
 }
 

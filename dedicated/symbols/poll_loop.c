@@ -24,6 +24,7 @@ struct search {
 	struct instruction path[LONGEST_LOOP];
 	int length;
 	struct poll_loop found;
+	int found_length;
 };
 
 static unsigned taint_of(const uint8_t *taints, uint64_t registers)
@@ -146,9 +147,15 @@ static void judge_path(struct search *search)
 		loop.is_lock |= (taint & TAINT_SWAPPED) != 0;
 		loop.exits[loop.exit_count++] = describe_exit(search, i, swaps);
 	}
+	/* The time goes on the tightest loop; but one that waits may do so for a lock around it. */
+	bool is_better = search->has_paused ? loop.is_lock > search->found.is_lock
+					    : search->length < search->found_length;
+
 	if (loop.exit_count > 0 && swaps == loop.is_lock &&
-	    (!search->found.instruction || loop.is_lock > search->found.is_lock))
+	    (!search->found.instruction || is_better)) {
 		search->found = loop;
+		search->found_length = search->length;
+	}
 }
 
 static bool may_be_in_loop(const struct search *search, const struct instruction *instruction)
@@ -213,22 +220,34 @@ static void read_approach(const struct code_bytes *code, struct poll_loop *loop)
 	loop->is_barrier = has_counted && !loop->is_lock;
 }
 
-static struct poll_loop find_loop(struct search search)
+static struct poll_loop find_loop(const struct code_bytes *code, uint64_t pc, bool has_paused)
 {
-	explore(&search, search.pc);
-	if (search.found.instruction && !search.found.is_lock)
-		read_approach(search.code, &search.found);
+	struct search search = {code, pc, has_paused,
+				.steps_left = has_paused ? MOST_STEPS : MOST_PURE_STEPS};
+
+	explore(&search, pc);
 	return search.found;
 }
 
 struct poll_loop poll_loop_at(const struct code_bytes *code, uint64_t pc)
 {
-	return find_loop((struct search){code, pc, .steps_left = MOST_PURE_STEPS});
+	return find_loop(code, pc, false);
 }
 
 struct poll_loop poll_loop_after_pause(const struct code_bytes *code, uint64_t pc)
 {
-	return find_loop((struct search){code, pc, .has_paused = true, .steps_left = MOST_STEPS});
+	struct poll_loop loop = find_loop(code, pc, true);
+
+	if (!loop.instruction || loop.is_lock)
+		return loop;
+
+	/* A lock that watches its word between tries has a second loop, which skips the pause. */
+	struct poll_loop outer = find_loop(code, loop.instruction, true);
+
+	if (outer.is_lock)
+		return outer;
+	read_approach(code, &loop);
+	return loop;
 }
 
 struct flags {

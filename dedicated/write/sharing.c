@@ -72,15 +72,17 @@ static json_t *use_json(struct writer *writer, const struct use_key *key, const 
 			 json_ids(sum->threads.items, sum->threads.count));
 }
 
-static int compare_samples(const void *left, const void *right, void *sums)
+static int compare_uses(const void *left, const void *right, void *sums)
 {
 	const struct use_sum *one = intern_value(sums, *(const int32_t *)left);
 	const struct use_sum *other = intern_value(sums, *(const int32_t *)right);
+	int writes = ((const struct use_key *)intern_key(sums, *(const int32_t *)right))->writes -
+		     ((const struct use_key *)intern_key(sums, *(const int32_t *)left))->writes;
 
-	return (one->samples < other->samples) - (one->samples > other->samples);
+	return writes ?: (one->samples < other->samples) - (one->samples > other->samples);
 }
 
-/* The most sampled first. Frees the sums. */
+/* Writes first, and among those the most sampled. Frees the sums. */
 static json_t *uses_json(struct writer *writer, struct intern *sums)
 {
 	int32_t *order = xcalloc(sums->count, sizeof(*order));
@@ -88,7 +90,7 @@ static json_t *uses_json(struct writer *writer, struct intern *sums)
 
 	for (uint32_t i = 0; i < sums->count; i++)
 		order[i] = (int32_t)i;
-	qsort_r(order, sums->count, sizeof(*order), compare_samples, sums);
+	qsort_r(order, sums->count, sizeof(*order), compare_uses, sums);
 	for (uint32_t i = 0; i < sums->count; i++) {
 		struct use_sum *sum = intern_value(sums, order[i]);
 
@@ -102,7 +104,7 @@ static json_t *uses_json(struct writer *writer, struct intern *sums)
 	return uses;
 }
 
-/* The variable that most samples were on, or else the function. */
+/* The variable that is written most, or else the function. */
 static json_t *name_json(struct writer *writer, const json_t *uses)
 {
 	const json_t *first = json_array_get(uses, 0);
@@ -120,7 +122,7 @@ static json_t *name_json(struct writer *writer, const json_t *uses)
 	return text;
 }
 
-static json_t *waste_json(struct writer *writer, int32_t first, enum waste_kind kind)
+static json_t *waste_json(struct writer *writer, int32_t first, struct sharing_verdict verdict)
 {
 	const struct facts *facts = writer->facts;
 	struct intern sums = INTERN_WITH(struct use_sum);
@@ -134,14 +136,15 @@ static json_t *waste_json(struct writer *writer, int32_t first, enum waste_kind 
 	}
 	json_t *uses = uses_json(writer, &sums);
 
-	return json_pack("{s:i,s:o,s:o}", "kind", kind, "name", name_json(writer, uses), "uses",
-			 uses);
+	return json_pack("{s:i,s:i,s:b,s:o,s:o}", "kind", verdict.kind, "work_percent",
+			 (int)(100 * (1 - verdict.share)), "rough", verdict.is_rough, "name",
+			 name_json(writer, uses), "uses", uses);
 }
 
 int32_t *write_sharing(struct writer *writer)
 {
 	const struct facts *facts = writer->facts;
-	enum waste_kind *kinds = sharing_judge(facts);
+	struct sharing_verdict *verdicts = sharing_judge(facts);
 	int32_t *wastes = xcalloc(facts->sharing_sites.count, sizeof(*wastes));
 	int32_t written = 0;
 
@@ -150,12 +153,12 @@ int32_t *write_sharing(struct writer *writer)
 		int32_t first = sharing_first_partner(facts, site);
 
 		wastes[site] = first < site ? wastes[first] : -1;
-		if (first < site || kinds[site] == NOT_SHARED)
+		if (first < site || verdicts[site].kind == NOT_SHARED)
 			continue;
-		write_element(writer, (size_t)written, waste_json(writer, site, kinds[site]));
+		write_element(writer, (size_t)written, waste_json(writer, site, verdicts[site]));
 		wastes[site] = written++;
 	}
 	write_array_end(writer);
-	free(kinds);
+	free(verdicts);
 	return wastes;
 }

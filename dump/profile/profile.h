@@ -207,8 +207,10 @@ struct waste {
 	const char *name;
 	int32_t object;               /* a lock that it comes of, or none */
 	int32_t function;             /* the one to change; or none if its stacks are to say */
-	VECTOR(struct line_use) uses; /* of sharing; the most sampled first */
 	struct waste_origin origin;   /* all zeros for one that the file lists */
+	VECTOR(struct line_use) uses; /* of sharing; the most sampled write is first */
+	int32_t work_percent; /* of its recorded activities' time, what would be left without it */
+	bool is_rough;        /* all of it may be left */
 };
 
 struct activity {

@@ -34,7 +34,10 @@ static void read_waste(struct reader *reader, const json_t *entry)
 		     read_string(reader, entry, "name"),
 		     read_optional(reader, field(entry, "object"), profile->objects.count),
 		     .function = read_optional(reader, field(entry, "function"),
-					       profile->functions.count)});
+					       profile->functions.count),
+		     .work_percent =
+			     (int32_t)read_integer(reader, field(entry, "work_percent"), 0, 100),
+		     .is_rough = read_flag(entry, "rough")});
 	read_entries(reader, entry, "uses", read_line_use);
 }
 
@@ -205,9 +208,13 @@ static void declare_recorded_waste(struct profile *profile)
 {
 	struct wasted_part *parts = xcalloc(profile->activities.count, sizeof(*parts));
 
-	for (size_t i = 0; i < profile->activities.count; i++)
-		parts[i] = (struct wasted_part){profile->activities.items[i].waste,
-						profile->activities.items[i].waste >= 0};
+	for (size_t i = 0; i < profile->activities.count; i++) {
+		int32_t waste = profile->activities.items[i].waste;
+
+		if (waste >= 0)
+			parts[i] = (struct wasted_part){
+				waste, 1 - profile->wastes.items[waste].work_percent / 100.0};
+	}
 	profile_declare_waste(profile, parts);
 	free(parts);
 }

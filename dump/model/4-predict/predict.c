@@ -85,6 +85,14 @@ static void apply_edit(struct scenario *scenario, const struct edit *edit)
 	}
 }
 
+/* A cache line serves one CPU at a time, so more threads do not share out the wait for it. */
+static bool awaits_line(const struct model_run *run, const struct entry *entry)
+{
+	const struct waste *waste = entry_waste(run, entry);
+
+	return waste && (waste->kind == WASTE_FALSE_SHARING || waste->kind == WASTE_TRUE_SHARING);
+}
+
 static void add_entry(struct scenario *scenario, size_t index)
 {
 	const struct model_run *run = scenario->run;
@@ -122,7 +130,7 @@ static void add_entry(struct scenario *scenario, size_t index)
 		/* Once it is evened out, it is no longer one thread's. */
 		lane->personal_ns += entry->time_ns * factor * (1 - gang->evened);
 		factor *= gang->evened;
-	} else if (entry->key.stance == STANCE_WAKING) {
+	} else if (entry->key.stance == STANCE_WAKING || awaits_line(run, entry)) {
 		growth = 1;
 	}
 	*(entry->key.stance == STANCE_WORKING ? &lane->work_ns : &lane->other_ns) +=

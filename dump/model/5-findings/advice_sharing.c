@@ -41,27 +41,34 @@ static struct phrase say_names(const struct names *names)
 /* The uses of a waste's lines, in words. */
 struct usage {
 	const struct waste *waste;
+	const struct line_use *first;
+	const struct line_use *rival; /* the first of other bytes by another thread, or NULL */
 	struct names data, offsets, writers, readers, threads;
-	bool is_one_array; /* all uses are of elements of one variable */
 };
+
+static bool is_rival(const struct line_use *use, const struct line_use *first)
+{
+	if (use->offset == first->offset || first->threads.count == 0)
+		return false;
+	FOR_EACH (thread, &use->threads)
+		if (*thread != first->threads.items[0])
+			return true;
+	return false;
+}
 
 static struct usage describe_uses(const struct brief *brief)
 {
 	const struct profile *profile = brief->profile;
-	struct usage usage = {&profile->wastes.items[brief->suspect->waste], .is_one_array = true};
+	const struct waste *waste = &profile->wastes.items[brief->suspect->waste];
+	struct usage usage = {waste, .first = waste->uses.items};
 
-	FOR_EACH (use, &usage.waste->uses) {
-		const char *first = usage.waste->uses.items[0].variable;
-		const char *element = strstr(first, "[]");
-
+	FOR_EACH (use, &waste->uses) {
+		if (!usage.rival && is_rival(use, usage.first))
+			usage.rival = use;
 		if (*use->variable)
-			add_name(&usage.data, say("%s", usage.waste->kind == WASTE_FALSE_SHARING
-								? use->instance
-								: use->variable));
+			add_name(&usage.data, say("%s", use->instance));
 		else
 			add_name(&usage.offsets, say("%d", use->offset));
-		usage.is_one_array &= element && strncmp(use->variable, first,
-							 (size_t)(element - first) + 2) == 0;
 		add_name(use->writes ? &usage.writers : &usage.readers,
 			 say_location(profile, use->location));
 		FOR_EACH (thread, &use->threads)
@@ -70,49 +77,58 @@ static struct usage describe_uses(const struct brief *brief)
 	return usage;
 }
 
-/* "hits[0] and hits[1] (stats.c:12)", "heap data". */
-static struct phrase say_data(const struct brief *brief, const struct usage *usage)
+/* "hits[] (stats.c:12)", "heap data in count_hits". */
+static struct phrase say_data(const struct brief *brief, const struct line_use *use)
 {
-	const struct line_use *first = &usage->waste->uses.items[0];
-
-	if (usage->data.count == 0)
-		return say("%s data", first->memory);
-	return say_place(brief->profile, say_names(&usage->data).text, first->file, first->line);
+	if (!*use->variable)
+		return say("%s data in %s", use->memory, brief->name);
+	return say_place(brief->profile, use->variable, use->file, use->line);
 }
 
-static struct phrase say_evidence(const struct brief *brief, const struct usage *usage)
+static struct phrase say_evidence(const struct usage *usage)
 {
-	struct phrase reads = usage->readers.count
-				      ? say(", and read it in %s", say_names(&usage->readers).text)
-				      : (struct phrase){""};
-	struct phrase offsets = usage->offsets.count > 1 ? say(" They use its bytes %s.",
-							       say_names(&usage->offsets).text)
-							 : (struct phrase){""};
+	struct phrase writers = say_names(&usage->writers);
+	struct phrase readers = say_names(&usage->readers);
+	struct phrase text = say("Threads wait for a cache line that %s write in %s",
+				 say_names(&usage->threads).text, writers.text);
 
-	return say("Waiting for the line takes %s. Threads %s write it in %s%s.%s",
-		   say_wasted(brief).text, say_names(&usage->threads).text,
-		   say_names(&usage->writers).text, reads.text, offsets.text);
+	if (*readers.text && strcmp(readers.text, writers.text) != 0)
+		text = say(
+			"Threads wait for a cache line that is written in %s and read in %s, by %s",
+			writers.text, readers.text, say_names(&usage->threads).text);
+	if (usage->data.count > 2)
+		text = say("%s. They use %s", text.text, say_names(&usage->data).text);
+	else if (usage->offsets.count > 1)
+		text = say("%s. They use it at bytes %s", text.text,
+			   say_names(&usage->offsets).text);
+	return say("%s.%s", text.text,
+		   usage->waste->is_rough
+			   ? " The gain is rough: processors hide much of the cost of plain stores."
+			   : "");
 }
 
 struct advice advise_on_false_sharing(const struct brief *brief)
 {
 	struct usage usage = describe_uses(brief);
+	const struct line_use *first = usage.first;
 
-	if (usage.waste->uses.count == 0)
+	if (!first)
 		return advise_on_waste(brief);
 	struct advice advice = {
-		usage.data.count > 1
-			? say("%s lie in one cache line", say_data(brief, &usage).text)
-			: say("threads use different parts of one cache line of %s, in %s",
-			      say_data(brief, &usage).text, brief->name),
-		say_evidence(brief, &usage),
+		say("threads' own parts of %s share a cache line", say_data(brief, first).text),
+		say_evidence(&usage),
 		say("pad each thread's part to a line of its own (alignas(64)%s), or work on a "
 		    "local copy and store it at the end.",
-		    strcmp(usage.waste->uses.items[0].memory, "heap") == 0 ? ", aligned_alloc"
-									   : ""),
+		    strcmp(first->memory, "heap") == 0 ? ", aligned_alloc" : ""),
 	};
 
-	if (usage.data.count > 1 && !usage.is_one_array)
+	if (!usage.rival || !*first->variable || !*usage.rival->variable)
+		return advice;
+	advice.title =
+		say("%s shares a cache line with %s",
+		    say_place(brief->profile, first->instance, first->file, first->line).text,
+		    usage.rival->instance);
+	if (!strstr(first->variable, "[]") || !strstr(usage.rival->variable, "[]"))
 		advice.hint = say("pad them apart, so that what is written often has a line of its "
 				  "own (alignas(64)).");
 	return advice;
@@ -144,15 +160,12 @@ struct advice advise_on_true_sharing(const struct brief *brief)
 {
 	struct usage usage = describe_uses(brief);
 
-	if (usage.waste->uses.count == 0)
+	if (!usage.first)
 		return advise_on_waste(brief);
-	struct phrase data = say_data(brief, &usage);
+	struct phrase data = say_data(brief, usage.first);
 	struct advice advice = {
-		usage.data.count
-			? say("threads keep taking %s from each other's caches", data.text)
-			: say("threads keep taking the same %s from each other's caches, in %s",
-			      data.text, brief->name),
-		say_evidence(brief, &usage),
+		say("threads take %s from each other's caches", data.text),
+		say_evidence(&usage),
 		say("keep it for each thread and combine them when it is needed, or update it in "
 		    "batches."),
 	};
@@ -162,8 +175,9 @@ struct advice advise_on_true_sharing(const struct brief *brief)
 		advice.hint = say("pass a reference instead of copying the pointer, or give each "
 				  "thread an object of its own.");
 	} else if (IS_UNDER(brief, "rwlock", "shared_mutex")) {
-		advice.title = say("every reader writes to the lock %s",
-				   usage.data.count ? data.text : say("in %s", brief->name).text);
+		advice.title =
+			say("every reader writes to the lock %s",
+			    *usage.first->variable ? data.text : say("in %s", brief->name).text);
 		advice.hint =
 			say("take it once for many reads, keep a lock for each thread, or let "
 			    "readers use a copy that never changes.");

@@ -1,5 +1,6 @@
 /* What the sampler reads from the instructions around a sample, for both machines. */
 #include "dedicated/symbols/access.h"
+#include "dedicated/symbols/loop_counter.h"
 #include "dedicated/symbols/poll_loop.h"
 #include "tests/unit/suite.h"
 
@@ -114,6 +115,19 @@ static const struct snippet x86_backoff = {EM_X86_64,
 						   "ebec",       /* jmp 1b */
 						   "c3",         /* 3: ret */
 					   }};
+static const struct snippet x86_test_first = {EM_X86_64,
+					      {
+						      "89d0", /* 1: mov %edx, %eax */
+						      "8707", /* xchg %eax, (%rdi) */
+						      "85c0", /* test %eax, %eax */
+						      "740a", /* je 3f */
+						      "8b07", /* 2: mov (%rdi), %eax */
+						      "85c0", /* test %eax, %eax */
+						      "74f2", /* je 1b */
+						      "f390", /* pause */
+						      "ebf6", /* jmp 2b */
+						      "c3",   /* 3: ret */
+					      }};
 static const struct snippet x86_ticket = {EM_X86_64,
 					  {
 						  "b801000000", /* mov $1, %eax */
@@ -295,6 +309,7 @@ static void a_loop_that_only_watches_spins_while_it_stays(void)
 	CU_ASSERT_EQUAL(course(&x86_exchange, 2, WITH(1)), POLL_STAYS);
 	CU_ASSERT_EQUAL(course(&x86_exchange, 2, WITH(0)), POLL_LEAVES);
 	CU_ASSERT_EQUAL(course(&x86_exchange, 0, WITH(1)), POLL_MAY_STAY);
+	CU_ASSERT_EQUAL(course(&x86_test_first, 4, WITH(1)), POLL_STAYS);
 	CU_ASSERT_EQUAL(course(&arm_flag, 1, WITH(DATA, 0)), POLL_STAYS);
 	CU_ASSERT_EQUAL(course(&arm_flag, 1, WITH(DATA, 1)), POLL_LEAVES);
 	CU_ASSERT_EQUAL(course(&arm_compare, 2, WITH(DATA, 4, 5)), POLL_STAYS);
@@ -327,11 +342,23 @@ static void locks_and_barriers_are_told_apart(void)
 	struct poll_loop flag = poll_loop_at(&code, after(&x86_flag, 1));
 
 	CU_ASSERT(backoff.is_lock && backoff.instruction == after(&x86_backoff, 1));
+	CU_ASSERT(poll_loop_after_pause(&code, after(&x86_test_first, 8)).is_lock);
 	CU_ASSERT(poll_loop_after_pause(&code, after(&x86_ticket, 3)).is_lock);
 	CU_ASSERT(poll_loop_after_pause(&code, after(&arm_lock, 4)).is_lock);
 	CU_ASSERT(barrier.is_barrier && !barrier.is_lock);
 	CU_ASSERT_EQUAL(sum_value(barrier.word.address, &WITH([X86_RDI] = DATA)), DATA + 4);
 	CU_ASSERT(flag.instruction && !flag.is_lock && !flag.is_barrier);
+}
+
+static void a_loops_counter_is_found(void)
+{
+	struct loop_counter down = loop_counter_at(&code, after(&x86_before_loop, 2));
+	struct loop_counter pointer = loop_counter_at(&code, after(&arm_search, 1));
+
+	CU_ASSERT(down.instruction && down.number == X86_RCX && down.step == -1);
+	CU_ASSERT(pointer.instruction && pointer.number == 0 && pointer.step == 1);
+	CU_ASSERT_EQUAL(loop_counter_at(&code, after(&arm_exclusive, 1)).instruction, 0);
+	CU_ASSERT_EQUAL(loop_counter_at(&code, after(&x86_counter, 1)).instruction, 0);
 }
 
 /* The code is the program's, so it can be anything. */
@@ -361,4 +388,5 @@ RUN_SUITE("instructions", TEST(the_access_before_an_x86_sample_has_its_address),
 	  TEST(so_has_that_of_an_aarch64_sample), TEST(no_address_is_guessed),
 	  TEST(a_loop_that_only_watches_spins_while_it_stays),
 	  TEST(a_loop_that_gets_somewhere_does_not), TEST(pauses_and_yields_are_known),
-	  TEST(locks_and_barriers_are_told_apart), TEST(random_bytes_give_only_places_within_them))
+	  TEST(locks_and_barriers_are_told_apart), TEST(a_loops_counter_is_found),
+	  TEST(random_bytes_give_only_places_within_them))

@@ -11,6 +11,9 @@
 static struct recording recording;
 static unsigned seed;
 static int marked;
+static struct task tasks[2];
+static int64_t rounds_per_tick; /* or 0 for atomics */
+static double share;
 
 static void begin(void)
 {
@@ -21,22 +24,26 @@ static void begin(void)
 	facts_init(&recording.facts);
 	seed = 1;
 	marked = 0;
+	rounds_per_tick = 0;
+	tasks[0] = tasks[1] = (struct task){0};
 }
 
 /* Each thread has an instruction of its own. */
 static void touch_under(uint32_t lock, int thread, int tick, uint64_t address, bool writes)
 {
-	struct image image = {.pid = 1};
-	struct task task = {.image = &image, .thread = thread};
+	static struct image image = {.pid = 1};
 	code_t code = CODE(0, 0x100 + thread);
 	struct stack_sample sample = {
 		.seen = {{-1, facts_node(&recording.facts, -1, NODE_HOST, code + 4), -1},
 			 .holdings = {{lock}}},
 		.inspection = {NS_PER_S + tick * TICK_NS + thread * NS_PER_US,
-			       .touch = {address, 0, code, 8, writes}},
+			       .touch = {address, 0, code, 8, writes, !rounds_per_tick},
+			       .rounds = {code, tick * rounds_per_tick}},
 	};
 
-	sharing_note(&recording, &task, &sample, TICK_NS);
+	tasks[thread].image = &image;
+	tasks[thread].thread = thread;
+	sharing_note(&recording, &tasks[thread], &sample);
 	marked += sample.seen.sharing_site != 0;
 }
 
@@ -47,10 +54,11 @@ static void touch(int thread, int tick, uint64_t address, bool writes)
 
 static enum waste_kind verdict(void)
 {
-	enum waste_kind *kinds = sharing_judge(&recording.facts);
-	enum waste_kind kind = recording.facts.sharing_sites.count ? kinds[0] : NOT_SHARED;
+	struct sharing_verdict *verdicts = sharing_judge(&recording.facts);
+	enum waste_kind kind = recording.facts.sharing_sites.count ? verdicts[0].kind : NOT_SHARED;
 
-	free(kinds);
+	share = kind == NOT_SHARED ? 0 : verdicts[0].share;
+	free(verdicts);
 	return kind;
 }
 
@@ -73,6 +81,24 @@ static void a_line_is_shared_if_one_of_its_users_writes(void)
 	CU_ASSERT_EQUAL(verdict_on(LINE, WRITES, LINE, READS), WASTE_TRUE_SHARING);
 	CU_ASSERT_EQUAL(verdict_on(LINE, READS, LINE, READS), NOT_SHARED);
 	CU_ASSERT_EQUAL(verdict_on(LINE - 8, WRITES, LINE, WRITES), NOT_SHARED);
+}
+
+static double share_at(int64_t rounds)
+{
+	begin();
+	rounds_per_tick = rounds;
+	for (int i = 0; i < 2 * TICKS; i++)
+		touch(i % 2, i / 2, LINE + i % 2 * 8, WRITES);
+	CU_ASSERT_EQUAL(verdict(), WASTE_FALSE_SHARING);
+	return share;
+}
+
+static void plain_stores_waste_only_what_a_round_takes_beyond_its_due(void)
+{
+	CU_ASSERT_DOUBLE_EQUAL(share_at(0), 1, 1e-9);
+	CU_ASSERT_DOUBLE_EQUAL(share_at(TICK_NS / 25), 0.9, 1e-9);
+	CU_ASSERT_DOUBLE_EQUAL(share_at(TICK_NS / 2), 0, 1e-9);
+	CU_ASSERT_DOUBLE_EQUAL(share_at(-1), 0.5, 1e-9);
 }
 
 static void random_bins_are_truly_shared(void)
@@ -118,5 +144,6 @@ static void what_a_lock_guards_is_the_locks(void)
 }
 
 RUN_SUITE("sharing", TEST(a_line_is_shared_if_one_of_its_users_writes),
+	  TEST(plain_stores_waste_only_what_a_round_takes_beyond_its_due),
 	  TEST(random_bins_are_truly_shared), TEST(buffers_that_change_hands_are_not),
 	  TEST(a_rare_look_costs_the_owner_nothing), TEST(what_a_lock_guards_is_the_locks))

@@ -58,6 +58,15 @@ static void waste_is_no_work_and_its_removal_is_the_gain(void)
 	}
 }
 
+static void more_cpus_do_not_shorten_the_wait_for_a_line(void)
+{
+	int32_t cores = 4 * CPUS;
+	struct options options = {.cores = {&cores, 1, 1}};
+
+	waste_three_quarters(WASTE_TRUE_SHARING);
+	CHECK_NUMBER(script_summary(&options), "projection.0.speedup", 1 / (0.75 + 0.25 / 4));
+}
+
 static void a_share_of_an_activity_can_be_declared_waste(void)
 {
 	script_begin(CPUS, CPUS);
@@ -92,4 +101,5 @@ static void a_share_of_an_activity_can_be_declared_waste(void)
 }
 
 RUN_SUITE("waste", TEST(waste_is_no_work_and_its_removal_is_the_gain),
+	  TEST(more_cpus_do_not_shorten_the_wait_for_a_line),
 	  TEST(a_share_of_an_activity_can_be_declared_waste))
