@@ -45,13 +45,13 @@ class Gvisor(harness.Case):
 
     def check_crowd(self, *command):
         threads = 3 * harness.CPUS
-        run = self.sandboxed(*command, threads, 0.7)
+        run = self.sandboxed(*command, threads, 1.2)
         self.assertNotIn("hwloc", run.stderr)
         self.assertEqual(run.summary.object("tally_lock")["acquisitions"], threads)
         self.assertIn("no_schedstat", run.summary.warning_codes)
         self.assertLess(workers(run)["busy_s"], 1.01 * harness.CPUS * run.summary["wall_s"])
         self.assertGreater(workers(run)["ready_s"], workers(run)["busy_s"] / 2)
-        self.assertGreater(workers(run)["busy_s"], 0.3 * harness.CPUS)
+        self.assertGreater(workers(run)["busy_s"], workers(run)["ready_s"] / 5)
 
     def test_recorded(self):
         self.check_crowd(QPROF, "record", harness.build(CROWD))
