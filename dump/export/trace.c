@@ -22,8 +22,8 @@
 #define FIRST_SPARE_TID (FIRST_CPU_TID + PROFILE_MAX_CPUS)
 
 #define MAX_SLICE_BYTES 24e6
-/* Of a slice's two events, apart from its name; and of an arrow's. */
-#define SLICE_BYTES 150
+/* Of a slice's event, apart from its name; and of an arrow's two. */
+#define SLICE_BYTES 100
 #define ARROW_BYTES 200
 
 /* A rank is the logarithm of a slice's length, in steps of this share of a doubling. */
@@ -36,8 +36,15 @@ struct slice {
 	int32_t shown; /* a node, or what the track shows */
 	const char *name;
 	size_t number;
+	size_t kept; /* its place among those, if it is written */
 	int64_t start_ns;
 	bool is_innermost, has_arrow;
+};
+
+struct kept_slice {
+	const struct track *track;
+	const char *name, *category;
+	int64_t start_ns, length_ns;
 };
 
 /* What the first pass learns. */
@@ -68,6 +75,7 @@ struct trace {
 	int64_t flows;
 	struct plan *plan;
 	size_t slices; /* begun so far */
+	VECTOR(struct kept_slice) kept;
 };
 
 static void begin_event(struct trace *trace, char phase, const struct track *track, int64_t at_ns)
@@ -108,19 +116,17 @@ static struct slice *innermost_slice(const struct track *track)
 static void begin_slice(struct trace *trace, struct track *track, const char *category,
 			struct slice slice)
 {
+	slice.kept = trace->kept.count;
 	slice.number = trace->slices++;
 	slice.start_ns = trace->cursor.start_ns;
 	if (slice.number == trace->plan->ranks.count)
 		VECTOR_PUSH(&trace->plan->ranks, 0);
 	VECTOR_PUSH(&track->open, slice);
-	if (!is_written(trace, &slice))
-		return;
-	begin_event(trace, 'B', track, trace->cursor.start_ns);
-	fprintf(trace->out, ",\"cat\":\"%s\"", category);
-	write_field(trace, ",\"name\":", slice.name, "}");
+	if (is_written(trace, &slice))
+		VECTOR_PUSH(&trace->kept, {track, slice.name, category, slice.start_ns, 0});
 }
 
-/* Perfetto needs no name here, but speedscope does. */
+/* Each ends a nanosecond before its caller, so that no viewer's rounding lets it stick out. */
 static void end_slice(struct trace *trace, struct track *track, int64_t at_ns)
 {
 	const struct slice *slice = &track->open.items[--track->open.count];
@@ -129,12 +135,11 @@ static void end_slice(struct trace *trace, struct track *track, int64_t at_ns)
 	uint16_t rank = (uint16_t)(doublings * RANKS_PER_DOUBLING);
 
 	trace->plan->ranks.items[slice->number] = rank;
-	trace->plan->bytes[rank] += SLICE_BYTES + 2 * (double)strlen(slice->name) +
-				    (slice->has_arrow ? ARROW_BYTES : 0);
-	if (!is_written(trace, slice))
-		return;
-	begin_event(trace, 'E', track, at_ns);
-	write_field(trace, ",\"name\":", slice->name, "}");
+	trace->plan->bytes[rank] +=
+		SLICE_BYTES + (double)strlen(slice->name) + (slice->has_arrow ? ARROW_BYTES : 0);
+	at_ns -= (int64_t)track->open.count;
+	if (is_written(trace, slice) && at_ns > slice->start_ns)
+		trace->kept.items[slice->kept].length_ns = at_ns - slice->start_ns;
 }
 
 /* Each end of an arrow must lie inside a slice. */
@@ -160,7 +165,7 @@ static void unwind(struct trace *trace, struct track *track, size_t kept, int64_
 	if (kept >= track->open.count)
 		return;
 	if (track->cause && is_written(trace, innermost_slice(track)))
-		write_flow(trace, track, at_ns);
+		write_flow(trace, track, at_ns - (int64_t)track->open.count);
 	track->cause = NULL;
 	while (track->open.count > kept)
 		end_slice(trace, track, at_ns);
@@ -363,6 +368,17 @@ static void name_threads(struct trace *trace)
 	intern_clear(&tids);
 }
 
+/* Callers come before their callees. DevTools cannot match separate ends across threads. */
+static void write_slices(struct trace *trace)
+{
+	FOR_EACH (slice, &trace->kept) {
+		begin_event(trace, 'X', slice->track, slice->start_ns);
+		fprintf(trace->out, ",\"dur\":%" PRId64 ".%03d,\"cat\":\"%s\"",
+			slice->length_ns / 1000, (int)(slice->length_ns % 1000), slice->category);
+		write_field(trace, ",\"name\":", slice->name, "}");
+	}
+}
+
 static void free_tracks(struct track *tracks, size_t count)
 {
 	for (size_t i = 0; i < count; i++)
@@ -392,6 +408,7 @@ static void write_pass(FILE *out, const struct view *view, struct plan *plan)
 	write_name(&trace, &trace.stages, "thread", "stages");
 	name_threads(&trace);
 	show_snapshots(&trace);
+	write_slices(&trace);
 	show_triggers(&trace);
 	fputs("\n]}\n", out);
 
@@ -401,6 +418,7 @@ static void write_pass(FILE *out, const struct view *view, struct plan *plan)
 	free_tracks(trace.cpus, PROFILE_MAX_CPUS);
 	free(trace.stages.open.items);
 	free(trace.live.items);
+	free(trace.kept.items);
 }
 
 /* Returns how many slices that leaves out. */

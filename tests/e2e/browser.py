@@ -131,8 +131,11 @@ class Chromium(Browser):
         self.call("Emulation.setDeviceMetricsOverride", width=width, height=height,
                   deviceScaleFactor=1, mobile=False)
         self.set_scheme(scheme)
+        self.visit(path.as_uri())
+
+    def visit(self, url):
         self.events.clear()
-        self.call("Page.navigate", url=path.as_uri())
+        self.call("Page.navigate", url=url)
         while not self.seen("Page.loadEventFired"):
             self.receive()
 

@@ -2,11 +2,13 @@
 
 import collections
 import json
+import math
 import re
 import unittest
 import xml.etree.ElementTree as ElementTree
 from pathlib import Path
 
+import browser
 import harness
 import sketch
 from sketch import MS, Sketch, busy, held, waiting
@@ -61,7 +63,7 @@ Slice = collections.namedtuple("Slice", "track name start end")
 
 
 class Trace(Export):
-    """Perfetto's reader is in no package, so these check its rules, and speedscope's."""
+    """Perfetto's reader is in no package, so these check its rules."""
 
     format = "trace"
 
@@ -69,21 +71,15 @@ class Trace(Export):
         self.events = json.loads(self.export(drawing, *options).read_text())["traceEvents"]
         self.tracks = {(event["pid"], event["tid"]): event["args"]["name"]
                        for event in self.phase("M") if event["name"] == "thread_name"}
-        begins, ends = ({(event["tid"], event["ts"]) for event in self.phase(phase)}
-                        for phase in "BE")
-        self.assertEqual(begins & ends, set())
-        stacks = collections.defaultdict(list)
+        ends = collections.defaultdict(list)
         slices = []
-        for event in sorted(self.phase("B", "E"), key=lambda event: event["ts"]):
+        for event in sorted(self.phase("X"), key=lambda event: event["ts"]):
             track = self.tracks[event["pid"], event["tid"]]
-            if event["ph"] == "B":
-                stacks[track].append(event)
-            else:
-                begin = stacks[track].pop()
-                self.assertEqual(event["name"], begin["name"])
-                slices.append(Slice(track, begin["name"], begin["ts"] / 1e3,
-                                    round(event["ts"]) / 1e3))
-        self.assertFalse(any(stacks.values()))
+            end = event["ts"] + event["dur"]
+            ends[track] = [other for other in ends[track] if other >= event["ts"]]
+            self.assertLess(end, min(ends[track], default=math.inf), "slices must nest")
+            ends[track].append(end)
+            slices.append(Slice(track, event["name"], event["ts"] / 1e3, round(end) / 1e3))
         return slices
 
     def phase(self, *phases):
@@ -98,6 +94,24 @@ class Trace(Export):
             self.assertIn(expected, slices)
         self.assertEqual([(event["ts"], event["args"]["effective"]) for event in self.phase("C")],
                          [(0, 1), (300_000, 2), (400_000, 0)])
+
+    def test_the_reader_of_chromiums_devtools_finds_the_same_slices(self):
+        slices = self.read(sketch.convoy())
+        chromium = browser.Chromium()
+        self.addCleanup(chromium.close)
+        chromium.visit("devtools://devtools/bundled/trace_app.html")
+        found = chromium.evaluate("""(async (events) => {
+            const { TraceModel } = await import("./models/trace/trace.js");
+            const model = TraceModel.Model.createWithAllHandlers();
+            await model.parse(events);
+            const { Renderer } = model.parsedTrace().data ?? model.parsedTrace();
+            return [...Renderer.processes.values()].flatMap(({ threads }) => [...threads.values()])
+                .flatMap(({ name, entries }) => entries.map((entry) => [name, entry.name,
+                    entry.ts / 1e3, Math.round(entry.ts + entry.dur) / 1e3,
+                    Renderer.entryToNode.get(entry)?.parent?.entry.name]));
+        })""" + f"({json.dumps(self.events)})")
+        self.assertEqual(set(slices) - {Slice(*row[:4]) for row in found}, set())
+        self.assertIn(["one", "rebuild", 100, 300, "[mutex cache_lock]"], found)
 
     def test_an_arrow_leads_from_the_holder_to_the_wait(self):
         self.read(sketch.convoy())
