@@ -42,7 +42,12 @@ const CODE_FIGURES = {
   total_normalized_s: { weight: "normalized", frames: FRAMES.all },
   self_wait_s: { weight: "wait", frames: FRAMES.culprit },
   blame_s: { weight: "blame", frames: FRAMES.culprit },
-  total_wait_s: { weight: "wait", frames: FRAMES.own },
+  total_wait_s: {
+    weight: "wait",
+    // A thread that only lacks a CPU is still at its creator's work.
+    frames: (activity) =>
+      (activity.look === READY && activity.object < 0 ? FRAMES.all : FRAMES.own)(activity),
+  },
   self_normalized_s: { weight: "normalized", frames: FRAMES.leaf },
   self_busy_s: timeWhere(({ look }) => look <= OVERHEAD, FRAMES.leaf),
   waste_s: timeWhere(({ look }) => look === WASTING, FRAMES.leaf),
