@@ -14,7 +14,7 @@ static const char *const system_modules[] = {
 	"lib@(c|m|mvec|dl|rt|pthread|util|resolv|anl)@(.so|-2.)*",
 	"libnss_*",
 	"lib@(gcc_s|stdc++|c++|c++abi|unwind|atomic|gfortran|quadmath)@(.so|-)*",
-	"lib@(gomp|omp|omp5|iomp5)@(.so|-)*",
+	"lib@(gomp|omp|omp5|iomp5|tbb)@(.so|-)*",
 	"lib@(mpi|mpich|mpifort|mpichfort|mpicxx|mpichcxx|open-pal|open-rte|pmix)@(.so|-)*",
 	"libmpi_@(mpifh|usempi*|cxx|abi)@(.so|-)*",
 	"mca_@(pml|btl|bml|mtl|coll|osc|io|fcoll|fbtl|fs|sharedfp|op|pmix)_*.so",

@@ -16,15 +16,24 @@ struct task {
 void task_interrupt_wait(struct openmp_thread *thread, uint64_t body);
 void task_resume_wait(struct openmp_thread *thread, struct team_wait *wait);
 
+/*
+ * A recursion of tasks would have a new path for nearly every task, and no captured stack would fit
+ * a snapshot. So from the third on, tasks are left to the native stack.
+ */
+ALWAYS_INLINE bool task_is_deep(uint32_t depth)
+{
+	return depth >= 2 && local.top[0].function & local.top[-1].function & FUNCTION_TASK;
+}
+
 /* A task that interrupts no wait is like any call: it gets a frame, and the clock is not read. */
 ALWAYS_INLINE struct task task_begin(struct openmp_thread *thread, uint64_t body, uint64_t sp)
 {
 	struct task task = {thread->wait, stack_depth(thread->self)};
 
-	if (body) {
+	if (body)
 		counters_add(thread->self, body, ROW_TAG(ROW_PIECES, PIECE_TASK), 1, 0);
+	if (body && !task_is_deep(task.outer_depth))
 		stack_push(thread->self, FUNCTION_TASK | body, sp);
-	}
 	if (task.interrupted)
 		task_interrupt_wait(thread, body);
 	return task;

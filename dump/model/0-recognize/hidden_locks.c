@@ -118,7 +118,9 @@ static struct sighting sight(const struct search *search, int32_t index)
 {
 	const struct activity *activity = activity_at(search->inspection, index);
 
-	if (activity->reason == REASON_HIDDEN_LOCK || is_unclaimed_run(search->inspection, index))
+	if (is_claimed(search->inspection, index))
+		return (struct sighting){0};
+	if (activity->reason == REASON_HIDDEN_LOCK || activity->reason == REASON_NONE)
 		return sight_in_library(search, index);
 	if (activity->object < 0 ||
 	    object_family(search->profile, activity->object) != FAMILY_SIGNAL)
@@ -199,7 +201,7 @@ static void move_waits(struct search *search, const struct hidden_lock *lock, in
 	FOR_EACH (index, &lock->activities) {
 		struct activity *activity = activity_at(search->inspection, *index);
 
-		if (activity_runs(activity))
+		if (activity->reason == REASON_NONE)
 			continue;
 		if (activity->object >= 0)
 			moved[activity->object] = true;
@@ -249,8 +251,9 @@ static void claim_calls(struct search *search, const struct hidden_lock *lock, i
 	FOR_EACH (index, &lock->activities) {
 		const struct activity *activity = activity_at(search->inspection, *index);
 
-		if (activity_runs(activity) && (is_all_waste || search->sightings[*index].is_slow ||
-						activity->state == STATE_WASTING))
+		if (activity->reason == REASON_NONE &&
+		    (is_all_waste || search->sightings[*index].is_slow ||
+		     activity->state == STATE_WASTING))
 			claim(search->inspection, *index, waste, 1);
 	}
 }

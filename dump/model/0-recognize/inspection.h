@@ -45,6 +45,8 @@ bool is_among(const char *name, const char *names);
 /* The innermost library function of the activity that has one of those names, or none. */
 int32_t find_call(const struct inspection *inspection, int32_t activity, const char *names);
 
+bool is_claimed(const struct inspection *inspection, int32_t activity);
+
 /* Does it run, in a way that no step has claimed? */
 bool is_unclaimed_run(const struct inspection *inspection, int32_t activity);
 

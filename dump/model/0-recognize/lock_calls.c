@@ -148,6 +148,11 @@ static void form_queues(struct search *search)
 			add_wait_lengths(&usages[usages[waits->object].head], waits);
 }
 
+static bool signals(const struct search *search, int32_t activity)
+{
+	return find_call(search->inspection, activity, SIGNAL_CALLS) >= 0;
+}
+
 /* An unlock leaves no site, and a function that only ends a section has none of its own. */
 static int32_t find_head(const struct search *search, int32_t index)
 {
@@ -157,13 +162,13 @@ static int32_t find_head(const struct search *search, int32_t index)
 		return PROFILE_NONE;
 	int32_t function = culprit_of(inspection, index);
 	int32_t object = function < 0 ? PROFILE_NONE : search->used_in[function] - 1;
-	bool signals = find_call(inspection, index, SIGNAL_CALLS) >= 0;
+	bool is_signalling = signals(search, index);
 
-	if (signals || find_call(inspection, index, LOCK_CALLS) >= 0)
+	if (is_signalling || find_call(inspection, index, LOCK_CALLS) >= 0)
 		object = object < 0 ? search->busiest : object;
 	else if (!activity_is_overhead(search->profile, activity_at(inspection, index)))
 		return PROFILE_NONE;
-	if (object < 0 || (signals && search->usages[search->usages[object].head].signal < 0))
+	if (object < 0 || (is_signalling && search->usages[search->usages[object].head].signal < 0))
 		return PROFILE_NONE;
 	return search->usages[object].head;
 }
@@ -198,7 +203,8 @@ static void add_times(struct search *search)
 		const struct activity *activity = activity_at(search->inspection, index);
 		int32_t head = search->heads[index] = find_head(search, index);
 
-		if (head >= 0 && !activity_is_overhead(profile, activity))
+		if (head >= 0 && !activity_is_overhead(profile, activity) &&
+		    !signals(search, index))
 			search->usages[head].call_ns += search->inspection->time_ns[index];
 		if (head >= 0 || !activity_runs(activity))
 			continue;
@@ -232,9 +238,7 @@ static int32_t find_submission(const struct search *search, int32_t head)
 				  activity_culprit(search->profile,
 						   activity_at(search->inspection, index)),
 				  search->inspection->time_ns[index] *
-					  (find_call(search->inspection, index, SIGNAL_CALLS) >= 0
-						   ? 1
-						   : SLIGHT));
+					  (signals(search, index) ? 1 : SLIGHT));
 	return tally_close(&places);
 }
 
@@ -293,7 +297,11 @@ static void claim_activities(struct search *search)
 		const struct usage *head =
 			object < 0 ? NULL : &search->usages[search->usages[object].head];
 
-		if (head && head->waste >= 0 && (activity->object < 0 || head->takes_waits))
+		if (!head || head->waste < 0 || (activity->object >= 0 && !head->takes_waits))
+			continue;
+		/* Splitting a lock leaves as many signals. */
+		if (search->profile->wastes.items[head->waste].origin.form ||
+		    !signals(search, index))
 			claim(search->inspection, index, head->waste, head->share);
 	}
 }

@@ -54,7 +54,7 @@ int32_t find_call(const struct inspection *inspection, int32_t activity, const c
 	return PROFILE_NONE;
 }
 
-static bool is_claimed(const struct inspection *inspection, int32_t activity)
+bool is_claimed(const struct inspection *inspection, int32_t activity)
 {
 	return inspection->parts[activity].share > 0 ||
 	       activity_at(inspection, activity)->goes_with_waste;

@@ -110,7 +110,8 @@ struct advice advise_on_granularity(const struct brief *brief)
 							  : "thread";
 	struct word enough = say_time(round_up(factor * origin->work_ns / origin->count));
 	struct advice advice = {
-		say("the %ss of %s are too small", noun, brief->culprit.text),
+		say("the %ss of %s are too %s", noun, brief->culprit.text,
+		    origin->form == FORM_THREADS ? "brief" : "small"),
 		say("Each of %s works for about %s, and takes %s more to %s.",
 		    say_count(origin->count).text, say_time(origin->work_ns / origin->count).text,
 		    say_time(cost_ns / origin->count).text,
