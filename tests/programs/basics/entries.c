@@ -95,7 +95,7 @@ static CALLED void step(void)
 
 /* Among a hundred rows some are out of place, and hot enough to make the table grow. */
 /* NOLINTNEXTLINE(readability-function-size): each call has a row of its own. */
-static void *call_often(void *unused)
+static CALLED void *call_often(void *unused)
 {
 	for (int round = 0; round < 70000; round++) {
 		TEN(TEN(step();))
