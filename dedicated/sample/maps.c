@@ -53,11 +53,13 @@ static int open_mapped_file(pid_t pid, ino_t inode, struct file_mapping *mapping
 static bool measure(Elf *elf, struct file_mapping *mapping, uint64_t offset)
 {
 	struct address_range loaded = {UINT64_MAX, 0};
+	/* The kernel leaves a gap in the loader unmapped, and other modules come to lie there. */
+	bool ends_with_code = strstr(mapping->path, "/ld-linux") || strstr(mapping->path, "/ld-2.");
 	bool found = false;
 	GElf_Phdr segment;
 
 	for (int i = 0; gelf_getphdr(elf, i, &segment); i++) {
-		if (segment.p_type != PT_LOAD)
+		if (segment.p_type != PT_LOAD || (found && ends_with_code))
 			continue;
 		loaded.start = MIN(loaded.start, segment.p_vaddr);
 		loaded.end = MAX(loaded.end, segment.p_vaddr + segment.p_memsz);

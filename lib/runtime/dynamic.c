@@ -1,6 +1,7 @@
 #include "lib/runtime/dynamic.h"
 
 #include <string.h>
+#include <sys/auxv.h>
 
 #define VERSION_HIDDEN 0x8000
 
@@ -20,6 +21,11 @@ struct dynamic_module dynamic_describe(const struct dl_phdr_info *info)
 		if (segment->p_type == PT_DYNAMIC)
 			module.entries = (const void *)start;
 		if (segment->p_type != PT_LOAD)
+			continue;
+		/* The kernel leaves a gap in the loader unmapped, and other modules come to lie
+		 * there. */
+		if (module.end && start >= whole_pages(module.end) + whole_pages(1) &&
+		    module.bias == getauxval(AT_BASE) && module.bias)
 			continue;
 		if (start < module.start)
 			module.start = start;

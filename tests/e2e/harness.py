@@ -70,7 +70,7 @@ def build(source, *, linked=False, instrumented=None, compiler="gcc", flags=()):
                f"-I{ROOT}", f"-I{ROOT / 'lib' / 'include'}", str(source)]
     if linked if instrumented is None else instrumented:
         command.append("-finstrument-functions")
-    command += [*(LINK_FLAGS if linked else []), *map(str, flags)]
+    command += [*(LINK_FLAGS if linked else []), *map(str, flags), "-ldl", "-lrt"]
     require(command[0])
 
     folder = BUILD / "tests" / "programs" / hashlib.sha256(repr(command).encode()).hexdigest()[:16]

@@ -11,7 +11,7 @@ $(FIXTURES)/gcc-O0: COMPILE = gcc -O0 -no-pie
 $(FIXTURES)/gcc-O2: COMPILE = gcc -O2 -Wl,--build-id
 $(FIXTURES)/gcc-dwarf4: COMPILE = gcc -O2 -gdwarf-4 -gz -Wl,--build-id=none
 $(FIXTURES)/gcc-lto: COMPILE = gcc -O2 -flto
-$(FIXTURES)/gcc-split: COMPILE = gcc -O2 -gsplit-dwarf
+$(FIXTURES)/gcc-split: COMPILE = gcc -O2 -gsplit-dwarf -save-temps=obj
 $(FIXTURES)/clang-O0: COMPILE = clang -O0
 $(FIXTURES)/clang-O2: COMPILE = clang -O2 -ffunction-sections -Wl,--gc-sections
 $(FIXTURES)/library.so: COMPILE = gcc -O2 -shared -fPIC

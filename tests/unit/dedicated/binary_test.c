@@ -166,9 +166,11 @@ static void fortran_procedures_have_their_module(void)
 	struct binary *binary = fixture_open("gfortran");
 
 	expect(binary, "gfortran", "heat::relax", 1, ROLE_PROGRAM);
+#if __GNUC__ != 8 /* which does not record the line of a directive */
 	expect_at(binary, "gfortran", "heat::relax: omp parallel", "heat.f90", "relax",
 		  ROLE_OMP_REGION);
 	expect_at(binary, "gfortran", "plate: omp parallel", "heat.f90", "plate", ROLE_OMP_REGION);
+#endif
 	binary_close(binary);
 }
 

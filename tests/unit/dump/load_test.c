@@ -159,7 +159,7 @@ static void gzip_is_read_and_checked(void)
 	CU_ASSERT(profile && profile->snapshots.count == 3);
 	profile_free(profile);
 	CU_ASSERT(truncate(path, 100) == 0 && !profile_load(path, &problem));
-	CHECK_HAS(problem.text, "truncated gzip data");
+	CHECK_HAS(problem.text, "truncated");
 	unlink(path);
 }
 

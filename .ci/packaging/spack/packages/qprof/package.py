@@ -21,6 +21,7 @@ class Qprof(MakefilePackage):
     depends_on("elfutils")
     depends_on("hwloc@2:")
     depends_on("jansson")
+    depends_on("ncurses")
     depends_on("zlib-api")
 
     @property
