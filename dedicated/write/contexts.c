@@ -190,8 +190,8 @@ static size_t startup_frames(const struct writer *writer, const struct stack *st
 
 	if (stack->frames.count < 3 || frames[0].depth ||
 	    (strncmp(frame_name(writer, &frames[1]), "__libc_start", strlen("__libc_start")) != 0 &&
-	     !frame_has_role(writer, &frames[1], ROLE_QPROF)) ||
-	    !frame_has_role(writer, &frames[2], ROLE_SYSTEM))
+	     !(frame_has_role(writer, &frames[1], ROLE_QPROF) &&
+	       frame_has_role(writer, &frames[2], ROLE_SYSTEM))))
 		return 0;
 	while (count + 1 < stack->frames.count &&
 	       (frame_has_role(writer, &frames[count], ROLE_SYSTEM) ||

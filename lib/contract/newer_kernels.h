@@ -5,6 +5,9 @@
 
 #include <sys/syscall.h>
 
+/* SOMAXCONN is 128 in old headers. The kernel lowers this to its own limit. */
+#define LISTEN_BACKLOG 4096
+
 #ifndef SYS_pidfd_open
 #define SYS_pidfd_open 434
 #endif

@@ -2,9 +2,11 @@
 #ifndef QPROF_RUNTIME_GLIBC_THREADS_H
 #define QPROF_RUNTIME_GLIBC_THREADS_H
 
+#include <errno.h>
 #include <pthread.h>
 #include <stdbool.h>
 #include <stdint.h>
+#include <unistd.h>
 #if __GLIBC_PREREQ(2, 32)
 #include <sys/single_threaded.h>
 #endif
@@ -29,6 +31,12 @@ static inline bool glibc_is_single_threaded(void)
 #else
 	return false;
 #endif
+}
+
+/* Before glibc 2.31, clock_gettime() crashes until libc's initializer has set these two. */
+static inline bool glibc_has_clock(void)
+{
+	return __GLIBC_PREREQ(2, 31) || environ || *program_invocation_name;
 }
 
 /* An address in libpthread, which is part of libc from glibc 2.34. No tool wraps this function. */

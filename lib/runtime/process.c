@@ -123,6 +123,8 @@ COLD void process_start(void)
 {
 	static bool started;
 
+	if (!glibc_has_clock())
+		return;
 	/* Relaxed: a thread that loses goes unprofiled until `region` appears. */
 	if (LOAD(started) || __atomic_exchange_n(&started, true, __ATOMIC_RELAXED))
 		return;

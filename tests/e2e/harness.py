@@ -35,7 +35,7 @@ BUILD = Path(os.environ.get("TEST_BUILD", ROOT / "build"))
 QPROF = BUILD / "bin" / "qprof"
 QPROF_DUMP = BUILD / "bin" / "qprof-dump"
 LIBRARY = BUILD / "lib" / "libqprof.so.0"
-LINK_FLAGS = [f"-L{LIBRARY.parent}", f"-Wl,-rpath,{LIBRARY.parent}", "-lqprof"]
+LINK_FLAGS = [f"-L{LIBRARY.parent}", f"-Wl,--enable-new-dtags,-rpath,{LIBRARY.parent}", "-lqprof"]
 
 # Whether qprof and qprof-dump were built with a sanitizer, which is slow and cannot run under a
 # memory limit.

@@ -103,6 +103,7 @@ class Tools(Case):
         self.check_work(build=build)
 
     def test_clangs_address_sanitizer(self):
+        harness.require("clang")
         if subprocess.run(["clang", "-fsanitize=address", "-xc", "-", "-o", "/dev/null"],
                           input=b"int main(){}", capture_output=True).returncode:
             self.skipTest("clang's sanitizer runtime is not installed")
@@ -134,6 +135,11 @@ class Tools(Case):
 
 
 class Limits(Case):
+    def require_small_libraries(self):
+        listing = self.execute([harness.QPROF], env={"LD_TRACE_LOADED_OBJECTS": 1})
+        if "libicudata" in listing.stdout:
+            self.skipTest("this hwloc brings ICU's 30 MB of data into the sampler")
+
     def test_mlockall(self):
         if self.execute(self.command("plain", "locked_in_memory"), status=None).stdout != "0\n":
             self.skipTest("too little memory may be locked")
@@ -141,10 +147,12 @@ class Limits(Case):
 
     @unittest.skipIf(harness.SANITIZED, "a sanitized sampler cannot run under a memory limit")
     def test_ulimit_v(self):
+        self.require_small_libraries()
         self.check_work(env=ONE_ARENA, preexec_fn=limit(resource.RLIMIT_AS, 64 << 20))
 
     @unittest.skipIf(harness.SANITIZED, "a sanitized sampler cannot run under a memory limit")
     def test_ulimit_v_too_low_for_the_sampler(self):
+        self.require_small_libraries()
         for megabytes in 10, 12, 16:
             for way in unharmed.WAYS:
                 run = self.execute(self.command(way, "work"), env=ONE_ARENA, status=None,

@@ -1,6 +1,7 @@
 """For the programs in tests/programs/unharmed/, which must behave as they do without qprof."""
 
 import contextlib
+import ctypes
 import functools
 import os
 import re
@@ -13,6 +14,7 @@ from pathlib import Path
 import harness
 import scenarios
 
+SYS_PIDFD_SEND_SIGNAL = 424
 WAYS = "linked", "recorded"
 NOBODY = 65534
 needs_root = unittest.skipUnless(os.geteuid() == 0, "needs root")
@@ -125,11 +127,11 @@ class Case(scenarios.Case):
 
     def signaller(self, pid):
         """A function that signals this very process, which is killed when the test ends."""
-        descriptor = os.pidfd_open(pid)
+        descriptor = os.open(f"/proc/{pid}", os.O_DIRECTORY)
 
         def send(number):
-            with contextlib.suppress(ProcessLookupError):
-                signal.pidfd_send_signal(descriptor, number)
+            # Not every build of Python has signal.pidfd_send_signal().
+            ctypes.CDLL(None).syscall(SYS_PIDFD_SEND_SIGNAL, descriptor, int(number), None, 0)
 
         self.addCleanup(os.close, descriptor)
         self.addCleanup(send, signal.SIGKILL)

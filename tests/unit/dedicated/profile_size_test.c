@@ -14,7 +14,7 @@ static void generate_facts(struct facts *facts)
 	const struct activity idle = {.where = {-1, -1, -1}, .object_class = -1, .target = -1};
 
 	facts_init(facts);
-	VECTOR_PUSH(&facts->processes, {.pid = 1, .count = 1});
+	VECTOR_PUSH(&facts->processes, {.pid = 1, .command = -1, .count = 1});
 	VECTOR_PUSH(&facts->threads,
 		    {.root = -1, .last_work = {-1, -1, -1}, .long_work = {-1, -1, -1}, .count = 1});
 	intern_add(&facts->series.activities, &idle, sizeof(idle), NULL);
