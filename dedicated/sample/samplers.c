@@ -22,7 +22,7 @@
 #define SHARED_BUDGET 0.007
 #define FREE_BUDGET 0.1
 #define DEDICATED_BUDGET 0.7
-#define LIVE_BUDGET 0.005
+#define LIVE_BUDGET 0.004
 /* A young run gets this much more of a CPU, fading to 31 ms in all, so a short one has snapshots.
  */
 #define YOUTH_BUDGET 0.04

@@ -7,8 +7,8 @@
 #define FIRST_FRAME_NS (500 * NS_PER_MS)
 #define USUAL_INTERVAL_NS NS_PER_S
 #define LONGEST_INTERVAL_NS (10 * NS_PER_S)
-/* Which keeps frames to 1% of a CPU. */
-#define INTERVAL_PER_COST 100
+/* Which keeps frames to 0.8% of a CPU. */
+#define INTERVAL_PER_COST 125
 
 void pace_begin(struct pace *pace)
 {
