@@ -185,17 +185,29 @@ const struct mapped_module *space_find_module(struct address_space *space, uint6
 	return module;
 }
 
+static int32_t generated_module(struct address_space *space)
+{
+	if (space->generated_from_1)
+		return space->generated_from_1 - 1;
+
+	char *name = xasprintf("/tmp/perf-%d.map", space->pid);
+	char *route = maps_perf_map_route(space->pid);
+
+	space->generated_from_1 = 1 + facts_module_via(space->facts, name, route, "");
+	free(name);
+	free(route);
+	return space->generated_from_1 - 1;
+}
+
 code_t space_code(struct address_space *space, uint64_t pc)
 {
 	const struct mapped_module *module = pc ? space_find_module(space, pc) : NULL;
-	char generated[32];
 
 	if (module)
 		return CODE(module->module, pc - module->bias);
 	if (!pc)
 		return 0;
-	snprintf(generated, sizeof(generated), "/tmp/perf-%d.map", space->pid);
-	return CODE(facts_module(space->facts, generated, ""), pc);
+	return CODE(generated_module(space), pc);
 }
 
 code_t space_data(const struct address_space *space, uint64_t address)

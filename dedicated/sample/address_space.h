@@ -40,6 +40,7 @@ struct address_space {
 	struct intern successors;             /* a layout -> struct successor */
 	uint64_t maps_read_ns;                /* when a search of the map last failed */
 	range_list unsought;                  /* code of files, which that search passed over */
+	int32_t generated_from_1;             /* the module of its generated code, or 0 */
 };
 
 void space_init(struct address_space *space, struct facts *facts, pid_t pid);

@@ -1,6 +1,7 @@
 #include "dedicated/sample/maps.h"
 
 #include "dedicated/sample/proc_access.h"
+#include "dedicated/sample/procfs.h"
 #include "dedicated/symbols/elf_file.h"
 #include "dedicated/symbols/text.h"
 
@@ -13,6 +14,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/param.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #define DELETED " (deleted)"
@@ -162,6 +164,24 @@ bool maps_find_file(pid_t pid, uint64_t pc, struct file_mapping *mapping, range_
 	if (maps)
 		fclose(maps);
 	return found;
+}
+
+char *maps_perf_map_route(pid_t pid)
+{
+	struct task_status status;
+	struct stat ours, theirs;
+
+	if (!proc_shows_own_pids() || !procfs_read_status(pid, pid, &status))
+		return xasprintf("/tmp/perf-%d.map", pid);
+
+	char *folder = xasprintf("/proc/%d/root/tmp", pid);
+	bool is_apart = stat(folder, &theirs) == 0 &&
+			(stat("/tmp", &ours) != 0 || ours.st_dev != theirs.st_dev ||
+			 ours.st_ino != theirs.st_ino);
+	char *route = xasprintf("%s/perf-%d.map", is_apart ? folder : "/tmp", status.own_tid);
+
+	free(folder);
+	return route;
 }
 
 bool maps_has_memfd(pid_t pid, ino_t inode)

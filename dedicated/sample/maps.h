@@ -26,6 +26,9 @@ typedef VECTOR(struct address_range) range_list;
 /* If it fails, `others` has the rest of the code that files are mapped to. */
 bool maps_find_file(pid_t pid, uint64_t pc, struct file_mapping *mapping, range_list *others);
 
+/* Where its runtime would list generated code, even from a container. The caller frees it. */
+char *maps_perf_map_route(pid_t pid);
+
 bool maps_has_memfd(pid_t pid, ino_t inode);
 
 /* The memory map of a process. NULL sets errno. */

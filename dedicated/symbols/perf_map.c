@@ -1,8 +1,10 @@
 #include "dedicated/symbols/perf_map.h"
 
 #include "dedicated/symbols/elf_file.h"
+#include "dedicated/symbols/text.h"
 #include "lib/common/intern.h"
 
+#include <fcntl.h>
 #include <fnmatch.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -24,6 +26,7 @@ struct entry {
 
 struct perf_map {
 	char *path;
+	int folder_fd; /* of another process's /tmp, which must outlast that process; or -1 */
 	FILE *file;
 	off_t parsed_bytes; /* up to the end of the last whole line */
 	off_t seen_bytes;
@@ -37,7 +40,7 @@ struct perf_map {
 
 bool is_perf_map(const char *path)
 {
-	return fnmatch("/tmp/perf-+([0-9]).map", path, FNM_EXTMATCH) == 0;
+	return fnmatch("?(/proc/+([0-9])/root)/tmp/perf-+([0-9]).map", path, FNM_EXTMATCH) == 0;
 }
 
 static void open_file(struct perf_map *map)
@@ -52,8 +55,14 @@ static void open_file(struct perf_map *map)
 struct perf_map *perf_map_open(const char *path)
 {
 	struct perf_map *map = xcalloc(1, sizeof(*map));
+	char *folder = xasprintf("%.*s", (int)(file_name_of(path) - path), path);
 
-	map->path = xstrdup(path);
+	map->folder_fd =
+		starts_with(path, "/proc/") ? open(folder, O_PATH | O_DIRECTORY | O_CLOEXEC) : -1;
+	map->path = map->folder_fd < 0
+			    ? xstrdup(path)
+			    : xasprintf("/proc/self/fd/%d/%s", map->folder_fd, file_name_of(path));
+	free(folder);
 	map->newest = INTERN_WITH(uint32_t);
 	open_file(map);
 	return map;
@@ -65,6 +74,8 @@ void perf_map_close(struct perf_map *map)
 		return;
 	if (map->file)
 		fclose(map->file);
+	if (map->folder_fd >= 0)
+		close(map->folder_fd);
 	intern_clear(&map->names);
 	intern_clear(&map->newest);
 	free(map->entries.items);

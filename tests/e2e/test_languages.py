@@ -9,6 +9,7 @@ import sys
 import unittest
 
 import harness
+import unharmed
 from sketch import Sketch, busy, spawned
 
 SOURCES = harness.PROGRAMS / "languages"
@@ -45,6 +46,16 @@ class Languages(harness.Case):
         fib = run.summary.function("JS::fib")
         self.assertEqual((fib["file"], fib["line"]), (str(SOURCES / "work.js"), 2))
         self.assertEqual(asked_flags(run.summary), "")
+
+    def test_node_in_a_container(self):
+        harness.require("node")
+        script = 'mount -t tmpfs none /tmp && exec node "$@"'
+        code = 'console.log("ready"); for (;;) Math.random()'
+        node = self.start([*unharmed.unshare("--pid", "--kill-child", "--mount-proc"),
+                           "sh", "-c", script, "sh", *NODE_FLAGS, "-e", code])
+        node.wait_for_output("ready")
+        top = self.start([harness.QPROF, "top", node.pid])
+        top.wait_for_output("JS::")
 
     def test_node_without_its_flags(self):
         run = self.run_script("node", SOURCES / "work.js")

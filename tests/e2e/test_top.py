@@ -22,7 +22,7 @@ class Plain(TopCase):
 
     def test_frames(self):
         server = self.serve(3)
-        run = self.top("--interval", "200ms", "--count", 8, server.pid, env={"COLUMNS": 70}).finish()
+        run = self.top("--interval=200ms", "--count", 8, server.pid, env={"COLUMNS": 70}).finish()
         frames = run.stdout.split(f"qprof top {server.pid} ")[1:]
         self.assertEqual(len(frames), 8)
         for pattern in (r"\d\.\d\d effective, \d\.\d\d nominal", r"CPU time  busy \d+%",
