@@ -257,7 +257,7 @@ struct inspection inspect_sample(const struct native_stack *stack,
 				       memory->bytes,
 				       memory->stores,
 				       memory->is_atomic};
-		if (memory->stores && !memory->is_atomic)
+		if (memory->stores)
 			inspection.rounds = count_rounds(stack, registers, tail, place);
 	}
 	return inspection;

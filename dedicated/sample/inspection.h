@@ -22,7 +22,7 @@ struct rounds {
 struct inspection {
 	uint64_t time_ns;
 	struct touch touch;
-	struct rounds rounds; /* only around a plain store */
+	struct rounds rounds; /* only around a store */
 	int32_t spin_class;   /* 1 + the class of what it polls, or 0 */
 	/* If not 0, it spins only if the thread's last sample had this hash of its registers too.
 	 */

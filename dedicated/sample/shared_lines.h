@@ -19,10 +19,10 @@ struct sharing_evidence {
 	uint64_t common_writes; /* writes that had a conflict over their very bytes */
 	uint64_t own_writes;    /* writes whose bytes had been touched, but without one */
 	uint64_t samples;
-	uint64_t plain_samples; /* on bytes that their thread writes, with no atomic instruction */
-	/* Between pairs of those in one loop: its rounds, and the time that plain samples stand
-	 * for. */
-	uint64_t pairs, rounds, plain_ns;
+	uint64_t updates;       /* samples on bytes that their thread writes */
+	uint64_t plain_updates; /* with no atomic instruction */
+	/* Between pairs of updates in one loop: its rounds, and the time that updates stand for. */
+	uint64_t pairs, rounds, update_ns;
 	uint64_t erratic_pairs; /* the loop had begun again, or the register was not its count */
 };
 

@@ -23,10 +23,10 @@
 /* Two threads that pick among the same variables meet their own last choice half of the time. */
 #define OWN_PER_COMMON 3
 /*
- * A thread goes on past its plain stores, and reads them back, while their line is away. That takes
- * this long in each round even with a line of its own, and may hide all the rest.
+ * Updates take about this long in each round even on a line of their own. A thread goes on past its
+ * plain stores, and reads them back, while their line is away; so that may be all that they take.
  */
-#define PLAIN_UPDATE_NS 2.5
+#define UPDATE_NS 2.5
 #define MOST_ROUNDS_PER_NS 8
 #define FEWEST_PAIRS 8
 #define USUAL_LINE_BYTES 64
@@ -215,16 +215,18 @@ static void weigh(struct facts *facts, const struct logged_touch *touch, enum me
 		touch->touch.writes && was_touched && !is_common;
 }
 
-static bool is_plain(const struct logged_touch *touch, const struct history *history)
+/* The touch, if it writes; or else its thread's last write to those bytes; or NULL. */
+static const struct touch *own_write(const struct logged_touch *touch,
+				     const struct history *history)
 {
 	for (size_t i = 0; i < history->count && !touch->touch.writes; i++) {
 		const struct logged_touch *earlier = history->touches[i];
 
 		if (earlier->thread == touch->thread && earlier->touch.writes &&
 		    overlap(&touch->touch, &earlier->touch))
-			return !earlier->touch.is_atomic;
+			return &earlier->touch;
 	}
-	return touch->touch.writes && !touch->touch.is_atomic;
+	return touch->touch.writes ? &touch->touch : NULL;
 }
 
 static void time_rounds(struct sharing_evidence *evidence, struct task_sharing *task,
@@ -233,8 +235,8 @@ static void time_rounds(struct sharing_evidence *evidence, struct task_sharing *
 	struct rounds rounds = inspection->rounds;
 	uint64_t done = (uint64_t)rounds.count - (uint64_t)task->rounds.count;
 
-	evidence->plain_samples++;
-	task->plain_ns += sample_ns;
+	evidence->updates++;
+	task->update_ns += sample_ns;
 	if (!rounds.loop)
 		return;
 	if (rounds.loop == task->rounds.loop) {
@@ -244,11 +246,11 @@ static void time_rounds(struct sharing_evidence *evidence, struct task_sharing *
 		evidence->erratic_pairs += is_erratic;
 		evidence->pairs += !is_erratic;
 		evidence->rounds += is_erratic ? 0 : done;
-		evidence->plain_ns += is_erratic ? 0 : task->plain_ns;
+		evidence->update_ns += is_erratic ? 0 : task->update_ns;
 	}
 	task->rounds = rounds;
 	task->rounds_ns = inspection->time_ns;
-	task->plain_ns = 0;
+	task->update_ns = 0;
 }
 
 static struct logged_touch *log_touch(struct touch_log *log, struct logged_touch touch)
@@ -324,9 +326,14 @@ void sharing_note(struct recording *recording, struct task *task, struct stack_s
 	if (twin >= 0)
 		join(facts, touch->site, twin);
 	weigh(facts, touch, memory, &history, MIN(sample_ns / 2, LONGEST_MOMENT_NS));
-	if (is_plain(touch, &history))
+
+	const struct touch *write = own_write(touch, &history);
+
+	if (write) {
+		evidence_at(facts, touch->site)->plain_updates += !write->is_atomic;
 		time_rounds(evidence_at(facts, touch->site), &task->sharing, &sample->inspection,
 			    sample_ns);
+	}
 
 	/* The time is that of the instruction before the interrupt, which may be of another line.
 	 */
@@ -367,12 +374,17 @@ static struct sharing_verdict judge(const struct sharing_evidence *evidence)
 
 	bool has_pace = evidence->pairs >= FEWEST_PAIRS &&
 			evidence->pairs > pairs_per_erratic * evidence->erratic_pairs;
-	double plain = (double)evidence->plain_samples / (double)evidence->samples;
-	double kept = has_pace ? MIN(1, PLAIN_UPDATE_NS * (double)evidence->rounds /
-						(double)evidence->plain_ns)
-			       : without_pace;
+	enum waste_kind kind = kind_of(evidence);
+	double samples = (double)evidence->samples;
+	double kept = without_pace * (double)evidence->plain_updates;
 
-	return (struct sharing_verdict){kind_of(evidence), 1 - plain * kept, 2 * plain > 1};
+	/* The cure for true sharing does away with an atomic instruction altogether. */
+	if (has_pace)
+		kept = (double)(kind == WASTE_FALSE_SHARING ? evidence->updates
+							    : evidence->plain_updates) *
+		       MIN(1, UPDATE_NS * (double)evidence->rounds / (double)evidence->update_ns);
+	return (struct sharing_verdict){kind, 1 - kept / samples,
+					2 * evidence->plain_updates > evidence->samples};
 }
 
 struct sharing_verdict *sharing_judge(const struct facts *facts)
@@ -390,10 +402,11 @@ struct sharing_verdict *sharing_judge(const struct facts *facts)
 		sum->common_writes += own->common_writes;
 		sum->own_writes += own->own_writes;
 		sum->samples += own->samples;
-		sum->plain_samples += own->plain_samples;
+		sum->updates += own->updates;
+		sum->plain_updates += own->plain_updates;
 		sum->pairs += own->pairs;
 		sum->rounds += own->rounds;
-		sum->plain_ns += own->plain_ns;
+		sum->update_ns += own->update_ns;
 		sum->erratic_pairs += own->erratic_pairs;
 	}
 	for (int32_t site = 0; site < count; site++)

@@ -130,9 +130,11 @@ static void add_entry(struct scenario *scenario, size_t index)
 		/* Once it is evened out, it is no longer one thread's. */
 		lane->personal_ns += entry->time_ns * factor * (1 - gang->evened);
 		factor *= gang->evened;
-	} else if (entry->key.stance == STANCE_WAKING || awaits_line(run, entry)) {
+	} else if (entry->key.stance == STANCE_WAKING) {
 		growth = 1;
 	}
+	if (awaits_line(run, entry))
+		growth = 1;
 	*(entry->key.stance == STANCE_WORKING ? &lane->work_ns : &lane->other_ns) +=
 		entry->time_ns * factor / growth;
 }
