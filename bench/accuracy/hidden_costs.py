@@ -25,7 +25,7 @@ FAULTS = {
     "shared_pattern.c": Expected("contention", "lock in regexec", "match_line"),
     "record_lock.c": Expected("contention", "lock on */records", "update_record"),
     "index_lock.c": Expected("contention", "lock on */index.lock", "compress_entry"),
-    "tbb_spin_lock.cpp": Expected("contention", "spin lock in push_particles", "deposit_charge"),
+    "tbb_spin_lock.cpp": Expected("contention", "grid_lock", "deposit_charge"),
     "woken_pool.c": Expected("contention", "has_job", "add_job", title="*wakes all*"),
     "interpreter_lock.py": Expected("contention", "Python's GIL"),
     "Monitor.java": Expected("contention", "a Java monitor"),

@@ -5,16 +5,16 @@ NOT_INLINED static void download_tile(void)
 {
 	int fd = connect_to_service();
 
-	send_request(fd, 8);
+	send_request(fd, 60);
 	READ_REPLY(fd);
 	close(fd);
 }
 
 static void *draw_tiles(void *unused)
 {
-	for (int i = 0; i < 60; i++) {
+	for (int i = 0; i < 8; i++) {
 		download_tile();
-		COMPUTE(5000);
+		COMPUTE(50000);
 	}
 	return unused;
 }

@@ -265,7 +265,9 @@ static bool engage_last_resort(struct stances *stances)
 
 	if (reading->dozes && activity->object < 0)
 		take(reading, STANCE_DELAYED, CAUSE_SLEEP);
-	else if (reading->stance == STANCE_STARVED && activity->object < 0 && reading->supplier < 0)
+	else if (activity->direction == DIRECTION_REPLY ||
+		 (reading->stance == STANCE_STARVED && activity->object < 0 &&
+		  reading->supplier < 0))
 		take(reading, STANCE_DELAYED, CAUSE_IO);
 	else if (reading->stance == STANCE_STARVED || reading->stance == STANCE_EARLY)
 		reading->stance = STANCE_WAKING;
@@ -295,6 +297,7 @@ bool stances_next(struct stances *stances)
 	size_t meeting = 0;
 	bool polls = false;
 	bool awaits_work = false;
+	bool listens = false;
 
 	if (!cursor_next(cursor))
 		return false;
@@ -320,14 +323,16 @@ bool stances_next(struct stances *stances)
 		meeting += may_poll && !is_engaged(reading->stance) &&
 			   activity->state != STATE_BLOCKED;
 		polls |= may_poll;
+		listens |= activity->direction == DIRECTION_REPLY;
 		awaits_work |= activity->object >= 0 &&
 			       object_family(profile, activity->object) == FAMILY_SIGNAL;
-		stances->awaits_outside |= reading->stance == STANCE_IDLE;
+		stances->awaits_outside |=
+			reading->stance == STANCE_IDLE && activity->direction != DIRECTION_REPLY;
 	}
 	stances->oversubscribed = polls && engaged + meeting > cpus;
 	if (stances->oversubscribed && stances->cpus_taken)
 		crowd_out_pollers(stances);
 	if (engaged == 0 && !stances->awaits_outside)
-		stances->awaits_outside = !engage_last_resort(stances) && awaits_work;
+		stances->awaits_outside = !engage_last_resort(stances) && (awaits_work || listens);
 	return true;
 }
