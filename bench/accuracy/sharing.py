@@ -31,7 +31,8 @@ CASES = {
                             Expected("false_sharing", "shard_locks[[]]", "update_shard")),
     "true/counter": Case("sharing_counter.c",
                          Expected("true_sharing", "nodes_visited", "search_tree")),
-    "true/histogram": Case("sharing_histogram.c", Expected("true_sharing", "bins[[]]", "run: omp*")),
+    "true/histogram": Case("sharing_histogram.c",
+                           Expected("true_sharing", "bins[[]]", "run: omp*")),
     "true/pointer": Case("sharing_pointer.cpp",
                          Expected("true_sharing", "*", "score*", title="*reference count*")),
     "true/readers": Case("sharing_readers.c",
@@ -98,7 +99,8 @@ def unshared(variant: str) -> Callable[[Workspace], Command]:
 
 
 SCALING = {
-    **{variant: unshared(variant) for variant in ("table", "atomics", "buffers", "stream", "dense")},
+    **{variant: unshared(variant)
+       for variant in ("table", "atomics", "buffers", "stream", "dense")},
     "pigz": workloads.pigz,
     "zstd": workloads.zstd,
     "graphicsmagick": workloads.graphicsmagick,

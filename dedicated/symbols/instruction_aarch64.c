@@ -88,9 +88,10 @@ static void describe_memory(csh handle, const cs_insn *raw, int count, struct in
 	decoded->operation = OPERATION_SET;
 	decoded->result = memory->address.base;
 	decoded->operand_bytes = 8;
-	decoded->left = REGISTER_PLUS(decoded->result, count + 1 < arm->op_count
-							       ? operand[1].imm
-							       : operand->mem.disp);
+
+	int64_t step = count + 1 < arm->op_count ? operand[1].imm : operand->mem.disp;
+
+	decoded->left = REGISTER_PLUS(decoded->result, step);
 }
 
 static enum condition condition_of(arm64_cc code)

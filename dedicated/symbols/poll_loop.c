@@ -88,14 +88,15 @@ static struct poll_exit describe_exit(const struct search *search, int branch, b
 	uint64_t spoiled = place < 0 ? written_between(search, place + 1, 0)
 			   : swaps   ? UINT64_MAX
 				     : written_between(search, place + 1, length);
+	bool are_ready =
+		has_operands && place >= 0 && !(written_between(search, 0, place) & operands);
+	bool are_left = has_operands && !((spoiled | comparison->writes) & operands);
 
 	if (path[branch].condition == IF_UNKNOWN)
 		return exit;
-	if (has_operands && place >= 0 && !(written_between(search, 0, place) & operands))
-		exit.told = EXIT_BY_OPERANDS;
-	else if (has_flags && !(spoiled & REGISTER_BIT(FLAGS_REGISTER)))
+	if (!are_ready && has_flags && !(spoiled & REGISTER_BIT(FLAGS_REGISTER)))
 		exit.told = EXIT_BY_FLAGS;
-	else if (has_operands && !((spoiled | comparison->writes) & operands))
+	else if (are_ready || are_left)
 		exit.told = EXIT_BY_OPERANDS;
 	return exit;
 }
