@@ -216,3 +216,12 @@ code_t space_data(const struct address_space *space, uint64_t address)
 
 	return module ? CODE(module->module, address - module->bias) : 0;
 }
+
+uint64_t space_address(const struct address_space *space, code_t code)
+{
+	for (size_t i = space->modules.count; i-- > 0;) {
+		if (space->modules.items[i].module == CODE_MODULE(code))
+			return CODE_ADDRESS(code) + space->modules.items[i].bias;
+	}
+	return 0;
+}

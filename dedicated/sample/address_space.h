@@ -64,4 +64,7 @@ static inline code_t space_call_site(struct address_space *space, uint64_t retur
 /* For a static variable; 0 for any other address. */
 code_t space_data(const struct address_space *space, uint64_t address);
 
+/* Where that is in the process, or 0. */
+uint64_t space_address(const struct address_space *space, code_t code);
+
 #endif

@@ -5,6 +5,7 @@
 #include "dedicated/sample/window.h"
 
 #include <stdlib.h>
+#include <sys/param.h>
 
 /* A lock's wrappers are no deeper than this. */
 #define LOCKING_FRAMES 3
@@ -111,6 +112,7 @@ void blockers_read(struct recording *recording, const struct snapshot *snapshot,
 /* The threads of one process in one snapshot. */
 struct company {
 	struct recording *recording;
+	const struct window_snapshot *snapshot;
 	struct sample *samples;
 	size_t count;
 };
@@ -204,32 +206,41 @@ static uint64_t distance_past(const struct facts *facts, code_t site, int32_t ta
 	return UINT64_MAX;
 }
 
-/* A critical section follows its lock call, so the holder is whoever stands next past that. */
+/*
+ * A critical section follows its lock call, so the holder is whoever stands next past that. If that
+ * is beyond the unlock, it is believed only where nobody else could be the holder.
+ */
 static int32_t infer_holder(const struct company *company, const struct sample *waiter)
 {
 	const struct facts *facts = &company->recording->facts;
 	int32_t frame = waiter->activity.where.tail;
-	int32_t holder = -1;
 
-	for (int depth = 0; holder < 0 && frame >= 0 && depth < LOCKING_FRAMES; depth++) {
+	for (int depth = 0; frame >= 0 && depth < LOCKING_FRAMES; depth++) {
+		code_t site = node_at(facts, frame)->code;
+		uint64_t unlock = facts_bearings(facts, site).unlock;
 		uint64_t nearest = UINT64_MAX;
+		size_t candidates = 0;
+		int32_t holder = -1;
 
 		for (size_t i = 0; i < company->count; i++) {
 			const struct sample *other = &company->samples[i];
-			uint64_t distance =
-				wait_alike(waiter, other)
-					? UINT64_MAX
-					: distance_past(facts, node_at(facts, frame)->code,
-							other->activity.where.tail);
+			uint64_t distance = distance_past(facts, site, other->activity.where.tail);
 
-			if (distance < nearest && !other->clue.team.is_closing) {
-				nearest = distance;
-				holder = other->task->thread;
-			}
+			if (distance == UINT64_MAX || wait_alike(waiter, other) ||
+			    other->clue.team.is_closing)
+				continue;
+			candidates++;
+			holder = distance < nearest ? other->task->thread : holder;
+			nearest = MIN(nearest, distance);
 		}
+		if (candidates == 1 ||
+		    (candidates && (!unlock || CODE_ADDRESS(site) + nearest < unlock)))
+			return set_of(company->recording, &holder, 1);
+		if (candidates || unlock)
+			break;
 		frame = node_at(facts, frame)->parent;
 	}
-	return holder < 0 ? AWAITED_UNKNOWN : set_of(company->recording, &holder, 1);
+	return AWAITED_UNKNOWN;
 }
 
 static int32_t infer_blockers(const struct company *company, const struct sample *waiter)
@@ -292,6 +303,24 @@ static void show_hold(const struct company *company, const struct sample *waiter
 	}
 }
 
+/* Stands in for the exact time, by which the model tells one hot instance from many mild ones. */
+static void count_wait(const struct company *company, const struct sample *waiter)
+{
+	struct facts *facts = &company->recording->facts;
+	const struct image *image = waiter->task->image;
+	uint64_t address = waiter->clue.address;
+	code_t variable = image && address ? space_data(image->source->space, address) : 0;
+
+	if (image && address)
+		facts_count(
+			facts, &facts->counters,
+			&(struct counter_key){variable ? variable : CODE_ADDRESS(address),
+					      .stage = company->snapshot->stage,
+					      .type = ROW_INSTANCE,
+					      .id = waiter->activity.object_class},
+			(struct counter_value){.total = (int64_t)company->snapshot->duration_ns});
+}
+
 static void complete_company(const struct company *company)
 {
 	const struct sample *last = NULL;
@@ -302,6 +331,8 @@ static void complete_company(const struct company *company)
 
 		if (kind == KIND_COUNT)
 			continue;
+		if (object_kind_family(kind) == FAMILY_LOCK)
+			count_wait(company, waiter);
 		if (last && wait_alike(waiter, last) && waiter->awaited == AWAITED_UNKNOWN) {
 			waiter->awaited = last->awaited;
 			continue;
@@ -326,8 +357,8 @@ void blockers_complete_window(struct recording *recording)
 		for (size_t first = snapshot->first_sample, count; first < end; first += count) {
 			count = window_company(recording, &samples[first], end - first);
 			if (samples[first].clue.is_inferred)
-				complete_company(
-					&(struct company){recording, &samples[first], count});
+				complete_company(&(struct company){recording, snapshot,
+								   &samples[first], count});
 		}
 		wakers_follow(recording, snapshot);
 	}

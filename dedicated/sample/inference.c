@@ -1,5 +1,6 @@
 #include "dedicated/sample/inference.h"
 
+#include "dedicated/sample/folding.h"
 #include "dedicated/sample/tasks.h"
 #include "dedicated/sample/window.h"
 
@@ -32,6 +33,7 @@ static void show(struct activity *activity, struct clue *clue, const struct stac
 	clue->address = reading->awaited.address;
 	clue->deadline_ns = reading->deadline_ns;
 	clue->is_shared = reading->is_shared;
+	clue->is_parked = reading->is_parked;
 }
 
 void inference_show_sleep(struct sighting *sighting, const struct stack_reading *reading)
@@ -108,12 +110,28 @@ static bool find_region(const struct sample *samples, size_t count, struct image
 		is_open |= team->is_inside || (team->is_closing && leads);
 		if (team->region)
 			latest->region = team->region;
-		if (team->region && leads)
+		if (team->is_inside && leads)
 			latest->opener = team->opener;
 		else if (team->is_closing && leads)
 			latest->opener = sample->activity.where.tail;
 	}
 	return is_open;
+}
+
+/* The tail with a frame of the region after the node `opener`. */
+static int32_t with_region(struct facts *facts, int32_t tail, int32_t opener, code_t region)
+{
+	code_t frames[MAX_FOLDED_FRAMES];
+	size_t count = 0;
+
+	for (; tail >= 0 && tail != opener && count < MAX_FOLDED_FRAMES;
+	     tail = node_at(facts, tail)->parent)
+		frames[count++] = node_at(facts, tail)->code;
+	tail = facts_node(facts, tail, NODE_NATIVE, region);
+	while (count-- > 0)
+		tail = facts_node(facts, tail, frames[count] ? NODE_NATIVE : NODE_OVERFLOW,
+				  frames[count]);
+	return tail;
 }
 
 /* The threads of one process in one snapshot. */
@@ -131,10 +149,12 @@ static void complete_team(struct recording *recording, struct sample *samples, s
 
 		if (sample->task->inference.is_openmp_worker && is_open)
 			where->path = facts_node(facts, latest->opener, NODE_OPENMP_THREAD, 0);
+		if (team->lacks_region && latest->region)
+			where->tail = with_region(facts, where->tail, team->opener, latest->region);
 		if (!team->is_closing)
 			continue;
 		sample->activity.object_class = class_of_closing(facts, is_open, latest->region);
-		if (is_open && latest->region)
+		if (is_open && latest->region && !team->is_inside)
 			where->tail = facts_node(facts, where->tail, NODE_NATIVE, latest->region);
 	}
 }

@@ -19,6 +19,7 @@ struct clue {
 	int32_t stack; /* the one in the window's matching that was taken for it, or -1 */
 	bool is_inferred;
 	bool is_shared;
+	bool is_parked;
 	bool expects_stack;
 };
 

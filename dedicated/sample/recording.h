@@ -48,6 +48,7 @@ struct task {
 	uint64_t paused_at_ns;        /* its run time when the present pause began, or 0 */
 	struct thread_totals earlier; /* of the threads that had its row before it */
 	struct thread_totals totals;
+	uint64_t switches_slices;      /* its turns on a CPU, as far as `totals` has them */
 	struct thread_history history; /* from before the recording */
 	int32_t cpu_set;
 	int32_t last_limit; /* its image's, once it has ended */

@@ -152,6 +152,31 @@ static void look_into_call(struct recording *recording, const struct sighting *s
 		sleep->target = -1;
 }
 
+/* From outside, a sleep of unknown reason may be any wait, so a fair guess misleads less. */
+static void guess_sleep(struct recording *recording, struct task *task, const struct sleeper *last)
+{
+	struct sleeper *sleeper = &task->sleeper;
+	struct task_syscall call;
+
+	source_note_refusal(task->image->source);
+	if (errno != EPERM && errno != EACCES) {
+		/* It has woken, and was probably in a sleep like its last. */
+		if (!last->sleep.reason)
+			return;
+		sleeper->sleep.reason = last->sleep.reason;
+		sleeper->reading = last->reading;
+		sleeper->reading.deadline_ns = 0;
+		return;
+	}
+	sleeper->knows_its_sleep = true;
+	if (!sleep_from_channel(task->image->pid, task->tid, &call))
+		return;
+	sleeper->sleep.reason =
+		sleep_reason(&recording->facts, task->tid, &call, &sleeper->sleep.target);
+	SOURCE_CALL(task->image->source, read_sleep, task_thread(task), -1, &call,
+		    &sleeper->reading);
+}
+
 void sleepers_look_into(struct recording *recording, const struct sighting *sighting)
 {
 	struct task *task = sighting->task;
@@ -159,6 +184,8 @@ void sleepers_look_into(struct recording *recording, const struct sighting *sigh
 	struct sighting now = *sighting;
 	struct task_syscall call;
 	char state = sighting->stat.state;
+
+	struct sleeper last = task->sleeper;
 
 	*sleep = sighting->activity;
 	sleep->reason = state == 'D' ? REASON_IO : REASON_UNKNOWN;
@@ -170,6 +197,8 @@ void sleepers_look_into(struct recording *recording, const struct sighting *sigh
 	errno = 0;
 	if (task_read_syscall(task, &call))
 		look_into_call(recording, &now, &call);
+	else if (sighting->clue.is_inferred && state == 'S')
+		guess_sleep(recording, task, &last);
 	else
 		source_note_refusal(task->image->source);
 	if (state == 'T' || state == 't')

@@ -1,6 +1,7 @@
 #include "dedicated/sample/sleeps.h"
 
 #include <limits.h>
+#include <linux/futex.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/syscall.h>
@@ -134,4 +135,37 @@ enum wait_reason sleep_reason(struct facts *facts, pid_t pid, const struct task_
 	default:
 		return known->reason;
 	}
+}
+
+bool sleep_from_channel(pid_t pid, pid_t tid, struct task_syscall *call)
+{
+	static const struct {
+		const char *part;
+		long number;
+	} channels[] = {
+		{"futex", SYS_futex},         {"nanosleep", SYS_nanosleep},
+		{"do_wait", SYS_wait4},       {"poll", SYS_epoll_pwait},
+		{"select", SYS_epoll_pwait},  {"accept", SYS_accept},
+		{"sig", SYS_rt_sigsuspend},   {"pause", SYS_rt_sigsuspend},
+		{"pipe", SYS_read},           {"wait_woken", SYS_accept},
+		{"sk_wait_data", SYS_accept}, {"unix_stream", SYS_accept},
+		{"more_packets", SYS_accept}, {"lock", SYS_flock},
+	};
+	char name[64] = "";
+	int fd = procfs_open_task(pid, tid, "wchan");
+	bool is_read = fd >= 0 && read(fd, name, sizeof(name) - 1) > 0;
+
+	if (fd >= 0)
+		close(fd);
+	for (size_t i = 0; is_read && i < ARRAY_LENGTH(channels); i++) {
+		if (!strstr(name, channels[i].part))
+			continue;
+		*call = (struct task_syscall){.number = channels[i].number};
+		if (call->number == SYS_futex)
+			call->arguments[1] = FUTEX_WAIT_PRIVATE;
+		else
+			call->arguments[0] = UINT64_MAX; /* no descriptor */
+		return true;
+	}
+	return false;
 }

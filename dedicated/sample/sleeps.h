@@ -8,4 +8,10 @@
 enum wait_reason sleep_reason(struct facts *facts, pid_t pid, const struct task_syscall *call,
 			      int32_t *target);
 
+/*
+ * Makes up a system call like the one that a thread sleeps in, from the name of the kernel's
+ * function. That needs no permission to trace it.
+ */
+bool sleep_from_channel(pid_t pid, pid_t tid, struct task_syscall *call);
+
 #endif

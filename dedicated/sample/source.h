@@ -118,9 +118,10 @@ struct seen_stack {
 
 /* A thread's part in OpenMP, as far as its own stack shows it. */
 struct team_reading {
-	code_t region;  /* the outermost whose body it runs, or 0 */
-	int32_t opener; /* the node from which that was opened */
-	bool is_inside; /* a region or a task */
+	code_t region;     /* the body of the outermost that it is in, or 0 */
+	int32_t opener;    /* the node from which that was opened */
+	bool is_inside;    /* a region or a task */
+	bool lacks_region; /* its stack has no frame of that body */
 	bool is_in_task;
 	bool is_worker;
 	bool is_closing; /* it waits at the end of a region, or for the next */
@@ -134,6 +135,7 @@ struct stack_reading {
 	uint64_t deadline_ns; /* of the wait, or 0 */
 	pid_t joined;         /* in the process's own namespace; or 0 */
 	bool is_shared;       /* another process may end the wait */
+	bool is_parked;       /* by a runtime that has no work for it */
 	struct team_reading team;
 };
 

@@ -161,6 +161,27 @@ static void split_run_time(struct task *task, uint64_t user, uint64_t system)
 	task->totals.user_ns = run_ns - task->totals.system_ns;
 }
 
+/*
+ * Nothing tells a thread's last counts from outside. Between readings, its turns on a CPU are taken
+ * to end as the earlier ones did.
+ */
+static void follow_switches(struct task *task, bool are_read)
+{
+	struct thread_totals *totals = &task->totals;
+	uint64_t known = totals->voluntary_switches + totals->forced_switches;
+	uint64_t since = task->counted.slices - MIN(task->switches_slices, task->counted.slices);
+
+	task->switches_slices = task->counted.slices;
+	if (are_read || !known)
+		return;
+
+	uint64_t voluntary =
+		(uint64_t)((double)since * (double)totals->voluntary_switches / (double)known);
+
+	totals->voluntary_switches += voluntary;
+	totals->forced_switches += since - voluntary;
+}
+
 void task_read_totals(struct recording *recording, struct task *task, bool thoroughly)
 {
 	struct thread_facts *row = task_facts(recording, task);
@@ -190,6 +211,8 @@ void task_read_totals(struct recording *recording, struct task *task, bool thoro
 		}
 		task->was_read_thoroughly = true;
 	}
+	if (source_is_inferred(task->image->source))
+		follow_switches(task, thoroughly);
 	task->totals.wait_ns = report.wait_ns;
 	task->totals.unlock_ns = report.unlock_ns;
 	split_run_time(

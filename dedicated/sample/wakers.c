@@ -118,6 +118,8 @@ static void note_wait(struct recording *recording, struct sample *sample, uint64
 	if (!awaits_signal(recording, sample))
 		return;
 	sample->awaited = AWAITED_NEVER;
+	if (sample->clue.is_parked)
+		return;
 	if (!wait->since_ns)
 		wait->since_ns = time_ns;
 	wait->deadline_ns = sample->clue.deadline_ns;

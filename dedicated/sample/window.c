@@ -93,9 +93,12 @@ static void read_totals(struct recording *recording, struct task *task)
 	bool settled = !is_crowd && task->asleep_since_ns &&
 		       task->asleep_since_ns + WINDOW_NS / 2 < recording->sampled_until_ns;
 
+	bool is_unknown = !task->was_read_thoroughly && source_is_inferred(task->image->source);
+
 	task_read_totals(
 		recording, task,
-		settled || (recording->window.closed_count + task->thread) % THOROUGH_STRIDE == 0);
+		settled || is_unknown ||
+			(recording->window.closed_count + task->thread) % THOROUGH_STRIDE == 0);
 	if (!is_crowd || !task->asleep_since_ns)
 		matching_collect(recording, task);
 }

@@ -6,9 +6,11 @@
 #include "dedicated/symbols/x86_code.h"
 
 #include <fnmatch.h>
+#include <sys/param.h>
 
 #define MOST_CACHED 65536
 #define SPIN_LOOP_BYTES 24
+#define SEARCHED_CODE_BYTES 4096
 
 /* The first pattern that matches counts. Names are matched without their leading underscores. */
 static const struct {
@@ -24,6 +26,11 @@ static const struct {
 	{"@(pthread_once?(_slow|_full)|call_once)", {LANDMARK_WAIT, KIND_ONCE}},
 	{"@(pthread_?(timed|clock)join*|thrd_join)", {LANDMARK_WAIT, KIND_JOIN}},
 	{"lll_lock_wait_private", {LANDMARK_HIDDEN_LOCK, 0}},
+	{"@(pthread_@(mutex|rwlock|spin)_unlock|mtx_unlock|omp_unset_?(nest_)lock)",
+	 {LANDMARK_UNLOCK, 0}},
+	{"@(GOMP_@(critical?(_name)|atomic)_end|kmpc_end_critical)", {LANDMARK_UNLOCK, 0}},
+	{"runtime.@(goexit|mcall|mstart|rt0_go)?(.abi0)", {LANDMARK_STACK_BASE, 0}},
+	{"runtime.@(stopm|stoplockedm|sysmon|templateThread|notetsleepg)", {LANDMARK_PARKING, 0}},
 	{"@(clone|clone3|start_thread|thread_start)", {LANDMARK_THREAD_ENTRY, 0}},
 	{"@(*._omp_fn.*|*.omp_outlined*|.omp_task_entry*)", {LANDMARK_BODY, 0}},
 	{"@(GOMP_critical?(_name)_start|kmpc_critical*)", {LANDMARK_WAIT, KIND_OMP_CRITICAL}},
@@ -35,7 +42,9 @@ static const struct {
 	 {LANDMARK_WAIT, KIND_OMP_TASKWAIT}},
 	{"@(GOMP_@(barrier|loop_end|sections_end)?(_cancel)|kmpc_?(cancel_)barrier)",
 	 {LANDMARK_WAIT, KIND_OMP_BARRIER}},
-	{"@(GOMP_parallel*|kmpc_fork_call)", {LANDMARK_PARALLEL, 0}},
+	{"GOMP_parallel*", {LANDMARK_PARALLEL, 0}},
+	{"kmpc_fork_call", {LANDMARK_LLVM_PARALLEL, 0}},
+	{"kmp_@(wait_[48]*|yield)", {LANDMARK_SPIN, 0}},
 	{"kmp_invoke_microtask", {LANDMARK_INVOKER, 0}},
 	{"@(GOMP|gomp|kmp|kmpc|omp_get)_*", {LANDMARK_RUNTIME, 0}},
 };
@@ -120,6 +129,76 @@ static bool may_spin_at(const struct elf_file *file, uint64_t address)
 	       (code && memmem(code, SPIN_LOOP_BYTES, "\xf3\x90", 2));
 }
 
+static uint64_t next_unlock(struct unwind_table *table, uint64_t from, uint64_t end)
+{
+	for (uint64_t at = from + 1; at <= MIN(end, from + SEARCHED_CODE_BYTES); at++) {
+		if (landmark_named(callee_before(table, at)).type == LANDMARK_UNLOCK)
+			return at;
+	}
+	return 0;
+}
+
+static bool is_body(struct unwind_table *table, uint64_t address)
+{
+	const struct symbol *symbol =
+		symbol_table_function(symbols_of(table), &table->file, address);
+	struct address_range function;
+
+	return (!symbol || landmark_named(symbol->name).type == LANDMARK_BODY) &&
+	       elf_file_function(&table->file, address, &function) && function.start == address;
+}
+
+/* The last address of the wanted sort that x86-64 code loads before `end`, by lea or as a constant.
+ */
+static uint64_t last_loaded(struct unwind_table *table, uint64_t start, uint64_t end,
+			    bool (*is_wanted)(struct unwind_table *table, uint64_t address))
+{
+	const uint8_t *code = elf_file_bytes(&table->file, start, end - start);
+	int32_t operand;
+
+	if (!code || table->file.header.e_machine != EM_X86_64)
+		return 0;
+	for (size_t at = end - start; at >= 6 && start + at + SEARCHED_CODE_BYTES > end; at--) {
+		bool is_relative = code[at - 6] == 0x8d && (code[at - 5] & 0xc7) == 0x05;
+
+		memcpy(&operand, code + at - 4, sizeof(operand));
+
+		uint64_t address = is_relative ? start + at + operand : (uint32_t)operand;
+
+		if ((is_relative || (code[at - 5] & 0xf8) == 0xb8) && is_wanted(table, address))
+			return address;
+	}
+	return 0;
+}
+
+static void look_around_call(struct unwind_table *table, uint64_t end, struct bearings *bearings)
+{
+	struct landmark callee = bearings->callee;
+
+	if (!bearings->start)
+		return;
+	if (callee.type == LANDMARK_PARALLEL || callee.type == LANDMARK_LLVM_PARALLEL)
+		bearings->argument = last_loaded(table, bearings->start, end, is_body);
+	if (callee.type != LANDMARK_WAIT || object_kind_family(callee.kind) != FAMILY_LOCK)
+		return;
+	bearings->unlock = next_unlock(table, end, bearings->end);
+	if (callee.kind == KIND_OMP_CRITICAL &&
+	    strcmp(callee_before(table, end), "GOMP_critical_start") != 0)
+		bearings->argument =
+			last_loaded(table, bearings->start, end, landmarks_is_critical);
+}
+
+/* musl's has a plain name or none, and like all its code no description. */
+static bool is_musl_entry(struct unwind_table *table, uint64_t address, const struct symbol *symbol)
+{
+	if (unwind_table_rule(table, address)->kind != RULE_NONE ||
+	    !x86_follows_indirect_call(&table->file, address + 1))
+		return false;
+	return symbol ? fnmatch("@(start?(_c11)|libc_start_main_stage2)", symbol->name,
+				FNM_EXTMATCH) == 0
+		      : library_of(table->file.path) == LIBRARY_C;
+}
+
 static struct bearings take_bearings(struct unwind_table *table, uint64_t address)
 {
 	const struct symbol *symbol =
@@ -128,7 +207,8 @@ static struct bearings take_bearings(struct unwind_table *table, uint64_t addres
 
 	if (!symbol)
 		elf_file_function(&table->file, address, &function);
-	return (struct bearings){
+
+	struct bearings bearings = {
 		.start = function.start,
 		.end = function.end,
 		.own = landmark_named(symbol ? symbol->name : NULL),
@@ -137,6 +217,11 @@ static struct bearings take_bearings(struct unwind_table *table, uint64_t addres
 		.is_named = symbol,
 		.may_spin = may_spin_at(&table->file, address),
 	};
+
+	if (is_musl_entry(table, address, symbol))
+		bearings.own.type = LANDMARK_THREAD_ENTRY;
+	look_around_call(table, address + 1, &bearings);
+	return bearings;
 }
 
 struct bearings landmarks_bearings(struct unwind_table *table, uint64_t address)

@@ -9,11 +9,16 @@ enum landmark_type {
 	LANDMARK_NONE,
 	LANDMARK_WAIT,
 	LANDMARK_HIDDEN_LOCK, /* the C library's own, such as malloc's */
+	LANDMARK_UNLOCK,
 	LANDMARK_THREAD_ENTRY,
-	LANDMARK_BODY,     /* of an OpenMP construct */
-	LANDMARK_PARALLEL, /* opens a region, and waits for its end */
-	LANDMARK_INVOKER,  /* calls a region's body */
-	LANDMARK_RUNTIME,  /* any other function of an OpenMP runtime */
+	LANDMARK_STACK_BASE,    /* of one of the stacks that Go's threads switch between */
+	LANDMARK_PARKING,       /* where Go keeps a thread that it has no use for */
+	LANDMARK_BODY,          /* of an OpenMP construct */
+	LANDMARK_PARALLEL,      /* opens a region, and waits for its end */
+	LANDMARK_LLVM_PARALLEL, /* likewise, and it waits unless it is in a LANDMARK_RUNTIME */
+	LANDMARK_SPIN,
+	LANDMARK_INVOKER, /* calls a region's body */
+	LANDMARK_RUNTIME, /* any other function of an OpenMP runtime */
 };
 
 struct landmark {
@@ -31,6 +36,10 @@ enum library {
 struct bearings {
 	uint64_t start; /* of its function; 0 if unknown */
 	uint64_t end;
+	/* Of the call that ends there, or 0: a region's body, or a critical section's variable. */
+	uint64_t argument;
+	uint64_t
+		unlock; /* if that call takes a lock, the end of the next that releases one; or 0 */
 	struct landmark own;
 	/* What a call that ends there leads to. That shows even a function that has jumped on. */
 	struct landmark callee;

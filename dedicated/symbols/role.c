@@ -64,6 +64,8 @@ enum function_role function_role(const char *name, const char *file, bool is_rus
 		return ROLE_QPROF;
 	if (starts_with_any(name, runtime) || strcmp(name, "_start") == 0)
 		return ROLE_SYSTEM;
+	if (starts_with(name, "runtime.") && (!file || strstr(file, "runtime/")))
+		return ROLE_SYSTEM; /* Go's */
 	if (file)
 		return is_system_file(file) ? ROLE_SYSTEM : ROLE_PROGRAM;
 	if (is_rust && starts_with_any(name + (*name == '<'), rust_runtime))

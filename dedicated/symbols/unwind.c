@@ -21,6 +21,9 @@
 #define MOST_SEARCH_STEPS 16384
 #define RECENT_RULES 16
 #define TRAMPOLINE_BYTES 24
+/* For the caller of code that has neither a description nor frame pointers. */
+#define MOST_SEARCHED_BYTES 2048
+#define CHECKED_CALLERS 8
 
 struct walk {
 	const struct unwind_request *request;
@@ -273,7 +276,79 @@ static bool step_by_record(struct walk *walk, const struct unwind_rule *rule)
 	return more;
 }
 
-static bool step_undescribed(struct walk *walk)
+/* Can the call before this return address have led to the described code of `callee`? */
+static bool may_call_described(struct code caller, struct code callee)
+{
+	const struct elf_file *file = &caller.table->file;
+	uint64_t target;
+
+	if (!x86_follows_direct_call(file, caller.address, &target))
+		return x86_follows_indirect_call(file, caller.address);
+	if (x86_is_stub(file, target))
+		return caller.table != callee.table;
+	return caller.table == callee.table && is_described((struct code){caller.table, target});
+}
+
+/* A dead return address leads to no other, or to the live call into the undescribed code. */
+static bool has_sound_callers(struct walk *trial)
+{
+	for (int i = 0; i < CHECKED_CALLERS; i++) {
+		struct code code = locate(trial, trial->pc - 1);
+		struct unwind_rule rule = *unwind_table_rule(code.table, code.address);
+
+		if (rule.kind != RULE_CALL)
+			return i > 0;
+		if (rule.cfa.base == UNWIND_FP && !trial->registers[UNWIND_FP])
+			recover_fp(trial, code, &rule);
+		if (!step(trial, &rule))
+			return false;
+
+		struct code caller = locate(trial, trial->pc);
+
+		if (!caller.table || !may_call_described(caller, code))
+			return false;
+	}
+	return true;
+}
+
+/* musl describes none of its functions, so the call into it is looked for on the stack. */
+static bool step_by_search(struct walk *walk)
+{
+	const struct unwind_request *request = walk->request;
+	uint64_t sp = walk->registers[UNWIND_SP];
+	uint64_t pc;
+
+	for (uint64_t at = sp;
+	     at < sp + MOST_SEARCHED_BYTES &&
+	     read_within(request->stack, request->stack_address, request->stack_bytes, at, &pc);
+	     at += WORD_BYTES) {
+		bool is_data =
+			pc < UINT16_MAX || pc - request->stack_address < request->stack_bytes;
+		struct code caller = is_data ? (struct code){0} : locate(walk, pc);
+
+		if (!follows_call(caller) ||
+		    !is_described((struct code){caller.table, caller.address - 1}) ||
+		    !may_call_undescribed(caller))
+			continue;
+
+		struct walk found = *walk;
+
+		found.pc = pc;
+		found.pc_is_return = true;
+		memset(found.registers, 0, sizeof(found.registers));
+		found.registers[UNWIND_SP] = at + WORD_BYTES;
+
+		struct walk trial = found;
+
+		if (has_sound_callers(&trial)) {
+			*walk = found;
+			return true;
+		}
+	}
+	return false;
+}
+
+static bool step_undescribed(struct walk *walk, bool is_generated)
 {
 	static const struct unwind_rule by_fp = {
 		.cfa = {.base = UNWIND_FP, .offset = 16},
@@ -287,7 +362,7 @@ static bool step_undescribed(struct walk *walk)
 		if (IS_AARCH64 ? step_leaf(walk) : step_trampoline(walk))
 			return true;
 		if (!check_fp_chain(walk))
-			return false;
+			return !is_generated && step_by_search(walk);
 	}
 	if (walk->certain == SIZE_MAX)
 		walk->certain = walk->count;
@@ -338,7 +413,7 @@ static bool climb(struct walk *walk, struct native_frame *frames, size_t capacit
 		if (walk->root_fp && sp > walk->root_fp)
 			return true;
 		if (place->rule.kind == RULE_NONE) {
-			more = step_undescribed(walk) &&
+			more = step_undescribed(walk, !place->code.table) &&
 			       (!walk->has_left_copy || walk->request->root_bytes);
 			continue;
 		}

@@ -86,6 +86,15 @@ struct awaited_object objects_identify(struct outside *outside, enum object_kind
 	return (struct awaited_object){object_class, address};
 }
 
+struct awaited_object objects_parking(struct outside *outside)
+{
+	static const struct object_class parking = {KIND_FUTEX, .is_sampled = true,
+						    .name = "idle Go threads"};
+
+	return (struct awaited_object){
+		intern_add(&outside->space.facts->classes, &parking, sizeof(parking), NULL), 0};
+}
+
 static bool read_mutex(pid_t memory_id, uint64_t address, pthread_mutex_t *mutex)
 {
 	return address % sizeof(long) == 0 &&

@@ -17,6 +17,9 @@ struct known_object {
 struct awaited_object objects_identify(struct outside *outside, enum object_kind kind,
 				       uint64_t address, int32_t tail);
 
+/* Where Go's runtime keeps the threads that it has no work for. */
+struct awaited_object objects_parking(struct outside *outside);
+
 /* What an earlier wait on the futex at `address` was for, or NULL. */
 const struct known_object *objects_recall(const struct outside *outside, uint64_t *address);
 

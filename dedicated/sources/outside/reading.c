@@ -28,6 +28,9 @@ struct walk {
 	size_t first; /* the thread's own */
 	size_t site;  /* the frames from here on are inside the library that waits */
 	struct landmark entry;
+	uint32_t passed; /* a bit for each type of landmark inside that library */
+	bool is_main;
+	bool is_in_go;
 };
 
 static bool is_openmp(struct landmark landmark)
@@ -60,21 +63,30 @@ static void load_frames(struct walk *walk, int32_t tail)
 	}
 }
 
-/* Passes over the C library's frames that start a thread. A process's start is not among them. */
+/* Passes over the frames that start a thread. glibc's that start a process are not among them. */
 static void find_first_frame(struct walk *walk)
 {
 	const size_t entry_frames = 2;
 
-	for (; walk->first < entry_frames && walk->first + 1 < walk->count; walk->first++) {
-		const struct frame *frame = &walk->frames[walk->first];
-		bool has_entered =
-			walk->first > 0 && walk->frames[0].bearings.library == LIBRARY_NONE;
-
-		if (frame->bearings.own.type != LANDMARK_THREAD_ENTRY && !has_entered &&
-		    (frame->bearings.library != LIBRARY_C ||
-		     walk->frames[0].node.kind != NODE_HOST))
-			break;
+	for (size_t i = 0; i + 1 < walk->count; i++) {
+		if (walk->frames[i].bearings.own.type == LANDMARK_STACK_BASE) {
+			walk->first = i + 1;
+			walk->is_in_go = true;
+		}
 	}
+	while (!walk->is_in_go && walk->first < entry_frames && walk->first + 1 < walk->count) {
+		const struct bearings *bearings = &walk->frames[walk->first].bearings;
+
+		if (bearings->own.type != LANDMARK_THREAD_ENTRY &&
+		    (bearings->library != LIBRARY_C || walk->frames[0].node.kind != NODE_HOST))
+			break;
+		walk->first++;
+	}
+}
+
+static bool has_passed(const struct walk *walk, enum landmark_type type)
+{
+	return walk->passed >> type & 1;
 }
 
 /*
@@ -83,7 +95,7 @@ static void find_first_frame(struct walk *walk)
  */
 static void find_entry(struct walk *walk)
 {
-	bool may_be_static = walk->call && walk->count &&
+	bool may_be_static = (walk->call || !walk->sample) && walk->count &&
 			     walk->frames[walk->count - 1].bearings.library == LIBRARY_NONE;
 
 	walk->site = walk->count;
@@ -93,8 +105,8 @@ static void find_entry(struct walk *walk)
 		struct landmark entry = is_inside ? bearings->own : bearings->callee;
 
 		if (entry.type && entry.type != LANDMARK_BODY &&
-		    (is_inside || i + 1 < walk->count) &&
-		    walk->entry.type != LANDMARK_HIDDEN_LOCK) {
+		    (is_inside || i + 1 < walk->count)) {
+			walk->passed |= 1U << entry.type;
 			walk->entry = entry;
 			walk->site = i + 1;
 		}
@@ -113,28 +125,37 @@ static code_t function_of(const struct frame *frame)
 }
 
 /* A task is called from deeper in the runtime than a region is. */
-static void note_body(struct walk *walk, size_t index, int32_t caller,
-		      struct stack_reading *reading)
+static void note_body(struct walk *walk, size_t index, int32_t caller, struct team_reading *team)
 {
 	const struct frame *frame = &walk->frames[index];
 	uint8_t invoker = frame[-1].bearings.own.type;
-	bool is_task = invoker != LANDMARK_PARALLEL && invoker != LANDMARK_INVOKER &&
-		       index - 1 != walk->first;
-	code_t body = function_of(frame);
+	/* A body may have jumped on to an ordinary function. */
+	bool is_outlined = frame->bearings.own.type == LANDMARK_BODY || !frame->bearings.is_named;
+	code_t body = is_outlined ? function_of(frame) : 0;
 
-	reading->team.is_in_task = is_task;
-	if (!is_task && !reading->team.is_inside) {
-		reading->team.region = body;
-		reading->team.opener = caller;
+	team->is_in_task = invoker != LANDMARK_PARALLEL && invoker != LANDMARK_INVOKER &&
+			   index - 1 != walk->first;
+	if (!team->is_inside) {
+		team->opener = caller;
+		team->lacks_region = team->is_in_task || !body;
+		team->region = team->lacks_region ? team->region : body;
 	}
-	reading->team.is_inside = true;
-	/* A body may have jumped on to an ordinary function, which must keep its name. */
-	if (body && (frame->bearings.own.type == LANDMARK_BODY || !frame->bearings.is_named))
-		*(bool *)intern_entry(&walk->facts->bodies, &body, sizeof(body)) = is_task;
+	team->is_inside = true;
+	if (body)
+		*(bool *)intern_entry(&walk->facts->bodies, &body, sizeof(body)) = team->is_in_task;
+}
+
+static void note_opening(struct walk *walk, const struct frame *frame, struct team_reading *team)
+{
+	if (team->is_inside || !frame->bearings.argument ||
+	    frame->bearings.callee.type == LANDMARK_WAIT)
+		return;
+	team->region = CODE(CODE_MODULE(frame->node.code), frame->bearings.argument);
+	intern_entry(&walk->facts->bodies, &team->region, sizeof(team->region));
 }
 
 /* The thread's own frames before `end`, less those of the runtime that lead to a body. */
-static int32_t build_tail(struct walk *walk, size_t end, struct stack_reading *reading)
+static int32_t build_tail(struct walk *walk, size_t end, struct team_reading *team)
 {
 	int32_t tail = -1;
 
@@ -145,11 +166,12 @@ static int32_t build_tail(struct walk *walk, size_t end, struct stack_reading *r
 			next++;
 		if (next > i && next < end && !is_library(&walk->frames[next])) {
 			i = next;
-			note_body(walk, i, tail, reading);
+			note_body(walk, i, tail, team);
 		}
 
 		const struct node *node = &walk->frames[i].node;
 
+		note_opening(walk, &walk->frames[i], team);
 		tail = facts_node(walk->facts, tail,
 				  tail < 0 && walk->first && node->code ? NODE_HOST : node->kind,
 				  node->code);
@@ -159,7 +181,7 @@ static int32_t build_tail(struct walk *walk, size_t end, struct stack_reading *r
 
 static int32_t find_root(const struct walk *walk, struct stack_reading *reading)
 {
-	if (!walk->first)
+	if (!walk->first || walk->is_main || walk->is_in_go)
 		return -1;
 
 	const struct frame *start = &walk->frames[walk->first];
@@ -208,7 +230,8 @@ static bool spins(const struct walk *walk)
 {
 	const struct frame *top = &walk->frames[walk->count - 1];
 
-	return top->bearings.may_spin || (is_in_runtime(walk) && !is_runtime(top));
+	return top->bearings.may_spin || has_passed(walk, LANDMARK_SPIN) ||
+	       (is_in_runtime(walk) && !is_runtime(top));
 }
 
 static bool has_body(const struct walk *walk)
@@ -230,7 +253,12 @@ static enum object_kind kind_in_runtime(const struct walk *walk)
 	if (walk->entry.type == LANDMARK_WAIT)
 		return is_waiting || walk->entry.kind == KIND_OMP_BARRIER ? walk->entry.kind
 									  : KIND_COUNT;
-	if (!is_waiting || walk->entry.type == LANDMARK_RUNTIME)
+	/* A body's last call may have been a jump to a barrier. */
+	if (walk->entry.type == LANDMARK_LLVM_PARALLEL)
+		is_waiting |=
+			!has_passed(walk, LANDMARK_RUNTIME) || has_passed(walk, LANDMARK_WAIT);
+	if (!is_waiting || walk->entry.type == LANDMARK_RUNTIME ||
+	    walk->entry.type == LANDMARK_UNLOCK)
 		return KIND_COUNT;
 	return has_body(walk) ? KIND_OMP_BARRIER : KIND_OMP_IDLE;
 }
@@ -243,13 +271,17 @@ static enum object_kind kind_awaited(const struct walk *walk)
 
 	if (is_in_runtime(walk))
 		return kind_in_runtime(walk);
+	if (walk->entry.type == LANDMARK_PARKING && !walk->sample)
+		return KIND_FUTEX;
+	if (has_passed(walk, LANDMARK_HIDDEN_LOCK))
+		return KIND_COUNT;
 	if (!call)
 		return kind == KIND_SPINLOCK && spins(walk) ? kind : KIND_COUNT;
 	/* A condition wait ends by taking its mutex again. */
 	if (kind == KIND_CONDITION && waits_as_lock(call) && !(call->arguments[0] & 7) &&
 	    !call->arguments[3])
 		return KIND_MUTEX;
-	if (kind != KIND_COUNT || walk->entry.type == LANDMARK_HIDDEN_LOCK || walk->sample)
+	if (kind != KIND_COUNT || walk->sample)
 		return kind;
 	if (futex_command(call) == FUTEX_LOCK_PI || futex_command(call) == LOCK_PI2 ||
 	    (waits_as_lock(call) && objects_is_mutex(walk->memory_id, call->arguments[0])))
@@ -267,6 +299,7 @@ static uint64_t address_awaited(const struct walk *walk, enum object_kind kind)
 	if (kind != KIND_OMP_CRITICAL)
 		return 0;
 
+	const struct frame *site = &walk->frames[walk->site ? walk->site - 1 : 0];
 	const uint64_t *words = walk->sample ? walk->sample->registers : walk->call->arguments;
 
 	for (size_t i = 0; i < (walk->sample ? PROBE_REGISTERS : 1); i++) {
@@ -276,7 +309,10 @@ static uint64_t address_awaited(const struct walk *walk, enum object_kind kind)
 						  CODE_ADDRESS(data)))
 			return words[i];
 	}
-	return 0;
+	return site->bearings.argument
+		       ? space_address(&walk->outside->space,
+				       CODE(CODE_MODULE(site->node.code), site->bearings.argument))
+		       : 0;
 }
 
 static uint64_t read_deadline(const struct walk *walk)
@@ -314,13 +350,19 @@ static void read_walk(struct walk *walk, int32_t tail, struct stack_reading *rea
 	find_entry(walk);
 
 	enum object_kind kind = kind_awaited(walk);
-	bool is_cut = kind != KIND_COUNT && (walk->site > walk->first || kind == KIND_OMP_IDLE);
+	bool is_cut = kind != KIND_COUNT && walk->entry.type != LANDMARK_PARKING &&
+		      (walk->site > walk->first || kind == KIND_OMP_IDLE);
 
 	reading->where.path = find_root(walk, reading);
-	reading->where.tail = build_tail(walk, is_cut ? walk->site : walk->count, reading);
+	reading->where.tail = build_tail(walk, is_cut ? walk->site : walk->count, &reading->team);
 	reading->team.is_closing = kind == KIND_OMP_IDLE;
 	if (kind == KIND_COUNT || kind == KIND_OMP_IDLE)
 		return;
+	reading->is_parked = walk->entry.type == LANDMARK_PARKING;
+	if (reading->is_parked) {
+		reading->awaited = objects_parking(walk->outside);
+		return;
+	}
 	if (walk->call)
 		note_call(walk, kind, reading);
 	reading->site = is_cut ? walk->frames[walk->site - 1].node.code : 0;
@@ -332,7 +374,8 @@ void reading_of_sleep(struct source *source, struct source_thread thread, int32_
 		      const struct task_syscall *call, struct stack_reading *reading)
 {
 	struct walk walk = {outside_of(source), source->space->facts, thread.memory_id,
-			    .call = is_futex_wait(call) ? call : NULL};
+			    .call = is_futex_wait(call) ? call : NULL,
+			    .is_main = thread.tid == source->space->pid};
 	uint64_t address = call->arguments[0];
 	/* The thread woke before its stack was read. */
 	const struct known_object *known = walk.call && node_depth(walk.facts, tail) <= 1
@@ -345,6 +388,7 @@ void reading_of_sleep(struct source *source, struct source_thread thread, int32_
 	}
 	*reading = BLANK_READING;
 	reading->where.tail = facts_node(walk.facts, -1, NODE_LOOSE, known->site);
+	reading->site = known->site;
 	reading->awaited = (struct awaited_object){known->object_class, address};
 	note_call(&walk, known->kind, reading);
 }
@@ -369,6 +413,7 @@ void reading_of_sample(struct outside *outside, struct source_thread thread, int
 	bool may_wait = is_at_system_call(sample) && is_futex_wait(&call);
 
 	read_walk(&(struct walk){outside, outside->space.facts, thread.memory_id,
-				 may_wait ? &call : NULL, .sample = sample},
+				 may_wait ? &call : NULL, .sample = sample,
+				 .is_main = thread.tid == outside->space.pid},
 		  tail, reading);
 }

@@ -90,9 +90,13 @@ static struct lock_class *describe_classes(const struct search *search)
 		int64_t timed_count;
 	} *sums = xcalloc(profile->objects.count, sizeof(*sums));
 
-	FOR_EACH (lock, &search->candidates)
-		if (lock_object(profile, lock->lock) >= 0)
-			sums[lock->lock].seen_ns += lock->held_ns;
+	FOR_EACH (lock, &search->candidates) {
+		if (lock_object(profile, lock->lock) < 0)
+			continue;
+		sums[lock->lock].seen_ns += lock->held_ns;
+		if (profile->objects.items[lock->lock].estimated)
+			sums[lock->lock].wait_ns += lock->wait_ns;
+	}
 	FOR_EACH_EXACT_STAGE (stage, search->run->view) {
 		FOR_EACH (site, &stage->sites)
 			sums[site->object].wait_ns += (double)site->wait_ns;
