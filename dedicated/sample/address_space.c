@@ -3,12 +3,17 @@
 #include "dedicated/sample/procfs.h"
 
 #include <elf.h>
+#include <errno.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <zlib.h>
 
 #define MAPS_INTERVAL_NS (200 * NS_PER_MS)
 #define REPLACEMENT_CHECK_NS (5 * NS_PER_MS)
+#define UNLOADING_CHECK_NS (50 * NS_PER_MS)
+/* With the headers and the build id. */
+#define CHECKED_BYTES 1024
 #define MAX_MAPPED_MODULES 16384
 
 struct successor {
@@ -106,6 +111,29 @@ static bool has_had_successor(const struct address_space *space, uint64_t addres
 	return false;
 }
 
+/* 0 if it may not be read. */
+static uint32_t read_checksum(const struct address_space *space, uint64_t address)
+{
+	uint8_t bytes[CHECKED_BYTES];
+	ssize_t count = procfs_read_memory(space->pid, address, bytes, sizeof(bytes));
+
+	if (count < 0)
+		return errno == EFAULT;
+	return crc32(0, bytes, count) | 2;
+}
+
+/* No source tells when a module that was found in the map is unloaded. */
+static bool is_unloaded(const struct address_space *space, struct mapped_module *module)
+{
+	if (!module->checksum || now_ns() < module->checked_ns + UNLOADING_CHECK_NS)
+		return false;
+
+	uint32_t checksum = read_checksum(space, module->start);
+
+	module->checked_ns = now_ns();
+	return checksum && checksum != module->checksum;
+}
+
 /* Finds a library that the source has not added. */
 static void search_maps(struct address_space *space, uint64_t pc, range_list *unsought)
 {
@@ -113,11 +141,12 @@ static void search_maps(struct address_space *space, uint64_t pc, range_list *un
 
 	/* What is there now need not be what was. */
 	if (!has_had_successor(space, pc) && maps_find_file(space->pid, pc, &found, unsought))
-		space_add_module(
-			space, (struct mapped_module){found.start, found.end, found.bias,
-						      facts_module_via(space->facts, found.path,
-								       found.route, found.build_id),
-						      .is_contested = false});
+		space_add_module(space, (struct mapped_module){
+						found.start, found.end, found.bias,
+						facts_module_via(space->facts, found.path,
+								 found.route, found.build_id),
+						.checked_ns = now_ns(),
+						.checksum = read_checksum(space, found.start)});
 }
 
 /* Generated code may have the place of an unloaded library, with no loading to tell of it. */
@@ -143,6 +172,10 @@ static const struct mapped_module *module_with_code(const struct address_space *
 {
 	struct mapped_module *module = known_module(space, pc);
 
+	if (module && is_unloaded(space, module)) {
+		module->end = module->start;
+		return NULL;
+	}
 	return module && !is_replaced(space, module, pc) ? module : NULL;
 }
 

@@ -16,6 +16,7 @@ struct mapped_module {
 	bool is_removable;
 	bool is_replaced; /* by memory that is no module, as of checked_ns */
 	uint64_t checked_ns;
+	uint32_t checksum; /* of its first bytes, if it was found in the kernel's map; or 0 */
 };
 
 /* What addresses mean. */

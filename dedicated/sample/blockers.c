@@ -90,6 +90,7 @@ void blockers_read(struct recording *recording, const struct snapshot *snapshot,
 		bool is_new;
 
 		waiter->awaited = AWAITED_UNKNOWN;
+		waiter->task->inference.is_blocked = false;
 		if (kind != KIND_MUTEX && kind != KIND_RWLOCK && kind != KIND_JOIN)
 			continue;
 
@@ -103,6 +104,9 @@ void blockers_read(struct recording *recording, const struct snapshot *snapshot,
 		if (first_of(recording, *awaited) == waiter->task->thread &&
 		    waiter->task->asleep_since_ns == snapshot->time_ns)
 			waiter->awaited = AWAITED_HANDOFF;
+		waiter->task->inference.blocker = first_of(recording, waiter->awaited);
+		waiter->task->inference.is_blocked =
+			waiter->awaited >= 0 && !waiter->clue.deadline_ns;
 	}
 	intern_clear(&known);
 }

@@ -26,6 +26,8 @@ struct clue {
 struct task_inference {
 	struct stack_sample last; /* of an earlier window; its moment is 0 if there was none */
 	pid_t own_tid;            /* in its pid namespace; 0 until it is needed */
+	int32_t blocker; /* the thread that its object names, if it `is_blocked` with no deadline */
+	bool is_blocked;
 	bool is_openmp_worker;
 	bool opens_regions;
 };

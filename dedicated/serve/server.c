@@ -1,11 +1,14 @@
 #include "dedicated/serve/server.h"
 
+#include "dedicated/sample/cycles.h"
 #include "dedicated/sample/window.h"
 #include "dedicated/serve/children.h"
 #include "dedicated/serve/events.h"
 #include "dedicated/serve/inherited.h"
+#include "dedicated/serve/shell.h"
 
 #include <signal.h>
+#include <stdlib.h>
 #include <sys/epoll.h>
 #include <sys/signalfd.h>
 #include <unistd.h>
@@ -29,6 +32,7 @@ struct loop {
 	struct stderr_loan loan;
 	struct child_search children;
 	bool is_attached;
+	bool has_told_of_deadlock;
 	bool is_leaving; /* the program that it has attached to */
 
 	/* Moments, or 0 for never. */
@@ -119,6 +123,35 @@ static void drain_exits(struct loop *loop, uint64_t time_ns)
 	pthread_mutex_unlock(&recording->lock);
 }
 
+/* Whoever attaches to a hung program should not have to guess how long to wait. */
+static void tell_of_deadlock(struct loop *loop)
+{
+	struct server *server = loop->server;
+	tid_list cycle = {0};
+
+	pthread_mutex_lock(&server->recording.lock);
+	cycles_find(&server->recording, &cycle);
+	pthread_mutex_unlock(&server->recording.lock);
+	if (!cycle.count)
+		return;
+
+	char *path = shell_word(server->output.shown_path);
+
+	fprintf(stderr, "qprof: deadlock: thread %d", cycle.items[0]);
+	for (size_t i = 1; i <= cycle.count; i++)
+		fprintf(stderr, "%s waits for %d", i > 1 ? ", which" : "",
+			cycle.items[i % cycle.count]);
+	if (server->output.stream) {
+		fputc('\n', stderr);
+	} else {
+		fprintf(stderr, "; see the locks with: qprof-dump %s\n", path);
+		saving_request_checkpoint(&loop->saving);
+	}
+	loop->has_told_of_deadlock = true;
+	free(path);
+	free(cycle.items);
+}
+
 static void keep_appointments(struct loop *loop, uint64_t time_ns)
 {
 	struct watch *watch = &loop->watch;
@@ -141,6 +174,9 @@ static void keep_appointments(struct loop *loop, uint64_t time_ns)
 		loop->heartbeat_ns = time_ns + HEARTBEAT_MS * NS_PER_MS;
 		saving_send_heartbeats(&loop->saving);
 		watch_poll(watch);
+		if (loop->is_attached && !loop->has_told_of_deadlock &&
+		    !loop->server->settings.quiet)
+			tell_of_deadlock(loop);
 	}
 }
 

@@ -245,7 +245,8 @@ static json_t *instances_json(struct writer *writer, struct instance_row *rows, 
 		qsort(rows, count, sizeof(*rows), compare_instances);
 	for (size_t i = 0; i < count; i++) {
 		rank = i && rows[i].object == rows[i - 1].object ? rank + 1 : 0;
-		if (rank >= HOTTEST_INSTANCES || !plausible(rows[i].value.count))
+		if (rank >= HOTTEST_INSTANCES ||
+		    (!plausible(rows[i].value.count) && !plausible(rows[i].value.total)))
 			continue;
 
 		char *name = instance_name(writer, rows[i].object_class, rows[i].key);

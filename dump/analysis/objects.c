@@ -30,7 +30,8 @@ static void add_instance(struct object_row *row, struct intern *places,
 		VECTOR_PUSH(&row->instances, {.name = instance->name});
 		*place = row->instances.count;
 	}
-	row->instances.items[*place - 1].contended += (double)instance->contended;
+	row->instances.items[*place - 1].contended +=
+		row->exact ? (double)instance->contended : NAN;
 	row->instances.items[*place - 1].wait_ns += (double)instance->wait_ns;
 	free(key);
 }
