@@ -128,7 +128,7 @@ static int add_probe(struct probes *probes, pid_t tid)
 	return error;
 }
 
-/* Makes room, unless every probe is in use for this very moment. */
+/* Makes room, unless every probe is in use. */
 static bool close_stalest(struct probes *probes, uint64_t moment_ns)
 {
 	struct probe *stalest = NULL;
@@ -136,7 +136,8 @@ static bool close_stalest(struct probes *probes, uint64_t moment_ns)
 	for (size_t i = 0; i < probes->open.count; i++) {
 		struct probe *probe = &probes->open.items[i];
 
-		if (probe->used_ns < (stalest ? stalest->used_ns : moment_ns))
+		if (probe->used_ns < (stalest ? stalest->used_ns : moment_ns) &&
+		    probe->ring->data_tail > probe->head)
 			stalest = probe;
 	}
 	if (stalest)
@@ -184,12 +185,16 @@ bool probes_request(struct probes *probes, pid_t tid, uint64_t moment_ns)
 	uint64_t head = LOAD(probe->ring->data_head);
 	bool is_overdue = probe->moment_ns && head == probe->head;
 
-	probe->used_ns = moment_ns;
+	/* One that never answers is closed in the end, and opened afresh. */
+	if (!is_overdue)
+		probe->used_ns = moment_ns;
 	if (excludes_kernel)
 		adapt_delay(probe, is_overdue);
 	/* With no room for its sample, the event would turn itself off unnoticed. */
 	if (is_overdue || head - probe->ring->data_tail > RING_BYTES / 2)
 		return true;
+	/* It turns itself off a little after its sample shows, which would undo this request. */
+	ioctl(probe->fd, PERF_EVENT_IOC_DISABLE, 0);
 	if (ioctl(probe->fd, PERF_EVENT_IOC_REFRESH, 1) != 0)
 		return false;
 	probe->earlier_moment_ns = probe->moment_ns;

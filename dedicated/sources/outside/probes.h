@@ -71,7 +71,7 @@ struct native_stack probe_stack(const struct probe_sample *sample, struct addres
 
 struct registers probe_registers(const struct probe_sample *sample);
 
-/* Closes those that have not been asked for a while. */
+/* Closes those that have had no use for a while. */
 void probes_tidy(struct probes *probes, uint64_t time_ns);
 void probes_close(struct probes *probes);
 
