@@ -89,13 +89,32 @@ HEALTHY = ["lock_convoy", "barrier_straggler", "slow_producer", "omp_triangle", 
            "harmless_lock", "idle_server"]
 
 tally = Tally()
+attached_tally = Tally()
+# For each fault so far, whether attaching gave the finding that qprof record gave.
+agreements: dict[str, bool] = {}
+
+
+def judge_attached(fault: Fault, attached: list[Json], recorded: list[Json],
+                   speedup: float) -> Iterator[Row]:
+    """Its rows have no targets of their own. Two findings agree if both are the known fault."""
+
+    def typical(summaries: list[Json]) -> str:
+        return statistics.mode("known" if fault.expected.is_met_by(finding) else describe(finding)
+                               for finding in map(fault.expected.finding, summaries))
+
+    agreements[f"{fault.source} ({fault.cause})"] = typical(attached) == typical(recorded)
+    for row in judge("attached", fault.expected, attached, speedup, fault.tolerance,
+                     attached_tally):
+        yield dataclasses.replace(row, target="", met=None)
 
 
 def planted(fault: Fault, workspace: Workspace, launcher: Command = ()) -> Iterator[Row]:
     """The true gain comes from runs without qprof, interleaved with the profiled ones."""
     speedups = []
     summaries: dict[Mode, list[Json]] = {mode: [] for mode in Mode}
+    attached = []
     for _ in range(workspace.repeats):
+        attached.append(workspace.run_attached(fault.faulty, launcher).summary)
         speedups.append(workspace.run_plain(fault.faulty, launcher).figures["elapsed_s"]
                         / workspace.run_plain(fault.fixed).figures["elapsed_s"])
         for mode in Mode:
@@ -103,6 +122,7 @@ def planted(fault: Fault, workspace: Workspace, launcher: Command = ()) -> Itera
     for mode in Mode:
         yield from judge(mode.value, fault.expected, summaries[mode], statistics.median(speedups),
                          fault.tolerance, tally)
+    yield from judge_attached(fault, attached, summaries[Mode.RECORD], statistics.median(speedups))
 
 
 def quota(workspace: Workspace) -> Iterator[Row]:
@@ -111,19 +131,28 @@ def quota(workspace: Workspace) -> Iterator[Row]:
 
 
 def healthy(name: str, workspace: Workspace) -> Iterator[Row]:
-    for mode in Mode:
-        runs = workspace.repeat(Program(f"faults/{name}.c", ("fixed",)), mode)
+    program = Program(f"faults/{name}.c", ("fixed",))
+    ways = {mode.value: workspace.repeat(program, mode) for mode in Mode}
+    ways["attached"] = [workspace.run_attached(program) for _ in range(workspace.repeats)]
+    for way, runs in ways.items():
         gains = sorted(max(((finding["predicted_speedup"], describe(finding))
                             for finding in run.summary["findings"]), default=(1.0, "no finding"))
                        for run in runs)
         gain, finding = gains[len(gains) // 2]
-        yield Row(f"{mode.value}: {finding}", f"{gain:.2f}x", "", f"at most {HEALTHY_SPEEDUP}x",
+        yield Row(f"{way}: {finding}", f"{gain:.2f}x", "", f"at most {HEALTHY_SPEEDUP}x",
                   gain <= HEALTHY_SPEEDUP)
 
 
 def overall(_: Workspace) -> Iterator[Row]:
     yield tally.median_error(at_most=0.05)
     yield from tally.ranges()
+    same = sum(agreements.values())
+    yield Row("attached: the same finding as record", f"{same} of {len(agreements)}", "",
+              "nine in ten", 10 * same >= 9 * len(agreements))
+    for name in (name for name, agrees in agreements.items() if not agrees):
+        yield Row(f"  differs: {name}", "")
+    error = attached_tally.median_error()
+    yield dataclasses.replace(error, what=f"attached: {error.what}")
 
 
 CHECKS: dict[str, Check] = {

@@ -184,6 +184,9 @@ class Workspace:
         with Process(self, command, environment) as process:
             return process.finish()
 
+    def attach(self, pid: int, *options: str) -> Command:
+        return [self.qprof, "record", "--pid", pid, *options]
+
     def summarize(self, profile: Path, *options: Union[str, int]) -> Json:
         run = self.run([self.qprof_dump, "--format", "json", *options, profile])
         summary: Json = json.loads(run.output)
@@ -240,6 +243,13 @@ class Workspace:
         if mode is Mode.RECORD:
             return self.run_plain(program, [*launcher, *self.record])
         return self.run([*launcher, *self.command(program, Build.LINKED)], program.environment)
+
+    def run_attached(self, program: Program, launcher: Command = ()) -> Run:
+        """qprof's run, from just after the program has started."""
+        with Process(self, [*launcher, *self.command(program)], program.environment) as process:
+            run = self.run(self.attach(process.child.pid))
+            process.finish()
+        return run
 
     def repeat(self, program: Program, mode: Mode, launcher: Command = ()) -> list[Run]:
         return [self.run_profiled(program, mode, launcher) for _ in range(self.repeats)]

@@ -27,7 +27,7 @@ _qprof() {
 		words='--interval --count'
 	elif [[ ${COMP_WORDS[1]} == top && $3 =~ ^(--interval|--count|-d|-n|=)$ ]]; then
 		words=
-	elif [[ ${COMP_WORDS[1]} != record ]]; then
+	elif [[ ${COMP_WORDS[1]} != record || $3 == -p || $3 == --pid ]]; then
 		words=$(ps -U "$UID" -o pid=)
 	else
 		help=$("${1/#\~/$HOME}" --help 2>/dev/null)

@@ -59,9 +59,11 @@ class Case(harness.Case):
             for thread, activity, _, awaited in zip(*[iter(changes)] * 4):
                 present[thread] = activity, awaited
             for thread, (activity, awaited) in present.items():
-                if activity < 0 or profile["activities"][activity][0] == READY or awaited == HANDOFF:
+                if activity < 0 or awaited == HANDOFF:
                     continue
-                index = profile["activities"][activity][3]
+                state, _, _, index, *_ = profile["activities"][activity]
+                if state == READY and awaited < 0:
+                    continue
                 if index >= 0 and profile["objects"][index]["name"].startswith(name):
                     key = thread, tuple(profile["thread_sets"][awaited]) if awaited >= 0 else ()
                     found[key] = found.get(key, 0) + duration_ns / 1e9

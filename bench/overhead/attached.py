@@ -1,0 +1,111 @@
+"""What attaching costs a server under load, and whether it notices."""
+
+import contextlib
+import functools
+import re
+import signal
+import statistics
+import time
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+
+from bench.driver import postgres, workloads
+from bench.driver.suite import Check, Row
+from bench.driver.workspace import Command, Failure, Process, Run, Workspace, allowed_cpus
+from bench.overhead.compare import PLAIN, interleave, ratios, with_spread
+
+ATTACHED = "qprof record -p"
+THROUGHPUT_LIMIT = 1.02
+VISITS = 100
+# The sampler takes more snapshots in a run's first moments.
+SETTLING_S = 1.0
+
+
+@dataclass
+class Service:
+    pid: int
+    load: Command  # of a fixed size
+    read_load: Callable[[Run], tuple[float, int]]  # its seconds, and its failed requests
+
+
+@contextlib.contextmanager
+def memcached(workspace: Workspace) -> Iterator[Service]:
+    with workloads.memcached(workspace, []) as server:
+        yield Service(server.pid, server.load(),
+                      lambda run: (run.figures["elapsed_s"], int(run.figures["failed_batches"])))
+
+
+@contextlib.contextmanager
+def postgresql(workspace: Workspace) -> Iterator[Service]:
+    clients, each = 2 * len(allowed_cpus()), 6000
+
+    def read_load(run: Run) -> tuple[float, int]:
+        text = run.output.decode()
+        done, rate = re.search(r"processed: (\d+)", text), re.search(r"tps = ([\d.]+)", text)
+        if not done or not rate:
+            raise Failure(f"pgbench printed no result: {text[-500:]}")
+        return int(done[1]) / float(rate[1]), clients * each - int(done[1])
+
+    with postgres.cluster(workspace) as cluster, cluster.serving() as server:
+        yield Service(server.pid,
+                      server.client("--no-vacuum", "--select-only", f"--client={clients}",
+                                    f"--transactions={each}"), read_load)
+
+
+Serve = Callable[[Workspace], contextlib.AbstractContextManager[Service]]
+
+
+def throughput(serve: Serve, workspace: Workspace) -> Iterator[Row]:
+    def plain() -> float:
+        time.sleep(SETTLING_S)
+        return load()
+
+    def load() -> float:
+        elapsed_s, failures = service.read_load(workspace.run(service.load))
+        if failures:
+            raise Failure(f"{failures} requests failed")
+        return elapsed_s
+
+    def attached() -> float:
+        with Process(workspace, workspace.attach(service.pid)) as qprof:
+            elapsed_s = plain()
+            qprof.child.send_signal(signal.SIGINT)
+            qprof.finish()
+        return elapsed_s
+
+    with serve(workspace) as service:
+        load()
+        samples = interleave(workspace, {PLAIN: plain, ATTACHED: attached}, is_noisy=True)
+    slowdowns = ratios(samples, ATTACHED, PLAIN)
+    yield Row(PLAIN, with_spread(samples[PLAIN], "{:.3f} s"))
+    yield Row(ATTACHED, with_spread(samples[ATTACHED], "{:.3f} s"),
+              with_spread(slowdowns, "{:.3f}x"), f"{THROUGHPUT_LIMIT}x {PLAIN}",
+              statistics.median(slowdowns) <= THROUGHPUT_LIMIT)
+
+
+def visit(workspace: Workspace, pid: int, is_killed: bool) -> None:
+    if not is_killed:
+        if not workspace.run(workspace.attach(pid, "--duration", "50ms")).profile["threads"]:
+            raise Failure("a profile has no threads")
+        return
+    with Process(workspace, workspace.attach(pid)):
+        time.sleep(0.06)
+
+
+def visits(serve: Serve, workspace: Workspace) -> Iterator[Row]:
+    """Every other time, qprof is killed."""
+    count = failures = 0
+    with serve(workspace) as service:
+        while count < VISITS:
+            with Process(workspace, service.load) as load:
+                while load.running and count < VISITS:
+                    visit(workspace, service.pid, is_killed=count % 2 == 1)
+                    count += 1
+                failures += service.read_load(load.finish())[1]
+    yield Row(f"failed requests over {count} visits", str(failures), "", "none", failures == 0)
+
+
+CHECKS: dict[str, Check] = {
+    f"attached/{serve.__name__}/{check.__name__}": functools.partial(check, serve)
+    for serve in (memcached, postgresql) for check in (throughput, visits)
+}
