@@ -175,7 +175,7 @@ static void keep_appointments(struct loop *loop, uint64_t time_ns)
 		saving_send_heartbeats(&loop->saving);
 		watch_poll(watch);
 		if (loop->is_attached && !loop->has_told_of_deadlock &&
-		    !loop->server->settings.quiet)
+		    !loop->server->settings.quiet && !loop->server->recording.is_live)
 			tell_of_deadlock(loop);
 	}
 }
