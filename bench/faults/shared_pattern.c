@@ -11,8 +11,9 @@ NOT_INLINED static void match_line(const regex_t *pattern)
 {
 	regmatch_t parts[2];
 
-	regexec(pattern, "the quick brown fox jumps over the lazy dog once more 2024", 2, parts, 0);
-	KEEP();
+	if (regexec(pattern, "the quick brown fox jumps over the lazy dog once more 2024", 2, parts,
+		    0))
+		errx(EXIT_FAILURE, "the line does not match");
 }
 
 static void *filter_lines(void *unused)
