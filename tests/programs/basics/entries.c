@@ -5,7 +5,11 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#if defined(__clang__)
+#define CALLED __attribute__((noinline))
+#else
 #define CALLED __attribute__((noipa))
+#endif
 #define TEN(step) step step step step step step step step step step
 
 typedef double wide __attribute__((vector_size(32)));
@@ -44,6 +48,7 @@ static CALLED WIDE double lanes(wide vector)
 	return vector[0] + vector[1] + vector[2] + vector[3];
 }
 
+/* NOLINTNEXTLINE(readability-function-size): each call has a row of its own. */
 static CALLED WIDE double call_lanes(void)
 {
 	double sum = 0;
