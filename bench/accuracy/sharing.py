@@ -98,7 +98,7 @@ def unshared(variant: str) -> Callable[[Workspace], Command]:
     return lambda workspace: workspace.command(Program("faults/unshared.c", (variant,)))
 
 
-SCALING = {
+SCALING: dict[str, Callable[[Workspace], Command]] = {
     **{variant: unshared(variant)
        for variant in ("table", "atomics", "buffers", "stream", "dense")},
     "pigz": workloads.pigz,
