@@ -93,7 +93,8 @@ OPERATIONS = {
     "instrumented/solver": Operation("solver.c", 200, (), HOOKS, 1.15, can_run_alone=False),
     "instrumented/accessors": Operation("accessors.cpp", 200, (), HOOKS, 1.15),
     **{f"counted/{name}/{compiler}": Operation(source, count, (), PLAIN, 1.15, counted_by=compiler)
-       for name, source, count in (("accessors", "accessors.cpp", 4000), ("tree", "tree.c", 600_000))
+       for name, source, count in (("accessors", "accessors.cpp", 4000),
+                                   ("tree", "tree.c", 600_000))
        for compiler in ("gcc", "clang")},
 }
 

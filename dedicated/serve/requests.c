@@ -187,7 +187,8 @@ bool requests_listen(struct requests *requests, pid_t owner, char *session)
 
 	requests->listener_fd = fd;
 	return fd >= 0 && setsockopt(fd, SOL_SOCKET, SO_PASSCRED, &on, sizeof(on)) == 0 &&
-	       bind(fd, (struct sockaddr *)&address, length) == 0 && listen(fd, LISTEN_BACKLOG) == 0;
+	       bind(fd, (struct sockaddr *)&address, length) == 0 &&
+	       listen(fd, LISTEN_BACKLOG) == 0;
 }
 
 void requests_begin(struct requests *requests, int events_fd, struct watch *watch,

@@ -64,7 +64,7 @@ static void list_cpus(struct survey *survey)
 		if (!survey->places[id])
 			continue;
 		VECTOR_PUSH(&timeline->cpus,
-			    {.cpu = {id, PROFILE_NONE, PROFILE_NONE, PROFILE_NONE}});
+			    {.cpu = {id, PROFILE_NONE, PROFILE_NONE, PROFILE_NONE, 0}});
 		survey->places[id] = (int32_t)timeline->cpus.count;
 	}
 	FOR_EACH (cpu, &machine->cpus)

@@ -249,7 +249,8 @@ class Lifetime(Case):
         if subprocess.run([*enter, "true"], check=False).returncode or harness.CPUS < 2:
             self.skipTest("needs namespaces and two CPUs")
         server = self.serve_command([
-            *enter, "sh", "-c", 'mount -t tmpfs none "$1" && cp "$2" "$1" && exec "$1/attached" convoy',
+            *enter, "sh", "-c",
+            'mount -t tmpfs none "$1" && cp "$2" "$1" && exec "$1/attached" convoy',
             "sh", folder, harness.build(SOURCE)])
         inner = int(Path(f"/proc/{server.pid}/task/{server.pid}/children").read_text())
         self.assertEqual(list(folder.iterdir()), [])
@@ -268,7 +269,8 @@ class Refusals(Case):
             self.skipTest("only root can be another user")
         folder = self.new_directory()
         folder.chmod(0o777)
-        return folder, shutil.copy(harness.QPROF, folder), shutil.copy(harness.build(SOURCE), folder)
+        return (folder, shutil.copy(harness.QPROF, folder),
+                shutil.copy(harness.build(SOURCE), folder))
 
     def test_bad_requests(self):
         gone = self.execute(["true"]).pid

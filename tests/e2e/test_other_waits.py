@@ -52,7 +52,8 @@ class Polling(scenarios.Case):
             rows = [row for row in objects(run, "poll") if row["name"] != "step_reached"]
             self.assertBetween(sum(row["spin_s"] + row["ready_s"] for row in rows),
                                SURELY_WAITED_S, run.summary["wall_s"])
-            self.assertGreater(sum(self.blamed(row, "culprit") for row in rows), SURELY_WAITED_S / 2)
+            self.assertGreater(sum(self.blamed(row, "culprit") for row in rows),
+                               SURELY_WAITED_S / 2)
 
     def test_yields_between_work_are_not(self):
         for run in self.runs("waits/futex.cpp", "yields_between_work", 2):

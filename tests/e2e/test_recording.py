@@ -78,7 +78,8 @@ class Coroutines(harness.Case):
             self.assertEqual(unharmed.callers(run, f"{colour}_main"), {None: 1})
         self.assertEqual(unharmed.callers(run, "shared_helper"),
                          dict.fromkeys(["red_main", "red_step", "blue_main", "blue_step"], 200)
-                         | {"schedule": 1} | ({} if "direct" in arguments else {"resume_both": 802}))
+                         | {"schedule": 1}
+                         | ({} if "direct" in arguments else {"resume_both": 802}))
 
     def test_with_a_scheduler(self):
         self.check("context", "central", "heap")

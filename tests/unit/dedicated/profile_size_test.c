@@ -30,7 +30,6 @@ static json_t *write_within(off_t max_bytes)
 	struct launch launch = {.command = (char *[]){NULL},
 				.mode = "record",
 				.placement = &placement,
-				.quota = &(struct quota){0},
 				.end = END_EXIT};
 	struct output output;
 	struct facts facts;
