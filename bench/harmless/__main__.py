@@ -1,5 +1,12 @@
 """Runs real programs plain and under qprof record, and compares what they do.
-docs/harmless.md has the method."""
+
+Output and exit status must be those of three plain runs, apart from qprof's own messages and the
+addresses in a crash report, and each profile must be readable. A case runs 20 times if it is slow.
+`controls` does each kind of harm on purpose, and fails unless the comparison finds it.
+
+build/bench/differences/CASE/ keeps the files of runs that differ; repeat one with `sh command` in
+an empty directory. A new case is a line in cases.py, and a package in .ci/packages/harmless.txt.
+"""
 
 import functools
 import resource

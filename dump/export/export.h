@@ -1,4 +1,4 @@
-/* The formats that other tools read; docs/sharing.md describes them. */
+/* The formats that other tools read; qprof-dump(1) describes them. */
 #ifndef QPROF_DUMP_EXPORT_H
 #define QPROF_DUMP_EXPORT_H
 

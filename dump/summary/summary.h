@@ -1,5 +1,5 @@
 /*
- * The conclusions as JSON, with their wording; docs/report.md lists the keys. The text is printed
+ * The conclusions as JSON, with their wording; qprof-summary(5) has the keys. The text is printed
  * from this tree, and the page embeds it.
  */
 #ifndef QPROF_DUMP_SUMMARY_H

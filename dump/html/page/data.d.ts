@@ -92,7 +92,7 @@ interface Projection {
   findings: Finding[];
 }
 
-/** What --format json gives; docs/report.md has all its keys. */
+/** What --format json gives; qprof-summary(5) has all its keys. */
 interface Summary extends Row {
   wall_s: number;
   cpus: number;

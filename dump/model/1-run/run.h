@@ -3,7 +3,7 @@
  * has a lane for each of its threads at a time, and a lane's time is a list of entries. Losses say
  * what left CPUs unused, and stations are the locks that threads queue at.
  *
- * All indexes are into the vectors of struct model_run. docs/model.md explains the whole.
+ * All indexes are into the vectors of struct model_run. See docs/architecture.md.
  */
 #ifndef QPROF_MODEL_RUN_H
 #define QPROF_MODEL_RUN_H
