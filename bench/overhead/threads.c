@@ -1,8 +1,7 @@
 /* Usage: threads THREADS MILLISECONDS. Threads take turns to keep the CPUs busy, 20 calls deep. */
-#include "bench/support.h"
+#include "bench/overhead/sampler.h"
 
 #include <semaphore.h>
-#include <unistd.h>
 
 static sem_t *turns;
 static int thread_count;
@@ -22,32 +21,13 @@ NOT_INLINED static void descend(int depth)
 /* A process's proportional set size: a page shared by two processes counts half in each. */
 static double memory_bytes(pid_t process)
 {
-	char text[256];
-	double kilobytes = 0;
-
-	snprintf(text, sizeof(text), "/proc/%d/smaps_rollup", process);
-
-	FILE *file = fopen(text, "r");
-
-	if (!file)
-		err(EXIT_FAILURE, "%s", text);
-	while (fgets(text, sizeof(text), file))
-		if (strncmp(text, "Pss:", 4) == 0)
-			kilobytes = strtod(text + 4, NULL);
-	fclose(file);
-	return kilobytes * 1024;
+	return process_figure(process, "smaps_rollup", "Pss:") * 1024;
 }
 
 /* Of qprof record and the sampler, if the program runs under them. */
 static double profiler_bytes(void)
 {
-	const char *session = getenv("QPROF_SESSION");
-	const char *secret = session ? strchr(session, ':') : NULL;
-	const char *sampler = secret ? strchr(secret + 1, ':') : NULL;
-
-	return sampler ? memory_bytes(getppid()) +
-				 memory_bytes((pid_t)strtol(sampler + 1, NULL, 10))
-		       : 0;
+	return sampler_pid() ? memory_bytes(getppid()) + memory_bytes(sampler_pid()) : 0;
 }
 
 /* Each turn goes round a ring of threads of its own. */

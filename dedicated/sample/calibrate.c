@@ -5,6 +5,7 @@
 
 #include <math.h>
 #include <string.h>
+#include <sys/param.h>
 
 /* The run time of a running thread lags by up to a tick of the kernel. */
 #define TICK_NS (4.0 * NS_PER_MS)
@@ -82,6 +83,7 @@ static void weigh_chances(struct sample *samples, int32_t last)
 	uint64_t later_ns = now_ns();
 	uint64_t unchanged_until_ns = later_ns;
 	uint64_t earliest_start_ns = 0;
+	uint64_t woken_ns = UINT64_MAX;
 	double queued_chance = 0;
 
 	for (int32_t i = last; i >= 0; i = samples[i].previous) {
@@ -103,6 +105,13 @@ static void weigh_chances(struct sample *samples, int32_t last)
 				1, (double)spell_ns / ((double)(later_ns - sample->asked_ns) + 1));
 			earliest_start_ns = sample->asked_ns - spell_ns;
 		}
+		/* On average a spell ends halfway between the readings. */
+		if (later.slices != seen->slices)
+			woken_ns = (sample->asked_ns + later_ns) / 2 -
+				   (later.queued_ns - MIN(seen->queued_ns, later.queued_ns));
+		/* It had been woken, but had yet to run. */
+		if (sample->is_assumed_asleep && sample->asked_ns > woken_ns)
+			sample->claim = CLAIM_WEAK;
 		/*
 		 * A spell that has yet to end shows as run time that stands still for over a tick.
 		 * So would a thread that is measured only by its exit record.

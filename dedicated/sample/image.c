@@ -11,6 +11,7 @@ struct image *image_open(struct source *source)
 
 	*image = (struct image){source, .pid = source->space->pid, .start_ns = now_ns(),
 				.inference = NO_IMAGE_INFERENCE};
+	image->has_cpu_clock = clock_getcpuclockid(image->pid, &image->cpu_clock) == 0;
 	image_catch_up(image);
 	if (image->report.start_ns && image->report.start_ns < image->start_ns &&
 	    image->report.start_ns + LONGEST_REGISTRATION_NS > image->start_ns)

@@ -5,6 +5,8 @@
 #include "dedicated/sample/channels.h"
 #include "dedicated/sample/inference.h"
 
+#include <time.h>
+
 struct image {
 	struct source *source;
 	struct process_report report; /* as of the last image_catch_up() */
@@ -24,6 +26,10 @@ struct image {
 	struct image_inference inference;
 	int kernel_threads;
 	int unlisted_threads; /* of those, the ones that the last search did not find */
+	bool has_cpu_clock;
+	clockid_t cpu_clock;
+	/* At least this much of that is not in its tasks' `seen`: of threads ended or not asked. */
+	int64_t unexplained_ns;
 	uint64_t resident_pages, peak_pages;
 	uint64_t unseen_snapshots; /* in which /proc had nothing on it */
 	uint64_t exec_ns;          /* when it seemed to be running another program, or 0 */

@@ -32,13 +32,32 @@ static bool read_text(int fd, char *text, size_t capacity)
 	return bytes > 0;
 }
 
+/* Like strtoull() for the kernel's own output, but quicker: a stat file has forty. */
+static uint64_t parse_decimal(const char *text, char **end)
+{
+	const char *digits = text;
+	uint64_t number = 0;
+
+	while (*digits == ' ' || *digits == '\t')
+		digits++;
+
+	bool is_negative = *digits == '-';
+	const char *at = digits += is_negative;
+
+	for (; *at >= '0' && *at <= '9'; at++)
+		number = 10 * number + (*at - '0');
+	*end = (char *)(at == digits ? text : at);
+	return is_negative ? -number : number;
+}
+
 /* Returns how many numbers there were before the end of the line. */
 static size_t parse_numbers(const char *text, int base, uint64_t *numbers, size_t capacity)
 {
 	size_t count = 0;
 
 	for (char *end; count < capacity && *text != '\n'; text = end) {
-		numbers[count] = strtoull(text, &end, base);
+		numbers[count] =
+			base == 10 ? parse_decimal(text, &end) : strtoull(text, &end, base);
 		if (end == text)
 			break;
 		count++;

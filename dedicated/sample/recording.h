@@ -8,6 +8,7 @@
 #include "dedicated/sample/intervals.h"
 #include "dedicated/sample/matching.h"
 #include "dedicated/sample/peers.h"
+#include "dedicated/sample/questions.h"
 #include "dedicated/sample/quotas.h"
 #include "dedicated/sample/reweigh.h"
 #include "dedicated/sample/sleepers.h"
@@ -61,6 +62,7 @@ struct task {
 
 	/* Each belongs to the module that declares it. */
 	struct cpu_account account;
+	struct task_questions questions;
 	struct sleeper sleeper;
 	struct peer_wait peer_wait;
 	struct pending_wait pending;
@@ -78,11 +80,7 @@ struct sighting {
 	struct observation seen;
 	struct activity activity;
 	uint64_t address; /* of the activity's object */
-	enum kernel_question {
-		ASK_STATE,
-		ASK_IF_IT_RAN,
-		ASK_NOTHING,
-	} question;
+	enum kernel_question question;
 	struct task_stat stat;
 	struct task_schedstat schedstat;
 	enum claim claim;
@@ -99,6 +97,7 @@ struct snapshot {
 	int32_t stage;
 	VECTOR(struct sighting) sightings;
 	address_list held_addresses;
+	dormitory_list dormitories;
 };
 
 /* What is kept of a sighting until its window closes. */
@@ -119,7 +118,8 @@ struct sample {
 	int16_t cpu;
 	uint8_t claim;
 	bool is_outdated;
-	bool is_unasked; /* `schedstat` is old, and it may have been woken */
+	bool is_unasked;        /* `schedstat` is old, and it may have been woken */
+	bool is_assumed_asleep; /* since it has not run; it may be queueing */
 };
 
 struct window_snapshot {
@@ -157,6 +157,7 @@ struct recording {
 	struct window window;
 	uint64_t launched_ns; /* when the first program was let go, if the sampler came before it */
 	uint64_t sampled_until_ns;
+	uint64_t asked_ns; /* of the last snapshot */
 	uint64_t snapshot_count;
 	uint64_t exits_collected; /* of threads */
 	uint64_t last_end_ns;     /* of any image */

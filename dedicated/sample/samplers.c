@@ -231,10 +231,14 @@ static double effort_of(const struct snapshot *snapshot)
 {
 	const double waking = 5;
 	const double reading_a_slot = 0.05;
+	const double run_time_only = 0.3;
 	double effort = waking + reading_a_slot * (double)snapshot->sightings.count;
 
-	for (size_t i = 0; i < snapshot->sightings.count; i++)
-		effort += snapshot->sightings.items[i].question != ASK_NOTHING;
+	for (size_t i = 0; i < snapshot->sightings.count; i++) {
+		enum kernel_question question = snapshot->sightings.items[i].question;
+
+		effort += question == ASK_STATE ? 1 : question == ASK_IF_IT_RAN ? run_time_only : 0;
+	}
 	return effort;
 }
 
@@ -289,7 +293,11 @@ static void *run_sampler(void *argument)
 		if (!sleep_until(sampler->samplers, moment_ns + LEAD_NS))
 			break;
 		pthread_mutex_lock(&recording->lock);
-		snapshot_take(recording, &scratch, moment_ns);
+		snapshot_begin(recording, &scratch, moment_ns);
+		pthread_mutex_unlock(&recording->lock);
+		questions_ask(&scratch);
+		pthread_mutex_lock(&recording->lock);
+		snapshot_finish(recording, &scratch);
 		recording->facts.snapshots[sampler->seat] +=
 			scratch.stage != STAGE_PAUSED && scratch.sightings.count;
 		double latest_effort = effort_of(&scratch);
@@ -309,8 +317,7 @@ static void *run_sampler(void *argument)
 			choose_seat(sampler);
 		windows = recording->window.closed_count;
 	}
-	free(scratch.sightings.items);
-	free(scratch.held_addresses.items);
+	snapshot_free(&scratch);
 	return NULL;
 }
 

@@ -18,6 +18,7 @@ void series_append(struct series *series, uint64_t duration_ns, int stage, struc
 		   size_t count)
 {
 	size_t snapshots = series->snapshots.count;
+	size_t sorted = 1;
 	struct series_snapshot *last = snapshots ? &series->snapshots.items[snapshots - 1] : NULL;
 
 	series->duration_ns += duration_ns;
@@ -25,7 +26,9 @@ void series_append(struct series *series, uint64_t duration_ns, int stage, struc
 		last->duration_ns += duration_ns;
 		return;
 	}
-	if (count > 1)
+	while (sorted < count && rows[sorted - 1].thread < rows[sorted].thread)
+		sorted++;
+	if (sorted < count)
 		qsort(rows, count, sizeof(*rows), compare_rows);
 	VECTOR_PUSH(&series->snapshots, {duration_ns, series->rows.count, count, (int16_t)stage});
 	for (size_t i = 0; i < count; i++)

@@ -10,6 +10,7 @@
 #include "dedicated/sample/window.h"
 
 #include <stdlib.h>
+#include <sys/param.h>
 
 #define STIR_NS (30 * NS_PER_US)
 #define MIN_STIRS 8
@@ -156,6 +157,9 @@ static bool explain(struct recording *recording, struct sighting *sighting, uint
 	bool same_sleep = task->known_serial == sighting->seen.progress.serial &&
 			  task->seen.slices == sighting->schedstat.slices;
 
+	if (task->asleep_since_ns && (sighting->claim != CLAIM_ASLEEP || !same_sleep))
+		task->questions.longest_sleep_ns =
+			MAX(task->questions.longest_sleep_ns, time_ns - task->asleep_since_ns);
 	if (sighting->claim != CLAIM_ASLEEP)
 		task->asleep_since_ns = 0;
 	else if (!task->asleep_since_ns || !same_sleep)
@@ -165,6 +169,8 @@ static bool explain(struct recording *recording, struct sighting *sighting, uint
 		sighting->seen.since_ns = task->asleep_since_ns ? task->asleep_since_ns : time_ns;
 	task->known_serial = sighting->seen.progress.serial;
 	task->seen = sighting->schedstat;
+	/* A sampler with an earlier moment may have asked later. */
+	sighting->stat.faults = MAX(sighting->stat.faults, task->stat.faults);
 	sighting->faults = sighting->stat.faults - task->stat.faults;
 	task->stat = sighting->stat;
 	return true;
@@ -177,10 +183,10 @@ static void explain_all(struct recording *recording, struct snapshot *snapshot)
 	size_t kept = 0;
 
 	for (size_t i = 0; i < snapshot->sightings.count; i++) {
-		if (explain(recording, &sightings[i], snapshot->time_ns))
-			sightings[kept++] = sightings[i];
-		else
+		if (!explain(recording, &sightings[i], snapshot->time_ns))
 			task_release(sightings[i].task);
+		else if (kept++ != i)
+			sightings[kept - 1] = sightings[i];
 	}
 	snapshot->sightings.count = kept;
 	/* After the sleepers, who may wake. A crowd's member is read when next seen working. */
@@ -209,7 +215,7 @@ static void follow_pause(struct recording *recording, const struct snapshot *sna
 		tasks_for_each(recording, recording->images.items[i], task_follow_pause);
 }
 
-void snapshot_take(struct recording *recording, struct snapshot *snapshot, uint64_t time_ns)
+void snapshot_begin(struct recording *recording, struct snapshot *snapshot, uint64_t time_ns)
 {
 	snapshot->time_ns = time_ns;
 	snapshot->sightings.count = 0;
@@ -222,13 +228,13 @@ void snapshot_take(struct recording *recording, struct snapshot *snapshot, uint6
 	if (snapshot->stage != STAGE_PAUSED)
 		observe_all(recording, snapshot);
 	questions_plan(recording, snapshot);
+}
 
-	pthread_mutex_unlock(&recording->lock);
-	questions_ask(snapshot);
-	pthread_mutex_lock(&recording->lock);
-
+void snapshot_finish(struct recording *recording, struct snapshot *snapshot)
+{
 	/* The program may not have started yet, or another sampler may have overtaken this one. */
-	if (recording->facts.start_ns && time_ns > recording->sampled_until_ns) {
+	if (recording->facts.start_ns && snapshot->time_ns > recording->sampled_until_ns) {
+		questions_settle(recording, snapshot);
 		inference_request_stacks(recording, snapshot);
 		explain_all(recording, snapshot);
 		window_add(recording, snapshot);
@@ -237,4 +243,11 @@ void snapshot_take(struct recording *recording, struct snapshot *snapshot, uint6
 	for (size_t i = 0; i < snapshot->sightings.count; i++)
 		task_release(snapshot->sightings.items[i].task);
 	snapshot->sightings.count = 0;
+}
+
+void snapshot_free(struct snapshot *snapshot)
+{
+	free(snapshot->sightings.items);
+	free(snapshot->held_addresses.items);
+	free(snapshot->dormitories.items);
 }

@@ -5,9 +5,13 @@
 #include "dedicated/sample/recording.h"
 
 /*
- * Records the moment `time_ns`, which has just passed. `scratch` is the calling thread's own. Call
- * it with the lock held; it lets go while it asks the kernel, so that samplers overlap.
+ * Records the moment `time_ns`, which has just passed. Call these two with the lock, and between
+ * them questions_ask() without it. `snapshot` is the calling thread's own, and can be used again.
+ * One that is finished after that of a later moment is dropped, and left without sightings.
  */
-void snapshot_take(struct recording *recording, struct snapshot *scratch, uint64_t time_ns);
+void snapshot_begin(struct recording *recording, struct snapshot *snapshot, uint64_t time_ns);
+void snapshot_finish(struct recording *recording, struct snapshot *snapshot);
+
+void snapshot_free(struct snapshot *snapshot);
 
 #endif

@@ -55,6 +55,7 @@ void window_add(struct recording *recording, const struct snapshot *snapshot)
 				    .claim = sighting->claim,
 				    .is_outdated = sighting->seen.is_outdated,
 				    .is_unasked = sighting->question == ASK_NOTHING,
+				    .is_assumed_asleep = sighting->question == ASK_IF_IT_RAN,
 			    });
 		task->last_sample = (int32_t)window->samples.count - 1;
 		reweigh_note(window, sighting, previous_ns);

@@ -129,6 +129,32 @@ static void a_woken_waiter_gets_only_the_time_that_it_had(void)
 	CU_ASSERT_DOUBLE_EQUAL(shares.of[0][STATE_BLOCKED], 0.7, 0.02);
 }
 
+/* It queues for 10 ms, of which the kernel tells only once it has run. */
+static void a_sleeper_that_was_not_asked_is_ready_just_before_it_runs(void)
+{
+	const int runs_at = 60;
+	const int queued_ms = 10;
+	struct task_schedstat after = {1000, queued_ms * NS_PER_MS, 2};
+	struct task task = {
+		.counted = after,
+		.account = {.is_measured = true, .fresh_queued_ns = (double)after.queued_ns}};
+	struct window window = {0};
+
+	fill_window(&window, &task, &(struct script){CLAIM_ASLEEP, REASON_SLEEP, 0, 0, 0}, 1);
+	for (int i = 0; i < SNAPSHOTS; i++) {
+		window.samples.items[i].is_assumed_asleep = i != runs_at;
+		window.samples.items[i].schedstat =
+			i < runs_at ? (struct task_schedstat){.slices = 1} : after;
+	}
+	calibrate_window(&window, 2);
+	for (int i = 0; i < SNAPSHOTS; i++)
+		CU_ASSERT_EQUAL(window.samples.items[i].activity.state,
+				i >= runs_at - queued_ms && i < runs_at ? STATE_READY
+									: STATE_BLOCKED);
+	free(window.samples.items);
+	free(window.snapshots.items);
+}
+
 static void a_thread_name_cannot_shift_the_fields_of_stat(void)
 {
 	struct task_stat stat;
@@ -146,4 +172,5 @@ RUN_SUITE("calibrate", TEST(a_thread_alone_on_its_cpu_runs),
 	  TEST(threads_on_one_cpu_share_it_as_the_kernel_did),
 	  TEST(time_that_another_process_took_is_ready), TEST(threads_on_unknown_cpus_take_turns),
 	  TEST(a_woken_waiter_gets_only_the_time_that_it_had),
+	  TEST(a_sleeper_that_was_not_asked_is_ready_just_before_it_runs),
 	  TEST(a_thread_name_cannot_shift_the_fields_of_stat))

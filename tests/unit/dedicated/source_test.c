@@ -108,12 +108,13 @@ static void take_snapshots(void)
 	 */
 	for (int taken = 0, waits = 0; waits < SNAPSHOTS && taken < MOST_SNAPSHOTS; taken++) {
 		usleep(1000);
-		snapshot_take(&recording, &scratch, now_ns());
+		snapshot_begin(&recording, &scratch, now_ns());
+		questions_ask(&scratch);
+		snapshot_finish(&recording, &scratch);
 		for (size_t i = 0; i < scratch.sightings.count; i++)
 			waits += scratch.sightings.items[i].activity.object_class == mutex_class;
 	}
-	free(scratch.sightings.items);
-	free(scratch.held_addresses.items);
+	snapshot_free(&scratch);
 }
 
 static void record(void)
