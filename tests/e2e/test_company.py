@@ -153,10 +153,13 @@ class Limits(Case):
     @unittest.skipIf(harness.SANITIZED, "a sanitized sampler cannot run under a memory limit")
     def test_ulimit_v_too_low_for_the_sampler(self):
         self.require_small_libraries()
-        for megabytes in 10, 12, 16:
-            for way in unharmed.WAYS:
-                run = self.execute(self.command(way, "work"), env=ONE_ARENA, status=None,
-                                   preexec_fn=limit(resource.RLIMIT_AS, megabytes << 20))
+        for megabytes in 10, 12, 16, 20, 24:
+            limited = {"env": ONE_ARENA, "status": None,
+                       "preexec_fn": limit(resource.RLIMIT_AS, megabytes << 20)}
+            # A qprof that the loader refuses launches nothing, but a linked program still runs.
+            loads = self.execute([harness.QPROF, "--version"], **limited).status == 0
+            for way in unharmed.WAYS if loads else ["linked"]:
+                run = self.execute(self.command(way, "work"), **limited)
                 # qprof record says by its status that a profile is missing.
                 self.assertIn(run.status, (0,) if way == "linked" else (0, 125))
                 self.assertEqual(run.stdout, "0\n")

@@ -42,7 +42,9 @@ class Deadlocks(harness.Case):
                 run = self.hang("mutexes", linked=linked, ending=ending)
                 deadlock = self.check_cycle(run, {"transfer": "audit", "audit": "transfer"})
                 self.assertCountEqual(deadlock["objects"], ["accounts_lock", "audit_lock"])
-                self.assertIn("Deadlock: a cycle of 2 threads", run.dump().splitlines()[:6])
+                lines = run.dump().splitlines()
+                self.assertEqual(lines[2], "The program is deadlocked.")
+                self.assertIn("Deadlock: a cycle of 2 threads", lines)
 
     def test_a_reader_and_a_writer(self):
         self.check_cycle(self.hang("rwlock"),

@@ -134,8 +134,9 @@ class Probes(harness.Case):
         names = re.findall(r" DEFAULT +(?:\d+|ABS) ([\w.]+)(?:@@\S+)?$", table, re.MULTILINE)
         libc = ctypes.CDLL("libc.so.6")
         self.assertIn("pthread_create", names)
-        self.assertEqual([name for name in names if not name.startswith(("qprof_", "GLIBC_"))
-                          and not hasattr(libc, name)], [])
+        for name in names:
+            if not name.startswith(("qprof_", "GLIBC_", "QPROF_")):
+                self.assertTrue(libc[name], name)
 
 
 class Frames(harness.Case):

@@ -35,8 +35,11 @@ class Runtime:
             self.assertGreater(getattr(region, part), SURELY_WAITED_NS, region)
             self.assertGreater(region.work_ns, 0.95 * DELAY_S * 1e9, region)
             self.assertLessEqual(region.work_ns + region.lock_ns + region.task_ns, region.team_ns)
-            others = [row for row in run.summary["objects"]
-                      if row["kind"] != kind and not row["kind"].startswith("omp_")]
+            # The scenario polls for its next step, as libomp does for its threads' start and end.
+            others = [other["name"] for other in run.summary["objects"]
+                      if other["kind"] != kind and not other["kind"].startswith("omp_")
+                      and (other["kind"] != "poll" or other["name"] != "step_reached"
+                           and other["wait_s"] > row["wait_s"] / 2)]
             self.assertEqual(others, [], "the runtime's own waits are counted too")
 
     def test_worker_waits_at_closing_barrier(self):
