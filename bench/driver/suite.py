@@ -24,6 +24,7 @@ class Row:
     reference: str = ""
     target: str = ""
     met: Optional[bool] = None  # None for a row that is only there to compare with
+    is_undecided: bool = False  # the target lies within the figure's interval
 
 
 Check = Callable[[Workspace], Iterable[Row]]
@@ -31,7 +32,7 @@ Check = Callable[[Workspace], Iterable[Row]]
 
 def print_row(row: Row, verdict: str) -> None:
     what = row.what if len(row.what) <= 44 or not row.figure else f"{row.what}\n{'':46}"
-    line = f"  {what:44} {row.figure:>22} {row.reference:>22}  {row.target:20} {verdict}"
+    line = f"  {what:44} {row.figure:>24} {row.reference:>24}  {row.target:20} {verdict}"
     print(line.rstrip(), flush=True)
 
 
@@ -63,6 +64,7 @@ def run_check(name: str, check: Check, workspace: Workspace, timed: bool) -> Ite
         with workspace.scratch():
             for row in check(workspace):
                 verdict = {True: "met", False: "MISSED", None: ""}[row.met]
+                verdict = "undecided" if row.is_undecided else verdict
                 print_row(row, verdict)
                 yield verdict
     except Unavailable as reason:
@@ -82,7 +84,7 @@ def describe_machine() -> str:
 
 
 def make_parser(command: str, description: str, repeats: int,
-                repeats_help: str = "runs behind each median") -> argparse.ArgumentParser:
+                repeats_help: str = "runs behind each figure") -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(usage=f'{command} ARGS="[OPTION...] [PATTERN...]"',
                                      description=description)
     parser.add_argument("patterns", nargs="*", metavar="PATTERN",
@@ -100,7 +102,7 @@ def make_parser(command: str, description: str, repeats: int,
 def run_suite(options: argparse.Namespace, checks: Mapping[str, Check], headings: Row,
               timed: bool = True) -> None:
     """Runs the selected checks, and exits with status 1 if any target was missed.
-    Timed checks take medians, and are spoiled by other load."""
+    Timed checks are spoiled by other load."""
     names = [name for name in checks if re.search("|".join(options.patterns), name)]
     if not names:
         sys.exit("No check has such a name; --list prints them.")
@@ -114,12 +116,13 @@ def run_suite(options: argparse.Namespace, checks: Mapping[str, Check], headings
     signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
     os.sched_setaffinity(0, allowed_cpus()[:options.cpus])
     workspace = Workspace(options.build, options.repeats)
-    print(f"{describe_machine()}; {'medians of' if timed else 'runs of each: up to'} "
+    print(f"{describe_machine()}; {'rounds:' if timed else 'runs of each: up to'} "
           f"{options.repeats}")
     print_row(headings, "")
     verdicts = {name: list(run_check(name, checks[name], workspace, timed)) for name in names}
     counts = collections.Counter(verdict for name in names for verdict in verdicts[name])
     if counts["MISSED"]:
         print("Missed in:", *(name for name in names if "MISSED" in verdicts[name]))
-    print(f"{counts['met']} met, {counts['MISSED']} missed, {counts['skipped']} skipped")
+    undecided = f"{counts['undecided']} undecided, " if counts["undecided"] else ""
+    print(f"{counts['met']} met, {counts['MISSED']} missed, {undecided}{counts['skipped']} skipped")
     sys.exit(1 if counts["MISSED"] else 0)

@@ -4,7 +4,6 @@ import contextlib
 import functools
 import re
 import signal
-import statistics
 import time
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
@@ -12,9 +11,8 @@ from dataclasses import dataclass
 from bench.driver import postgres, workloads
 from bench.driver.suite import Check, Row
 from bench.driver.workspace import Command, Failure, Process, Run, Workspace, allowed_cpus
-from bench.overhead.compare import PLAIN, interleave, ratios, with_spread
+from bench.overhead.compare import ATTACHED, PLAIN, interleave, ratio_rows
 
-ATTACHED = "qprof record -p"
 THROUGHPUT_LIMIT = 1.02
 VISITS = 100
 # The sampler takes more snapshots in a run's first moments.
@@ -76,11 +74,7 @@ def throughput(serve: Serve, workspace: Workspace) -> Iterator[Row]:
     with serve(workspace) as service:
         load()
         samples = interleave(workspace, {PLAIN: plain, ATTACHED: attached}, is_noisy=True)
-    slowdowns = ratios(samples, ATTACHED, PLAIN)
-    yield Row(PLAIN, with_spread(samples[PLAIN], "{:.3f} s"))
-    yield Row(ATTACHED, with_spread(samples[ATTACHED], "{:.3f} s"),
-              with_spread(slowdowns, "{:.3f}x"), f"{THROUGHPUT_LIMIT}x {PLAIN}",
-              statistics.median(slowdowns) <= THROUGHPUT_LIMIT)
+    return ratio_rows(samples, PLAIN, THROUGHPUT_LIMIT)
 
 
 def visit(workspace: Workspace, pid: int, is_killed: bool) -> None:

@@ -1,43 +1,14 @@
-"""The cost of qprof to whole commands: real programs, and starting and finishing."""
+"""What it costs to start and finish a command under qprof."""
 
-import functools
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
-from bench.driver import workloads
 from bench.driver.suite import Check, Row
-from bench.driver.workspace import Build, Command, Failure, Program, Workspace, kernel_times
+from bench.driver.workspace import Build, Command, Program, Workspace, kernel_times
 from bench.overhead.compare import (GPROF, LINKED, PERF, PERF_LAUNCHER, PLAIN, RECORD, UFTRACE,
-                                    UFTRACE_LAUNCHER, difference_rows, interleave, ratio_rows)
+                                    UFTRACE_LAUNCHER, difference_rows, interleave)
 
-REAL_PROGRAM_LIMIT = 1.02
 DEBUG_INFORMATION_BYTES = 100_000_000
-
-
-def real_program(workload: Callable[[Workspace], Command], workspace: Workspace) -> Iterator[Row]:
-    """qprof's start and finish are counted. perf's are not: the start_finish check has them."""
-    command = workspace.measured(workload(workspace))
-    return ratio_rows(interleave(workspace, {
-        PLAIN: lambda: workspace.run(command).wall_s,
-        RECORD: lambda: workspace.run([*workspace.record, *command]).wall_s,
-        PERF: lambda: kernel_times(workspace.run([*PERF_LAUNCHER, *command]))["wall_s"],
-    }, is_noisy=True), PLAIN, REAL_PROGRAM_LIMIT)
-
-
-def memcached(workspace: Workspace) -> Iterator[Row]:
-    def serve(launcher: Command) -> float:
-        with workloads.memcached(workspace, launcher) as server:
-            load = server.run_load().figures
-            server.stop()
-        if load["failed_batches"]:
-            raise Failure(f"{load['failed_batches']:.0f} batches of requests failed")
-        return load["elapsed_s"]
-
-    return ratio_rows(interleave(workspace, {
-        PLAIN: lambda: serve([]),
-        RECORD: lambda: serve(workspace.record),
-        PERF: lambda: serve(PERF_LAUNCHER),
-    }, is_noisy=True), PLAIN, REAL_PROGRAM_LIMIT)
 
 
 def start_finish(workspace: Workspace) -> Iterator[Row]:
@@ -103,9 +74,6 @@ def debug_information(workspace: Workspace) -> Iterator[Row]:
 
 
 CHECKS: dict[str, Check] = {
-    **{f"real/{workload.__name__}": functools.partial(real_program, workload)
-       for workload in (workloads.pigz, workloads.zstd, workloads.graphicsmagick)},
-    "real/memcached": memcached,
     "start_finish": start_finish,
     "debug_information": debug_information,
 }

@@ -3,16 +3,15 @@
 import dataclasses
 import functools
 import re
-import statistics
 from collections.abc import Iterator, Sequence
 from typing import Optional, Union
 
 from bench.driver import workloads
+from bench.driver.interval import judged, ratio_interval
 from bench.driver.suite import Check, Row
 from bench.driver.workspace import Build, Command, Program, Workspace
 from bench.overhead.compare import (FLOOR, GPROF, HOOKS, LINKED, PERF, PERF_LAUNCHER, PLAIN,
-                                    SETTINGS, UFTRACE, UFTRACE_LAUNCHER, interleave, ratio_rows,
-                                    ratios, with_spread)
+                                    SETTINGS, UFTRACE, UFTRACE_LAUNCHER, interleave, ratio_rows)
 
 
 @dataclasses.dataclass(frozen=True)
@@ -114,9 +113,9 @@ def measure(operation: Operation, tools: Sequence[str], workspace: Workspace) ->
         for name in tools if operation.uses(name)}, operation.is_noisy)
     yield from ratio_rows(samples, operation.baseline, operation.limit)
     if operation.beats_gprof and GPROF in samples:
-        against_gprof = ratios(samples, LINKED, GPROF)
-        yield Row(f"{LINKED}, against gprof", "", with_spread(against_gprof, "{:.3f}x"),
-                  "faster than gprof", statistics.median(against_gprof) < 1)
+        ratio = ratio_interval(samples[LINKED], samples[GPROF])
+        yield judged(f"{LINKED}, against gprof", "", ratio.format(".3f", "x"), "faster than gprof",
+                     ratio.is_at_most(1))
     # Valgrind runs one thread at a time, so with several a count would mostly be of spinning.
     if SETTINGS.instructions and operation.can_run_alone:
         yield from instruction_rows(operation, workspace)

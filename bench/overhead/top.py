@@ -1,12 +1,11 @@
 """What qprof top costs, and how soon it shows something."""
 
-import statistics
 import time
 from collections.abc import Iterator
 
+from bench.driver.interval import bounded
 from bench.driver.suite import Check, Row
 from bench.driver.workspace import Failure, Process, Program, Workspace, kernel_times
-from bench.overhead.compare import with_spread
 
 THREADS = 100
 FRAMES = 21
@@ -29,10 +28,8 @@ def top(workspace: Workspace) -> Iterator[Row]:
             if not program.running:
                 raise Failure("the program ended while it was watched")
         shares.append(kernel_times(run)["cpu_s"] / run.wall_s)
-    yield Row("the first frame", with_spread(first_s, "{:.2f} s"), "", "at most 1 s",
-              statistics.median(first_s) <= 1)
-    yield Row(f"of a CPU, over {FRAMES} frames of {THREADS} threads", with_spread(shares, "{:.2%}"),
-              "", "under 2%", statistics.median(shares) < 0.02)
+    yield bounded("the first frame", first_s, 1, ".2f", " s")
+    yield bounded(f"of a CPU, over {FRAMES} frames of {THREADS} threads", shares, 0.02, ".2%")
 
 
 CHECKS: dict[str, Check] = {"top": top}
