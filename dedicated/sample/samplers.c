@@ -7,6 +7,7 @@
 #include <linux/futex.h>
 #include <math.h>
 #include <stdlib.h>
+#include <sys/param.h>
 #include <sys/prctl.h>
 #include <sys/syscall.h>
 #include <unistd.h>
@@ -49,6 +50,9 @@
 #define LEAD_NS (2 * NS_PER_US)
 /* A sampler that is further behind than this many intervals takes longer strides. */
 #define CATCH_UP_SNAPSHOTS 8
+/* Another sampler may have lost its CPU, so its hold and its snapshot are not awaited for ever. */
+#define LONGEST_SPIN_NS (10 * NS_PER_MS)
+#define BACKLOG_PER_SAMPLER 4
 
 /* On recent kernels a short slice lets the sampler preempt a worker at once. */
 static void ask_for_prompt_wakeups(void)
@@ -198,15 +202,20 @@ static uint64_t next_moment(const struct sampler *sampler)
 	return samplers->next_ns;
 }
 
+static uint64_t earliest_moment(const struct samplers *samplers)
+{
+	uint64_t earliest_ns = UINT64_MAX;
+
+	for (size_t i = 0; i < samplers->threads.count; i++)
+		earliest_ns = MIN(earliest_ns, samplers->threads.items[i].moment_ns);
+	return earliest_ns;
+}
+
 static void announce_moment(const struct samplers *samplers)
 {
 	const struct recording *recording = samplers->recording;
-	uint64_t earliest_ns = UINT64_MAX;
+	uint64_t earliest_ns = earliest_moment(samplers);
 
-	for (size_t i = 0; i < samplers->threads.count; i++) {
-		if (samplers->threads.items[i].moment_ns < earliest_ns)
-			earliest_ns = samplers->threads.items[i].moment_ns;
-	}
 	for (size_t i = 0; recording->reads_stacks && i < recording->images.count; i++)
 		SOURCE_CALL(recording->images.items[i]->source, expect, earliest_ns);
 }
@@ -269,6 +278,61 @@ static void account_for_process(const struct sampler *sampler, uint64_t passed_n
 		sampler->seat == SEAT_SHARED ? fmax(0, samplers->debt_ns + excess_ns) : 0;
 }
 
+/* With a core of its own it spins, since a hold is shorter than a sleep and its wake-up. */
+static void lock_recording(struct sampler *sampler)
+{
+	pthread_mutex_t *lock = &sampler->samplers->recording->lock;
+
+	if (pthread_mutex_trylock(lock) == 0)
+		return;
+
+	uint64_t start_ns = now_ns();
+	uint64_t spun_ns = 0;
+	bool has_lock = false;
+
+	while (sampler->seat == SEAT_DEDICATED && !has_lock && spun_ns < LONGEST_SPIN_NS) {
+		spun_ns = now_ns() - start_ns;
+		has_lock = pthread_mutex_trylock(lock) == 0;
+	}
+	sampler->spun_ns += spun_ns;
+	if (!has_lock)
+		pthread_mutex_lock(lock);
+}
+
+/* Snapshots are finished in order, by whichever sampler is done with the earliest. */
+static void end_turn(struct sampler *sampler)
+{
+	struct samplers *samplers = sampler->samplers;
+	struct recording *recording = samplers->recording;
+	struct snapshot *snapshot;
+
+	sampler->moment_ns = UINT64_MAX;
+	while ((snapshot = backlog_take(&samplers->backlog, earliest_moment(samplers),
+					BACKLOG_PER_SAMPLER * samplers->threads.count))) {
+		snapshot_finish(recording, snapshot);
+		recording->facts.snapshots[sampler->seat] +=
+			snapshot->stage != STAGE_PAUSED && snapshot->sightings.count;
+	}
+}
+
+/* Call it without the lock. It returns the snapshot's effort, and holds the lock. */
+static double take_snapshot(struct sampler *sampler, struct snapshot *scratch)
+{
+	struct recording *recording = sampler->samplers->recording;
+
+	lock_recording(sampler);
+	snapshot_begin(recording, scratch, sampler->moment_ns);
+	pthread_mutex_unlock(&recording->lock);
+	questions_ask(scratch);
+
+	double effort = effort_of(scratch);
+
+	lock_recording(sampler);
+	backlog_add(&sampler->samplers->backlog, scratch);
+	end_turn(sampler);
+	return effort;
+}
+
 static void *run_sampler(void *argument)
 {
 	/* Reading the CPU clock is a system call, so it is done only this often. */
@@ -292,31 +356,28 @@ static void *run_sampler(void *argument)
 		pthread_mutex_unlock(&recording->lock);
 		if (!sleep_until(sampler->samplers, moment_ns + LEAD_NS))
 			break;
-		pthread_mutex_lock(&recording->lock);
-		snapshot_begin(recording, &scratch, moment_ns);
-		pthread_mutex_unlock(&recording->lock);
-		questions_ask(&scratch);
-		pthread_mutex_lock(&recording->lock);
-		snapshot_finish(recording, &scratch);
-		recording->facts.snapshots[sampler->seat] +=
-			scratch.stage != STAGE_PAUSED && scratch.sightings.count;
-		double latest_effort = effort_of(&scratch);
+
+		double latest_effort = take_snapshot(sampler, &scratch);
 
 		effort += latest_effort;
 		sampler->samplers->effort += 0.1 * (latest_effort - sampler->samplers->effort);
 		if (moment_ns > accounted_ns + accounting_ns) {
 			uint64_t spent_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID) - cpu_ns;
 
-			account(sampler, spent_ns, effort);
+			account(sampler, spent_ns - MIN(sampler->spun_ns, spent_ns), effort);
 			account_for_process(sampler, moment_ns - accounted_ns);
 			cpu_ns += spent_ns;
 			accounted_ns = moment_ns;
 			effort = 0;
+			sampler->spun_ns = 0;
 		}
 		if (sampler->seat != SEAT_DEDICATED && windows != recording->window.closed_count)
 			choose_seat(sampler);
 		windows = recording->window.closed_count;
 	}
+	pthread_mutex_lock(&recording->lock);
+	end_turn(sampler);
+	pthread_mutex_unlock(&recording->lock);
 	snapshot_free(&scratch);
 	return NULL;
 }
@@ -360,4 +421,5 @@ void samplers_stop(struct samplers *samplers)
 	for (size_t i = 0; i < samplers->threads.count; i++)
 		pthread_join(samplers->threads.items[i].thread, NULL);
 	samplers->threads.count = 0;
+	backlog_free(&samplers->backlog);
 }

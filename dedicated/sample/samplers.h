@@ -3,14 +3,15 @@
 #define QPROF_SAMPLE_SAMPLERS_H
 
 #include "dedicated/placement/placement.h"
-#include "dedicated/sample/recording.h"
+#include "dedicated/sample/backlog.h"
 
 struct sampler {
 	struct samplers *samplers;
 	pthread_t thread;
 	int cpu; /* that it is pinned to, or -1 */
 	enum seat seat;
-	uint64_t moment_ns; /* its next */
+	uint64_t moment_ns; /* that it is to take or is taking; UINT64_MAX if none */
+	uint64_t spun_ns;   /* for the lock, since it last accounted for its time */
 };
 
 /* Under the recording's lock, but for `threads`. */
@@ -18,6 +19,7 @@ struct samplers {
 	struct recording *recording;
 	const struct placement *placement;
 	VECTOR(struct sampler) threads;
+	struct backlog backlog;
 	uint32_t is_ending; /* a futex */
 	uint64_t shortest_interval_ns;
 	bool rate_is_fixed;
