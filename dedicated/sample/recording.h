@@ -54,6 +54,7 @@ struct task {
 	int32_t cpu_set;
 	int32_t last_limit; /* its image's, once it has ended */
 	int last_cpu;
+	uint64_t in_step_until_ns; /* it has lately been in a team, or at a barrier */
 
 	uint64_t asleep_since_ns;
 	uint64_t known_serial; /* these two as of its last snapshot */
@@ -111,6 +112,7 @@ struct sample {
 	int32_t yield_class; /* as it was observed */
 	int32_t spin_class;  /* from 1, if its capture shows a busy-wait */
 	int32_t previous;    /* the task's last sample in the window, or -1 */
+	int32_t activity_id; /* in the series, once it is there */
 	uint32_t faults;
 	struct task_schedstat schedstat;
 	uint64_t asked_ns; /* when that was read, a little after the snapshot's moment */
@@ -118,6 +120,7 @@ struct sample {
 	int16_t cpu;
 	uint8_t claim;
 	bool is_outdated;
+	bool has_team;
 	bool is_unasked;        /* `schedstat` is old, and it may have been woken */
 	bool is_assumed_asleep; /* since it has not run; it may be queueing */
 };
@@ -183,6 +186,7 @@ struct recording {
 	/* Of the last window, for choosing the sampler's CPU and rate. */
 	VECTOR(struct cpu_use) cpu_use;
 	double cpus_in_use;
+	double threads_in_step; /* on average, of those awake: a delay to one delays the others */
 };
 
 /* `cpus` ascend. `open_fallback` serves a process that executes a program and brings no source. */

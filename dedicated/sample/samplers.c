@@ -21,6 +21,7 @@
 
 /* The CPU time that sampling may take: of each CPU in use when it shares, else of its own CPU. */
 #define SHARED_BUDGET 0.007
+#define CPUS_OF_A_TEAM 2 /* for that budget, however large it is */
 #define FREE_BUDGET 0.1
 #define DEDICATED_BUDGET 0.7
 #define LIVE_BUDGET 0.004
@@ -135,17 +136,35 @@ static double snapshot_cost_ns(const struct samplers *samplers)
 	return samplers->unit_cost_ns * samplers->effort;
 }
 
+/* From 0 to 1: how well a snapshot fits into the program's pauses. */
+static double brevity(const struct samplers *samplers)
+{
+	/* Rare snapshots find cold caches and are dear, so a sharp limit would keep them rare. */
+	return fmin(1, pow(BRIEF_SNAPSHOT_NS / snapshot_cost_ns(samplers), 2));
+}
+
 /* From 0 to 1: how surely a sampler that moves freely finds a CPU that the program leaves idle. */
 static double idleness(const struct samplers *samplers)
 {
 	const struct recording *recording = samplers->recording;
 	double idle_cpus = (double)recording->facts.allowed_cpus.count - recording->cpus_in_use;
-	/* Rare snapshots find cold caches and are dear, so a sharp limit would keep them rare. */
-	double brevity = fmin(1, pow(BRIEF_SNAPSHOT_NS / snapshot_cost_ns(samplers), 2));
 
 	if (recording->has_own_quota || !recording->window.closed_count)
 		return 0;
-	return brevity * fmin(1, fmax(0, (idle_cpus - LEAST_IDLE_CPUS) / (1 - LEAST_IDLE_CPUS)));
+	return brevity(samplers) *
+	       fmin(1, fmax(0, (idle_cpus - LEAST_IDLE_CPUS) / (1 - LEAST_IDLE_CPUS)));
+}
+
+/* Time taken from one thread of a team is lost by all, unless that one was only waiting for them.
+ */
+static double cpus_that_share_the_cost(const struct sampler *sampler)
+{
+	const struct recording *recording = sampler->samplers->recording;
+	double in_step = fmin(recording->threads_in_step, recording->cpus_in_use);
+	bool is_beside_spinner = sampler->cpu >= 0;
+	double slack = is_beside_spinner ? brevity(sampler->samplers) : 0;
+
+	return fmax(1, recording->cpus_in_use - (1 - slack) * fmax(0, in_step - CPUS_OF_A_TEAM));
 }
 
 static double budget(const struct sampler *sampler)
@@ -158,8 +177,7 @@ static double budget(const struct sampler *sampler)
 		return DEDICATED_BUDGET * (double)samplers->threads.count;
 	if (sampler->seat == SEAT_FREE)
 		return FREE_BUDGET;
-	return SHARED_BUDGET * fmax(1, samplers->recording->cpus_in_use) +
-	       FREE_BUDGET * idleness(samplers);
+	return SHARED_BUDGET * cpus_that_share_the_cost(sampler) + FREE_BUDGET * idleness(samplers);
 }
 
 static double allowance(const struct sampler *sampler)

@@ -18,6 +18,7 @@
 #define MIN_WINDOW_SNAPSHOTS 16
 #define MAX_WINDOW_NS (2 * NS_PER_S)
 #define THOROUGH_STRIDE 10
+#define IN_STEP_NS NS_PER_S
 
 void window_add(struct recording *recording, const struct snapshot *snapshot)
 {
@@ -54,6 +55,7 @@ void window_add(struct recording *recording, const struct snapshot *snapshot)
 				    .cpu = (int16_t)(has_cpu ? sighting->stat.cpu : -1),
 				    .claim = sighting->claim,
 				    .is_outdated = sighting->seen.is_outdated,
+				    .has_team = sighting->seen.team.id != 0,
 				    .is_unasked = sighting->question == ASK_NOTHING,
 				    .is_assumed_asleep = sighting->question == ASK_IF_IT_RAN,
 			    });
@@ -161,6 +163,20 @@ static void count_faults(struct recording *recording, const struct sample *sampl
 		    (struct counter_value){sample->faults, sample->faults});
 }
 
+/* Most threads go on as they were, which is quicker to see than to look up. */
+static int32_t activity_id_of(struct recording *recording, const struct sample *sample)
+{
+	const struct activity *activity = &sample->activity;
+
+	if (sample->previous >= 0) {
+		const struct sample *previous = &recording->window.samples.items[sample->previous];
+
+		if (!memcmp(activity, &previous->activity, sizeof(*activity)))
+			return previous->activity_id;
+	}
+	return intern_add(&recording->facts.series.activities, activity, sizeof(*activity), NULL);
+}
+
 static struct series_row finish_sample(struct recording *recording, struct sample *sample,
 				       const struct window_snapshot *snapshot)
 {
@@ -185,10 +201,8 @@ static struct series_row finish_sample(struct recording *recording, struct sampl
 			note_cpu_use(recording, sample->cpu, activity->state,
 				     snapshot->duration_ns);
 	}
-	return (struct series_row){
-		task->thread, sample->cpu,
-		intern_add(&recording->facts.series.activities, activity, sizeof(*activity), NULL),
-		sample->awaited};
+	sample->activity_id = activity_id_of(recording, sample);
+	return (struct series_row){task->thread, sample->cpu, sample->activity_id, sample->awaited};
 }
 
 static void append_snapshots(struct recording *recording)
@@ -207,6 +221,31 @@ static void append_snapshots(struct recording *recording)
 			      rows, snapshot->sample_count);
 	}
 	free(rows);
+}
+
+static bool meets_others(const struct facts *facts, const struct sample *sample)
+{
+	int32_t awaited = sample->activity.object_class;
+
+	return sample->has_team || sample->clue.team.is_inside ||
+	       (awaited >= 0 &&
+		object_kind_family(class_at(facts, awaited)->kind) == FAMILY_BARRIER);
+}
+
+static double count_threads_in_step(struct recording *recording)
+{
+	const struct window *window = &recording->window;
+	size_t count = 0;
+
+	for (size_t i = 0; i < window->samples.count; i++) {
+		const struct sample *sample = &window->samples.items[i];
+
+		if (meets_others(&recording->facts, sample))
+			sample->task->in_step_until_ns = sample->asked_ns + IN_STEP_NS;
+		count += sample->activity.state != STATE_BLOCKED &&
+			 sample->asked_ns < sample->task->in_step_until_ns;
+	}
+	return (double)count / (double)window->snapshots.count;
 }
 
 /* Only a process that wanted a CPU is asked where it is now. */
@@ -272,6 +311,7 @@ void window_close(struct recording *recording)
 	for (size_t cpu = 0; cpu < recording->cpu_use.count; cpu++)
 		used_ns += MIN(recording->cpu_use.items[cpu].wanted_ns, window->last_length_ns);
 	recording->cpus_in_use = (double)used_ns / (double)window->last_length_ns;
+	recording->threads_in_step = count_threads_in_step(recording);
 	follow_quotas(recording);
 	intervals_add(&recording->intervals, recording->sampled_until_ns,
 		      quotas_settle(&recording->quotas));
