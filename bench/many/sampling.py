@@ -3,7 +3,7 @@
 import statistics
 from collections.abc import Iterator
 
-from bench.driver.interval import judged, ratio_interval
+from bench.driver.interval import interval, judged, ratio_interval
 from bench.driver.suite import Check, Row
 from bench.driver.workspace import Command, Program, Workspace
 from bench.many.machine import GuestRun, Job, Machine
@@ -24,8 +24,8 @@ def rounds(workspace: Workspace, *jobs: Job) -> list[list[GuestRun]]:
     return [runs[index::len(jobs)] for index in range(len(jobs))]
 
 
-def snapshots(runs: list[GuestRun]) -> list[float]:
-    return [run.profile["sampler"]["snapshots"] for run in runs]
+def per_second(runs: list[GuestRun], key: str) -> list[float]:
+    return [run.profile["sampler"][key] / (run.profile["run"]["wall_ns"] / 1e9) for run in runs]
 
 
 def elapsed_s(runs: list[GuestRun]) -> list[float]:
@@ -33,16 +33,14 @@ def elapsed_s(runs: list[GuestRun]) -> list[float]:
 
 
 def dedicated(workspace: Workspace) -> Iterator[Row]:
-    """The work is the same either way, so the machine's changing speed cancels in the counts."""
-    one, several = rounds(workspace, *(
+    """The team has the same size either way."""
+    one, several = (per_second(runs, "snapshots") for runs in rounds(workspace, *(
         Job([workspace.qprof, "record", "--dedicate", cores, "--", *team(workspace, 500)], CPUS,
-            {"OMP_NUM_THREADS": str(CPUS - DEDICATED_CORES)}) for cores in (1, DEDICATED_CORES)))
-    gain = ratio_interval(snapshots(several), snapshots(one))
-    yield Row("snapshots with one core", f"{statistics.median(snapshots(one)):.0f}")
-    yield judged(f"with {DEDICATED_CORES}", f"{statistics.median(snapshots(several)):.0f}",
+            {"OMP_NUM_THREADS": str(CPUS - DEDICATED_CORES)}) for cores in (1, DEDICATED_CORES))))
+    gain = ratio_interval(several, one)
+    yield Row("snapshots a second with one core", f"{statistics.median(one):.0f}")
+    yield judged(f"with {DEDICATED_CORES}", f"{statistics.median(several):.0f}",
                  gain.format(".2f", "×"), f"at least {LEAST_GAIN}×", gain.is_at_least(LEAST_GAIN))
-    yield Row("the program's time, against that with one", "",
-              ratio_interval(elapsed_s(several), elapsed_s(one)).format(".2f", "×"))
 
 
 def full_team(workspace: Workspace) -> Iterator[Row]:
@@ -57,7 +55,9 @@ def full_team(workspace: Workspace) -> Iterator[Row]:
                  cost.format(".3f", "×"), f"at most {TEAM_LIMIT}×", cost.is_at_most(TEAM_LIMIT))
     yield Row("with --no-stacks", f"{statistics.median(stackless_s):.2f} s",
               ratio_interval(stackless_s, plain_s).format(".3f", "×"))
-    yield Row("snapshots", f"{statistics.median(snapshots(runs[1])):.0f}")
+    yield Row("snapshots a second", interval(per_second(runs[1], "snapshots")).format(".0f"))
+    yield Row("the sampler's share of one CPU",
+              interval([ns / 1e9 for ns in per_second(runs[1], "cpu_ns")]).format(".1%"))
 
 
 CHECKS: dict[str, Check] = {f"sampling/{check.__name__}": check for check in (dedicated, full_team)}

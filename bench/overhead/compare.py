@@ -24,7 +24,7 @@ UFTRACE_LAUNCHER: Command = ["uftrace", "record", "--force"]
 class Settings:
     peers: bool = True
     instructions: bool = False
-    patience_s: float = 90
+    patience_s: float = 75
 
 
 SETTINGS = Settings()
