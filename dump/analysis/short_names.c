@@ -6,6 +6,8 @@
 
 /* A name that is cut further no longer says what it is. */
 #define NARROWEST_NAME 20
+/* A name that is longer hides the sentence that it stands in. */
+#define WIDEST_NAME 60
 
 static struct phrase fold_templates(const char *name)
 {
@@ -65,6 +67,19 @@ static bool drop_caller(struct phrase *text)
 	return second != NULL;
 }
 
+/* "mutex in a from b" becomes "mutex under b". */
+static bool drop_callee(struct phrase *text)
+{
+	const char *callee = strstr(text->text, "in ");
+	const char *caller = callee ? strstr(callee, " from ") : NULL;
+
+	if (!caller || (callee > text->text && callee[-1] != ' '))
+		return false;
+	*text = say("%.*sunder %s", (int)(callee - text->text), text->text,
+		    caller + strlen(" from "));
+	return true;
+}
+
 struct phrase say_within(const char *name, int width)
 {
 	if (utf8_width(name) <= width)
@@ -73,7 +88,7 @@ struct phrase say_within(const char *name, int width)
 
 	while (utf8_width(text.text) > width &&
 	       (drop_scope(&text, "::", 2) || drop_caller(&text) || drop_scope(&text, "/", 1) ||
-		drop_scope(&text, "::", 1)))
+		drop_scope(&text, "::", 1) || drop_callee(&text)))
 		;
 	int excess = utf8_width(text.text) - width;
 
@@ -105,6 +120,24 @@ static const char *longest_name_in(const struct profile *profile, const char *se
 	return longest;
 }
 
+static struct phrase shorten_name(const char *sentence, const char *name, int width)
+{
+	const char *at = strstr(sentence, name);
+
+	return say("%.*s%s%s", (int)(at - sentence), sentence, say_within(name, width).text,
+		   at + strlen(name));
+}
+
+struct phrase say_with_short_names(const struct profile *profile, const char *sentence)
+{
+	struct phrase text = say("%s", sentence);
+
+	for (const char *name;
+	     utf8_width(name = longest_name_in(profile, text.text)) > WIDEST_NAME;)
+		text = shorten_name(text.text, name, WIDEST_NAME);
+	return text;
+}
+
 struct phrase say_sentence_within(const struct profile *profile, const char *sentence, int width)
 {
 	struct phrase text = say("%s", sentence);
@@ -115,11 +148,7 @@ struct phrase say_sentence_within(const struct profile *profile, const char *sen
 
 		if (utf8_width(name) <= NARROWEST_NAME)
 			break;
-		const char *at = strstr(text.text, name);
-
-		text = say("%.*s%s%s", (int)(at - text.text), text.text,
-			   say_within(name, room > NARROWEST_NAME ? room : NARROWEST_NAME).text,
-			   at + strlen(name));
+		text = shorten_name(text.text, name, room > NARROWEST_NAME ? room : NARROWEST_NAME);
 	}
 	return say_within(text.text, width);
 }

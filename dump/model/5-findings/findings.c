@@ -73,6 +73,11 @@ static void fit_title(const struct profile *profile, const struct finding *first
 	finding->title = xstrdup(title.text);
 }
 
+static char *keep_prose(const struct model_run *run, struct phrase prose)
+{
+	return xstrdup(say_with_short_names(run->profile, prose.text).text);
+}
+
 finding_list findings_make(const struct analysis *analysis, double cpus)
 {
 	const struct model_run *run = &analysis->run;
@@ -90,9 +95,10 @@ finding_list findings_make(const struct analysis *analysis, double cpus)
 		struct brief brief = brief_prepare(analysis, suspect, cpus, gain.speedup);
 		struct advice advice = advise(&brief);
 
-		VECTOR_PUSH(&findings, {suspect, brief.function, brief.location, brief.process,
-					gain, xstrdup(advice.title.text),
-					xstrdup(advice.evidence.text), xstrdup(advice.hint.text)});
+		VECTOR_PUSH(&findings,
+			    {suspect, brief.function, brief.location, brief.process, gain,
+			     xstrdup(advice.title.text), keep_prose(run, advice.evidence),
+			     keep_prose(run, advice.hint)});
 		brief_free(&brief);
 	}
 	RANK_BY(&findings, gain.speedup);

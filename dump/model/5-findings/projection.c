@@ -1,6 +1,8 @@
 /* The run on more CPUs. */
 #include "dump/model/5-findings/brief.h"
 
+#include "dump/analysis/short_names.h"
+
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
@@ -100,12 +102,15 @@ char *projection_outlook(const struct analysis *analysis)
 	finding_list findings = findings_make(analysis, fmax(run->cpus, 2 * ceil(useful)));
 	char *outlook = NULL;
 
-	if (findings.count > 0)
+	if (findings.count > 0) {
+		struct phrase limit = say_limit(run->profile, &findings.items[0]);
+
 		outlook = xasprintf("%s, %s is the limit.",
 				    round(useful) <= run->cpus
 					    ? "On more CPUs"
 					    : say("Beyond about %.0f CPUs", useful).text,
-				    say_limit(run->profile, &findings.items[0]).text);
+				    say_with_short_names(run->profile, limit.text).text);
+	}
 	findings_free(&findings);
 	return outlook;
 }

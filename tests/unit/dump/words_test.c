@@ -16,6 +16,8 @@ static void a_short_name_keeps_what_tells_it_apart(void)
 	CHECK_SHORT("acme::db::detail::Cache::find (cache.cc:14)", 30, "Cache::find (cache.cc:14)");
 	CHECK_SHORT("mutex in a::b::make from a::b::open from a::b::load", 36,
 		    "mutex in b::make from b::load");
+	CHECK_SHORT("mutex in a::b::make from a::b::open from a::b::load", 20, "mutex under load");
+	CHECK_SHORT("in make from load", 12, "under load");
 	CHECK_SHORT("/var/lib/store/data/journal-7", 18, "…/data/journal-7");
 	CHECK_SHORT("abcdefghijklmnop", 9, "abcd…mnop");
 }
@@ -48,9 +50,10 @@ static void titles_fit_a_line_and_differ(void)
 	const char *second = text_in(summary, "findings.1.title");
 
 	CHECK_LENGTH(summary, "findings", 2);
-	CHECK_HAS(first, "from put (app.c:11) lets one thread run at a time");
+	CHECK_HAS(first, "mutex under put (app.c:11) lets one thread run at a time");
 	CU_ASSERT(utf8_width(first) <= 76 && utf8_width(second) <= 76);
 	CU_ASSERT_STRING_NOT_EQUAL(first, second);
+	CHECK_HAS(text_in(summary, "outlook"), "await_the_leader+0xaa from Table::put");
 }
 
 static void a_compilers_passes_are_one_finding_about_the_compiler(void)
