@@ -103,6 +103,22 @@ static struct source_line directive_line(struct binary *binary, Dwarf_Die *body,
 	return die_definition(&binary->source, body);
 }
 
+/* clang names a task's body like a region's, and need not inline it in the task's entry. */
+static bool is_task_body(Dwarf_Die *die)
+{
+	Dwarf_Die origin = die_origin(die);
+	Dwarf_Die child;
+
+	for (int status = dwarf_child(&origin, &child); status == 0;
+	     status = dwarf_siblingof(&child, &child)) {
+		const char *name = dwarf_diename(&child);
+
+		if (name && strcmp(name, ".part_id.") == 0)
+			return true;
+	}
+	return false;
+}
+
 struct function *function_of_outlined_die(struct binary *binary, Dwarf_Die *die, uint64_t entry)
 {
 	enum outlining outlining = symbol_outlining(die_symbol(die));
@@ -110,6 +126,9 @@ struct function *function_of_outlined_die(struct binary *binary, Dwarf_Die *die,
 
 	if (outlining == OUTLINED_CLANG_INNER)
 		find_preceding(binary, die, OUTLINED_CLANG, &body);
+	else if (outlining == OUTLINED_CLANG && is_task_body(die) &&
+		 find_preceding(binary, die, OUTLINED_CLANG_TASK, &body))
+		outlining = OUTLINED_CLANG_TASK;
 	struct function *function =
 		function_table_get(&binary->functions, (struct function_key){.place = body.addr});
 
