@@ -71,7 +71,9 @@ class Handlers(Case):
             plain = self.command("plain", "bare_sigaltstack", **build)
             if self.execute(plain, status=None, env=env).status:
                 self.skipTest(f"the {sanitizer} sanitizer does not run here")
-            self.assertIn("on 1 1 1", self.sampled("bare_sigaltstack", build=build, env=env))
+            # Whether ThreadSanitizer uses the alternate stack depends on its version.
+            self.assertRegex(self.sampled("bare_sigaltstack", build=build, env=env),
+                             "on 1 1 1" if sanitizer == "address" else "on [01] 1 1")
             self.assertRegex(self.sampled("old_actions", build=build, env=env),
                              r"(?s)^1 0 .*\n1\n$")
 

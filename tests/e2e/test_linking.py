@@ -26,6 +26,8 @@ class Linking(harness.Case):
                           ["-flto", SOURCE, "-lqprof"], ["-no-pie", "-lqprof", SOURCE],
                           ["-fuse-ld=gold", "-Wl,--as-needed", "-lqprof", SOURCE]):
             with self.subTest(arguments=arguments):
+                if "-fuse-ld=gold" in arguments:
+                    harness.require("ld.gold")
                 self.assert_profiled(self.compile_and_run(*arguments))
 
     def test_clang(self):

@@ -104,6 +104,8 @@ class Probes(harness.Case):
 
     def test_in_a_program(self):
         for flags in [], ["-no-pie", "-fno-pie"], ["-fuse-ld=gold"]:
+            if "-fuse-ld=gold" in flags:
+                harness.require("ld.gold")
             self.assertIn("MPI_Barrier 0 0", self.alike("loading/probes.c", flags=flags)[0].stdout)
 
     def test_in_a_library(self):
