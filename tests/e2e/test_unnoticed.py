@@ -21,6 +21,11 @@ class Unnoticed(unharmed.Case):
         for run in self.sampled("never_interrupted"):
             self.assertEqual(run.stdout, "0\n")
 
+    def test_no_call_that_works_in_the_kernel_is_cut_short(self):
+        for prefix in [], ["setarch", "--uname-2.6"]:
+            for run in self.sampled("never_cut_short", prefix=prefix):
+                self.assertEqual(run.stdout, "0\n")
+
     def test_an_old_kernels_timers_run_on_user_time(self):
         for run in self.sampled("never_interrupted", prefix=["setarch", "--uname-2.6"]):
             self.assertEqual(run.stdout, "0\n")

@@ -2,14 +2,21 @@
 #include "unharmed.h"
 
 #include <dirent.h>
+#include <fcntl.h>
 #include <limits.h>
 #include <poll.h>
 #include <semaphore.h>
 #include <sys/epoll.h>
 #include <sys/mman.h>
 #include <sys/signalfd.h>
-#include <sys/single_threaded.h>
 #include <sys/time.h>
+
+#if __GLIBC_PREREQ(2, 32)
+#include <sys/single_threaded.h>
+#define SEEMS_SINGLE_THREADED __libc_single_threaded
+#else
+#define SEEMS_SINGLE_THREADED 1
+#endif
 
 /* Each of these fails with EINTR if a handler runs, whatever SA_RESTART says. */
 static long never_interrupted(void)
@@ -28,6 +35,27 @@ static long never_interrupted(void)
 		interruptions += select(0, NULL, NULL, NULL, &(struct timeval){0, 1}) != 0;
 		interruptions += epoll_pwait(epoll, &event, 1, 0, &none) != 0;
 		interruptions += sigtimedwait(&none, NULL, &moment) != -1 || errno != EAGAIN;
+	}
+	return interruptions;
+}
+
+/* These do not sleep, but look for a pending signal as they work, where a tick may find them. */
+static long never_cut_short(void)
+{
+	static char bytes[1 << 16];
+	struct pollfd silent[64];
+	int noise = open("/dev/urandom", O_RDONLY);
+	int pipe_ends[2];
+	long interruptions = 0;
+
+	CHECK(noise >= 0 && pipe(pipe_ends) == 0);
+	for (size_t i = 0; i < LENGTH(silent); i++)
+		silent[i] = (struct pollfd){.fd = pipe_ends[0], .events = POLLIN};
+	culprit(DELAY_S);
+	while (seconds_on(CLOCK_THREAD_CPUTIME_ID) < 3 * DELAY_S) {
+		for (int i = 0; i < 100; i++)
+			interruptions += poll(silent, LENGTH(silent), 0) != 0;
+		interruptions += read(noise, bytes, sizeof(bytes)) != sizeof(bytes);
 	}
 	return interruptions;
 }
@@ -256,10 +284,10 @@ static long nothing_added(void)
 		printf("%d%d ", sigismember(&mask, number), action.sa_handler == SIG_IGN);
 	}
 	CHECK(wait(NULL) == -1 && errno == ECHILD);
-	return __libc_single_threaded;
+	return SEEMS_SINGLE_THREADED;
 }
 
-RUN_SCENARIOS(SCENARIO(never_interrupted), SCENARIO(own_handlers_and_timers),
-	      SCENARIO(first_thread_is_libcs), SCENARIO(all_blocked), SCENARIO(nearly_full_stacks),
-	      SCENARIO(own_signal_stack), SCENARIO(execs), SCENARIO(errno_is_kept),
-	      SCENARIO(nothing_added))
+RUN_SCENARIOS(SCENARIO(never_interrupted), SCENARIO(never_cut_short),
+	      SCENARIO(own_handlers_and_timers), SCENARIO(first_thread_is_libcs),
+	      SCENARIO(all_blocked), SCENARIO(nearly_full_stacks), SCENARIO(own_signal_stack),
+	      SCENARIO(execs), SCENARIO(errno_is_kept), SCENARIO(nothing_added))
