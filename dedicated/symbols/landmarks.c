@@ -1,5 +1,7 @@
 #include "dedicated/symbols/landmarks.h"
 
+#include "dedicated/symbols/aarch64_code.h"
+#include "dedicated/symbols/calls.h"
 #include "dedicated/symbols/plt.h"
 #include "dedicated/symbols/text.h"
 #include "dedicated/symbols/unwind_table.h"
@@ -85,18 +87,6 @@ static struct symbol_table *symbols_of(struct unwind_table *table)
 	return &table->symbols;
 }
 
-static bool follows_call(const struct elf_file *file, uint64_t address, uint64_t *target)
-{
-	const uint8_t *code = elf_file_bytes(file, address - 4, 4);
-	uint32_t word;
-
-	if (file->header.e_machine != EM_AARCH64 || !code)
-		return x86_follows_direct_call(file, address, target);
-	memcpy(&word, code, sizeof(word));
-	*target = address - 4 + (uint64_t)((int64_t)(int32_t)(word << 6) / 16);
-	return word >> 26 == 0x25; /* bl */
-}
-
 static const char *callee_before(struct unwind_table *table, uint64_t address)
 {
 	struct elf_file *file = &table->file;
@@ -105,7 +95,7 @@ static const char *callee_before(struct unwind_table *table, uint64_t address)
 	uint64_t target;
 	int32_t distance;
 
-	if (follows_call(file, address, &target)) {
+	if (follows_direct_call(file, address, &target)) {
 		if (plt_find(file, symbols_of(table), target, &entry))
 			return entry.target;
 
@@ -148,17 +138,46 @@ static bool is_body(struct unwind_table *table, uint64_t address)
 	       elf_file_function(&table->file, address, &function) && function.start == address;
 }
 
-/* The last address of the wanted sort that x86-64 code loads before `end`, by lea or as a constant.
- */
-static uint64_t last_loaded(struct unwind_table *table, uint64_t start, uint64_t end,
-			    bool (*is_wanted)(struct unwind_table *table, uint64_t address))
+typedef bool address_test(struct unwind_table *table, uint64_t address);
+
+/* The compiler may set a register's page long before the rest, which may be a slot of the GOT. */
+static uint64_t aarch64_last_loaded(struct unwind_table *table, const uint8_t *code, uint64_t start,
+				    uint64_t end, address_test *is_wanted)
 {
-	const uint8_t *code = elf_file_bytes(&table->file, start, end - start);
+	uint64_t pages[32] = {0};
+	uint64_t last = 0;
+	uint32_t word;
+
+	for (uint64_t at = start; at + sizeof(word) <= end; at += sizeof(word)) {
+		memcpy(&word, code + (at - start), sizeof(word));
+
+		uint64_t page = pages[aarch64_base(word)];
+		uint64_t address = 0;
+
+		if (aarch64_is_adrp(word)) {
+			pages[aarch64_result(word)] = aarch64_page(word, at);
+		} else if (page && aarch64_is_add(word)) {
+			address = page + aarch64_immediate(word);
+		} else if (page && aarch64_is_ldr(word)) {
+			const uint8_t *slot = elf_file_bytes(
+				&table->file, page + 8 * aarch64_immediate(word), sizeof(address));
+
+			if (slot)
+				memcpy(&address, slot, sizeof(address));
+		}
+		if (address && is_wanted(table, address))
+			last = address;
+	}
+	return last;
+}
+
+/* By lea, or as a constant. */
+static uint64_t x86_last_loaded(struct unwind_table *table, const uint8_t *code, uint64_t start,
+				uint64_t end, address_test *is_wanted)
+{
 	int32_t operand;
 
-	if (!code || table->file.header.e_machine != EM_X86_64)
-		return 0;
-	for (size_t at = end - start; at >= 6 && start + at + SEARCHED_CODE_BYTES > end; at--) {
+	for (size_t at = end - start; at >= 6; at--) {
 		bool is_relative = code[at - 6] == 0x8d && (code[at - 5] & 0xc7) == 0x05;
 
 		memcpy(&operand, code + at - 4, sizeof(operand));
@@ -169,6 +188,21 @@ static uint64_t last_loaded(struct unwind_table *table, uint64_t start, uint64_t
 			return address;
 	}
 	return 0;
+}
+
+/* The last address of the wanted sort that the code from `start` loads before `end`. */
+static uint64_t last_loaded(struct unwind_table *table, uint64_t start, uint64_t end,
+			    address_test *is_wanted)
+{
+	start = end - MIN(end - start, SEARCHED_CODE_BYTES);
+
+	const uint8_t *code = elf_file_bytes(&table->file, start, end - start);
+
+	if (!code)
+		return 0;
+	return table->file.header.e_machine == EM_AARCH64
+		       ? aarch64_last_loaded(table, code, start, end, is_wanted)
+		       : x86_last_loaded(table, code, start, end, is_wanted);
 }
 
 static void look_around_call(struct unwind_table *table, uint64_t end, struct bearings *bearings)

@@ -1,5 +1,7 @@
 #include "dedicated/symbols/plt.h"
 
+#include "dedicated/symbols/aarch64_code.h"
+
 #include <string.h>
 
 /* An entry is `jmp *slot(%rip)`, perhaps after endbr64 and a bnd prefix. */
@@ -38,13 +40,9 @@ static uint64_t aarch64_slot(const struct elf_file *file, const GElf_Shdr *secti
 		if (!code)
 			continue;
 		memcpy(words, code, sizeof(words));
-		if ((words[0] & 0x9f00001f) != 0x90000010 || (words[1] & 0xffc003ff) != 0xf9400211)
-			continue;
-		uint64_t pages = (words[0] >> 5 & 0x7ffff) << 2 | (words[0] >> 29 & 3);
-
-		if (pages >> 20)
-			pages -= 1 << 21;
-		return (*start & ~0xfffULL) + (pages << 12) + (words[1] >> 10 & 0xfff) * 8ULL;
+		if (aarch64_is_adrp(words[0]) && aarch64_result(words[0]) == 16 &&
+		    aarch64_is_ldr(words[1]) && aarch64_base(words[1]) == 16)
+			return aarch64_page(words[0], *start) + 8 * aarch64_immediate(words[1]);
 	}
 	return 0;
 }

@@ -267,13 +267,50 @@ static bool step_leaf(struct walk *walk)
 }
 
 /* On AArch64 the record lies at the bottom of a frame, so the caller's marks its stack pointer. */
-static bool step_by_record(struct walk *walk, const struct unwind_rule *rule)
+static bool step_by_record(struct walk *walk)
 {
-	bool more = step(walk, rule);
+	static const struct unwind_rule by_fp = {
+		.cfa = {.base = UNWIND_FP, .offset = 16},
+		.pc = {.base = UNWIND_CFA, .offset = -8, .load = true},
+		.fp = {.base = UNWIND_CFA, .offset = -16, .load = true},
+		.extra = {.base = UNWIND_UNKNOWN},
+		.kind = RULE_CALL,
+	};
+	bool more = step(walk, &by_fp);
 
 	if (IS_AARCH64 && walk->registers[UNWIND_FP] > walk->registers[UNWIND_SP])
 		walk->registers[UNWIND_SP] = walk->registers[UNWIND_FP];
 	return more;
+}
+
+static bool lacks_link(const struct walk *walk, const struct unwind_rule *rule)
+{
+	return IS_AARCH64 && walk->count == 1 && rule->pc.base == UNWIND_EXTRA &&
+	       !walk->registers[UNWIND_EXTRA];
+}
+
+/*
+ * The kernel does not tell a sleeping thread's link register, and syscall() and glibc 2.41's
+ * cancellable calls never save it. But their caller's record is at the bottom of its frame, so the
+ * walk goes on from there. Sets `entry` to the start of that caller, if a direct call shows it.
+ */
+static bool step_over_caller(struct walk *walk, const struct unwind_rule *rule,
+			     struct native_frame *entry)
+{
+	uint64_t record = follow(walk, rule->cfa);
+	uint64_t target;
+
+	walk->certain = walk->count;
+	walk->registers[UNWIND_FP] = record;
+	if (read_word(walk, record) <= record || !step_by_record(walk))
+		return false;
+
+	struct code site = locate(walk, walk->pc);
+
+	if (site.table && follows_direct_call(&site.table->file, site.address, &target) &&
+	    is_described((struct code){site.table, target}))
+		*entry = (struct native_frame){walk->pc - site.address + target, record};
+	return follows_call(site);
 }
 
 /* Can the call before this return address have led to the described code of `callee`? */
@@ -350,14 +387,6 @@ static bool step_by_search(struct walk *walk)
 
 static bool step_undescribed(struct walk *walk, bool is_generated)
 {
-	static const struct unwind_rule by_fp = {
-		.cfa = {.base = UNWIND_FP, .offset = 16},
-		.pc = {.base = UNWIND_CFA, .offset = -8, .load = true},
-		.fp = {.base = UNWIND_CFA, .offset = -16, .load = true},
-		.extra = {.base = UNWIND_UNKNOWN},
-		.kind = RULE_CALL,
-	};
-
 	if (walk->registers[UNWIND_SP] > walk->checked_fp) {
 		if (IS_AARCH64 ? step_leaf(walk) : step_trampoline(walk))
 			return true;
@@ -366,7 +395,7 @@ static bool step_undescribed(struct walk *walk, bool is_generated)
 	}
 	if (walk->certain == SIZE_MAX)
 		walk->certain = walk->count;
-	return step_by_record(walk, &by_fp);
+	return step_by_record(walk);
 }
 
 /* A recursion comes back to the same few places. */
@@ -415,6 +444,14 @@ static bool climb(struct walk *walk, struct native_frame *frames, size_t capacit
 		if (place->rule.kind == RULE_NONE) {
 			more = step_undescribed(walk, !place->code.table) &&
 			       (!walk->has_left_copy || walk->request->root_bytes);
+			continue;
+		}
+		if (lacks_link(walk, &place->rule)) {
+			struct native_frame entry = {0};
+
+			more = step_over_caller(walk, &place->rule, &entry);
+			if (entry.pc && walk->count < capacity)
+				frames[walk->count++] = entry;
 			continue;
 		}
 		if (place->rule.cfa.base == UNWIND_FP && !walk->registers[UNWIND_FP])

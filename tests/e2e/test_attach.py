@@ -9,6 +9,7 @@ import unittest
 from pathlib import Path
 
 import harness
+from test_stacks import folded
 
 SOURCE = "outside/attached.c"
 READY, HANDOFF = 2, -2
@@ -158,6 +159,26 @@ class OpenMP(Case):
     def test_workers_idle_in_a_serial_part(self):
         for run in self.each_runtime("serial_part"):
             self.check_awaited(run, "idle OpenMP workers", "OpenMP worker", "main")
+
+
+class Sleeps(Case):
+    def check_apart(self, run):
+        calls = {"await_tick": "read", "await_reply": "recv", "back_off": "nanosleep",
+                 "await_event": "syscall"}
+        stacks = {stack: time_s for stack, time_s in folded(run, "wait").items()
+                  if not stack.endswith("[preempted]")}
+        for caller, call in calls.items():
+            own = {stack: time_s for stack, time_s in stacks.items() if f";{caller};" in stack}
+            self.assertGreater(sum(own.values()), 0.1 * sum(stacks.values()), stacks)
+            for stack in own:
+                self.assertRegex(stack, rf";{caller};(\w*{call}\w*;)+(\w*syscall_cancel\w*;)*\[")
+                self.assertEqual("[sleep" in stack, caller == "back_off", stack)
+
+    def test_calls_stay_apart_when_attached(self):
+        self.check_apart(self.watch("sleeps"))
+
+    def test_calls_stay_apart_when_preloaded(self):
+        self.check_apart(self.recorded(SOURCE, "sleeps", "1"))
 
 
 class Lifetime(Case):

@@ -4,6 +4,7 @@
  */
 #include <dlfcn.h>
 #include <errno.h>
+#include <poll.h>
 #include <pthread.h>
 #include <semaphore.h>
 #include <signal.h>
@@ -13,6 +14,9 @@
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
+#include <sys/socket.h>
+#include <sys/syscall.h>
+#include <sys/timerfd.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -277,6 +281,57 @@ static void undisturbed(void)
 	}
 }
 
+FUNCTION void await_tick(int timer)
+{
+	uint64_t ticks;
+
+	timerfd_settime(timer, 0, &(struct itimerspec){.it_value = {0, 10000000}}, NULL);
+	if (read(timer, &ticks, sizeof(ticks)) < 0)
+		exit(EXIT_FAILURE);
+}
+
+FUNCTION void await_reply(int peer)
+{
+	char byte;
+
+	if (recv(peer, &byte, 1, 0) >= 0 || errno != EAGAIN)
+		exit(EXIT_FAILURE);
+}
+
+FUNCTION void back_off(void)
+{
+	if (nanosleep(&(struct timespec){0, 10000000}, NULL) != 0)
+		exit(EXIT_FAILURE);
+}
+
+/* On AArch64 syscall() keeps its return address in a register. */
+FUNCTION void await_event(int descriptor)
+{
+	struct pollfd watched = {descriptor, POLLIN, 0};
+
+	if (syscall(SYS_ppoll, &watched, 1, &(struct timespec){0, 10000000}, NULL, 0) != 0)
+		exit(EXIT_FAILURE);
+}
+
+/* From glibc 2.41 on, the first three sleep at one instruction. */
+static void sleeps(void)
+{
+	struct timeval patience = {0, 10000};
+	int timer = timerfd_create(CLOCK_MONOTONIC, 0);
+	int ends[2];
+
+	if (socketpair(AF_UNIX, SOCK_STREAM, 0, ends) != 0)
+		abort();
+	setsockopt(ends[0], SOL_SOCKET, SO_RCVTIMEO, &patience, sizeof(patience));
+	say_ready();
+	for (;;) {
+		await_tick(timer);
+		await_reply(ends[0]);
+		back_off();
+		await_event(ends[1]);
+	}
+}
+
 static void shielded(void)
 {
 	prctl(PR_SET_DUMPABLE, 0);
@@ -316,7 +371,7 @@ int main(int argc, char **argv)
 		SCENARIO(convoy),        SCENARIO(heap_lock), SCENARIO(idle_pool),
 		SCENARIO(deadlock),      SCENARIO(barrier),   SCENARIO(pipeline),
 		SCENARIO(spinlock),      SCENARIO(family),    SCENARIO(exit_on_signal),
-		SCENARIO(undisturbed),   SCENARIO(shielded),
+		SCENARIO(undisturbed),   SCENARIO(shielded),  SCENARIO(sleeps),
 #ifdef _OPENMP
 		SCENARIO(uneven_region), SCENARIO(critical),  SCENARIO(serial_part),
 #endif
