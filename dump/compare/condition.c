@@ -92,7 +92,7 @@ static const json_t *follow(const struct check *check, const json_t *value, cons
 	for (const char *key = keys; value && *key;) {
 		size_t length = strcspn(key, ".");
 
-		value = json_object_getn(value, key, length);
+		value = member_at(value, key, length);
 		key += length + (key[length] == '.');
 	}
 	if (!value)

@@ -19,6 +19,9 @@ json_t *summary_begin(const struct inquiry *inquiry, struct problem *problem);
 format_writer summary_write;
 void summary_print(FILE *out, const json_t *summary);
 
+/* By the first `length` bytes of `key`. json_object_getn() needs jansson 2.14. */
+json_t *member_at(const json_t *object, const char *key, size_t length);
+
 /* These follow keys and indexes that are joined by dots. What is missing gives NULL, NAN, "" or
  * "-". */
 json_t *value_at(const json_t *object, const char *path);

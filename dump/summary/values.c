@@ -87,11 +87,23 @@ json_t *summary_texts(const string_list *texts)
 	return array;
 }
 
+json_t *member_at(const json_t *object, const char *key, size_t length)
+{
+	if (!key[length])
+		return json_object_get(object, key);
+
+	char *whole = xasprintf("%.*s", (int)length, key);
+	json_t *member = json_object_get(object, whole);
+
+	free(whole);
+	return member;
+}
+
 json_t *value_at(const json_t *object, const char *path)
 {
 	size_t length = strcspn(path, ".");
 	json_t *value = json_is_array(object) ? json_array_get(object, strtoul(path, NULL, 10))
-					      : json_object_getn(object, path, length);
+					      : member_at(object, path, length);
 
 	return value && path[length] ? value_at(value, path + length + 1) : value;
 }
