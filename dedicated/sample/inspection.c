@@ -2,6 +2,7 @@
 
 #include "dedicated/sample/procfs.h"
 #include "dedicated/symbols/access.h"
+#include "dedicated/symbols/calls.h"
 #include "dedicated/symbols/loop_counter.h"
 #include "dedicated/symbols/poll_loop.h"
 #include "dedicated/symbols/unwind_table.h"
@@ -59,7 +60,7 @@ static struct code_bytes code_in_file(struct elf_file *file, uint64_t address, u
 	uint64_t count = MIN(function.end, address + after) - start;
 	const uint8_t *bytes = elf_file_bytes(file, start, count);
 
-	return (struct code_bytes){file->header.e_machine, start, bytes, bytes ? count : 0};
+	return (struct code_bytes){file->header.e_machine, start, bytes, bytes ? count : 0, file};
 }
 
 static struct reading read_code(const struct code_bytes *code, uint64_t address,
@@ -82,7 +83,7 @@ static struct reading reading_at(const struct native_stack *stack, code_t place,
 	struct elf_file *file = &module_at(stack->space->facts, CODE_MODULE(place))->unwind->file;
 	struct reading_key key = {place, 0, question};
 	uint8_t copy[BYTES_BEFORE + BYTES_AFTER];
-	struct code_bytes code = {OWN_MACHINE, CODE_ADDRESS(place) - BYTES_BEFORE, copy, 0};
+	struct code_bytes code = {OWN_MACHINE, CODE_ADDRESS(place) - BYTES_BEFORE, copy, 0, NULL};
 	bool added;
 
 	if (!file->elf && pc) {
@@ -227,6 +228,26 @@ static struct rounds count_rounds(const struct native_stack *stack,
 				       counter.step};
 }
 
+/* A thread in an atomic helper is as if just before its call, or just after. 0 for any other. */
+static code_t place_in_caller(const struct facts *facts, int32_t tail, code_t place)
+{
+	const uint64_t instruction_bytes = 4;
+	const struct elf_file *file = &module_at(facts, CODE_MODULE(place))->unwind->file;
+	int32_t caller = node_at(facts, tail)->parent;
+	code_t resume = is_native(facts, caller) ? node_at(facts, caller)->code + 1 : 0;
+	uint64_t entry;
+
+	if (file->header.e_machine != EM_AARCH64 || CODE_MODULE(resume) != CODE_MODULE(place) ||
+	    !follows_direct_call(file, CODE_ADDRESS(resume), &entry))
+		return 0;
+
+	uint64_t atomic = atomic_of_helper(file, entry);
+
+	if (!atomic || CODE_ADDRESS(place) - entry > atomic + instruction_bytes - entry)
+		return 0;
+	return CODE_ADDRESS(place) > atomic ? resume : resume - instruction_bytes;
+}
+
 struct inspection inspect_sample(const struct native_stack *stack,
 				 const struct registers *registers, int32_t tail, uint64_t time_ns)
 {
@@ -238,11 +259,19 @@ struct inspection inspect_sample(const struct native_stack *stack,
 		return inspection;
 
 	struct reading reading = reading_at(stack, place, stack->pc, WHAT_IT_DOES);
+	code_t outer = place_in_caller(space->facts, tail, place);
+
+	if (outer)
+		reading.loop = reading_at(stack, outer, 0, WHAT_IT_DOES).loop;
+
 	enum poll_course course = poll_loop_course(&reading.loop, registers);
 	const struct memory_use *memory = &reading.access.memory;
 
 	if (reading.follows_pause || course != POLL_LEAVES)
-		inspection.spin_class = 1 + class_awaited(stack, registers, tail, place);
+		inspection.spin_class =
+			1 + class_awaited(stack, registers,
+					  outer ? node_at(space->facts, tail)->parent : tail,
+					  outer ? outer : place);
 	if (course == POLL_MAY_STAY)
 		inspection.standstill = hash_kept_registers(&reading.loop, registers);
 	space->facts->undecoded_stacks += reading.access.verdict == ACCESS_UNKNOWN;

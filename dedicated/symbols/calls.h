@@ -4,8 +4,15 @@
 
 #include "dedicated/symbols/elf_file.h"
 
-/* Whether a direct call ends at `address`, and where it leads. */
+/* Whether a direct call or jump ends at `address`, and where it leads. */
 bool follows_direct_call(const struct elf_file *file, uint64_t address, uint64_t *target);
+bool follows_direct_jump(const struct elf_file *file, uint64_t address, uint64_t *target);
 bool follows_indirect_call(const struct elf_file *file, uint64_t address);
+
+/*
+ * On AArch64 compilers put each atomic operation in a helper, which asks what the processor can do.
+ * If `entry` is such a helper's, returns the address of its one atomic instruction; otherwise 0.
+ */
+uint64_t atomic_of_helper(const struct elf_file *file, uint64_t entry);
 
 #endif

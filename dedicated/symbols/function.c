@@ -172,6 +172,12 @@ struct function *function_of_address(struct binary *binary, uint64_t address)
 		address = bounds.start;
 	else if (address != binary->file.header.e_entry)
 		address = routine_start(&binary->file, address);
+	/* A stripped library's pthread_mutex_unlock() may only jump to the code that does it. */
+	if (!in_plt && binary->role == ROLE_SYSTEM)
+		symbol = symbol_table_entrance(&binary->symbols, &binary->file, address);
+	if (!in_plt && symbol)
+		return function_of_symbol(binary, symbol);
+
 	struct function *function =
 		function_table_get(&binary->functions, (struct function_key){.number = address});
 

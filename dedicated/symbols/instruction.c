@@ -1,3 +1,4 @@
+#include "dedicated/symbols/calls.h"
 #include "dedicated/symbols/decoders.h"
 
 #include <elf.h>
@@ -29,10 +30,25 @@ static struct decoder *decoder_for(uint16_t machine)
 	return decoder->raw ? decoder : NULL;
 }
 
+/* A call of an atomic helper is read as the instruction that it stands for. */
+static uint32_t aarch64_word_at(const struct code_bytes *code, uint64_t address)
+{
+	const uint8_t *bytes = NULL;
+	uint64_t target;
+	uint32_t word;
+
+	if (code->file && follows_direct_call(code->file, address + sizeof(word), &target)) {
+		uint64_t atomic = atomic_of_helper(code->file, target);
+
+		bytes = atomic ? elf_file_bytes(code->file, atomic, sizeof(word)) : NULL;
+	}
+	memcpy(&word, bytes ? bytes : code->bytes + (address - code->address), sizeof(word));
+	return word;
+}
+
 bool instruction_at(const struct code_bytes *code, uint64_t address, struct instruction *decoded)
 {
 	struct decoder *decoder = decoder_for(code->machine);
-	uint32_t word;
 
 	if (!decoder || address - code->address >= code->count)
 		return false;
@@ -48,11 +64,9 @@ bool instruction_at(const struct code_bytes *code, uint64_t address, struct inst
 		.right = CONSTANT(0),
 		.memory.address = CONSTANT(0),
 	};
-	if (code->machine == EM_AARCH64 && left >= sizeof(word)) {
-		memcpy(&word, bytes, sizeof(word));
-		if (describe_aarch64_atomic(word, decoded))
-			return true;
-	}
+	if (code->machine == EM_AARCH64 && left >= sizeof(uint32_t) &&
+	    describe_aarch64_atomic(aarch64_word_at(code, address), decoded))
+		return true;
 	if (!cs_disasm_iter(decoder->handle, &bytes, &left, &decoded->next, decoder->raw))
 		return false;
 	(code->machine == EM_X86_64 ? describe_x86 : describe_aarch64)(decoder->handle,

@@ -17,12 +17,15 @@ enum {
 
 #define REGISTER_BIT(number) ((int)(number) == NO_REGISTER ? 0 : 1ULL << (number))
 
+struct elf_file;
+
 /* A stretch of code. The bytes are untrusted. */
 struct code_bytes {
 	uint16_t machine; /* EM_X86_64 or EM_AARCH64; nothing else decodes */
 	uint64_t address;
 	const uint8_t *bytes;
 	size_t count;
+	const struct elf_file *file; /* that has the functions that it calls, or NULL */
 };
 
 /* base + (index << shift) + offset. */

@@ -3,6 +3,7 @@
 #include "dedicated/symbols/aarch64_code.h"
 #include "dedicated/symbols/calls.h"
 #include "dedicated/symbols/plt.h"
+#include "dedicated/symbols/poll_loop.h"
 #include "dedicated/symbols/text.h"
 #include "dedicated/symbols/unwind_table.h"
 #include "dedicated/symbols/x86_code.h"
@@ -233,6 +234,18 @@ static bool is_musl_entry(struct unwind_table *table, uint64_t address, const st
 		      : library_of(table->file.path) == LIBRARY_C;
 }
 
+static int8_t polled_register(const struct elf_file *file, struct address_range function,
+			      uint64_t address)
+{
+	uint64_t count = function.end - function.start;
+	const uint8_t *bytes = elf_file_bytes(file, function.start, count);
+	struct code_bytes code = {file->header.e_machine, function.start, bytes, bytes ? count : 0,
+				  file};
+	struct poll_loop loop = poll_loop_at(&code, address);
+
+	return loop.word.loads ? loop.word.address.base : (int8_t)NO_REGISTER;
+}
+
 static struct bearings take_bearings(struct unwind_table *table, uint64_t address)
 {
 	const struct symbol *symbol =
@@ -247,11 +260,14 @@ static struct bearings take_bearings(struct unwind_table *table, uint64_t addres
 		.end = function.end,
 		.own = landmark_named(symbol ? symbol->name : NULL),
 		.callee = landmark_named(callee_before(table, address + 1)),
+		.lock_register = NO_REGISTER,
 		.library = library_of(table->file.path),
 		.is_named = symbol,
 		.may_spin = may_spin_at(&table->file, address),
 	};
 
+	if (bearings.own.type == LANDMARK_WAIT && bearings.own.kind == KIND_SPINLOCK)
+		bearings.lock_register = polled_register(&table->file, function, address);
 	if (is_musl_entry(table, address, symbol))
 		bearings.own.type = LANDMARK_THREAD_ENTRY;
 	look_around_call(table, address + 1, &bearings);
@@ -261,7 +277,7 @@ static struct bearings take_bearings(struct unwind_table *table, uint64_t addres
 struct bearings landmarks_bearings(struct unwind_table *table, uint64_t address)
 {
 	if (!table->file.elf)
-		return (struct bearings){0};
+		return (struct bearings){.lock_register = NO_REGISTER};
 	if (table->bearings.count >= MOST_CACHED)
 		intern_clear(&table->bearings);
 	table->bearings.value_bytes = sizeof(struct bearings);

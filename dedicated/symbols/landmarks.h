@@ -43,6 +43,7 @@ struct bearings {
 	struct landmark own;
 	/* What a call that ends there leads to. That shows even a function that has jumped on. */
 	struct landmark callee;
+	int8_t lock_register; /* in a spinlock's loop, what holds its address; or NO_REGISTER */
 	uint8_t library;
 	bool is_named;
 	bool may_spin; /* it follows a processor's hint to spin, or this processor's loops have none

@@ -39,12 +39,12 @@ static void consider(Dwarf_Die *die, void *context)
 	search->best_line = (int)line;
 }
 
-static bool find_preceding(struct binary *binary, Dwarf_Die *body, enum outlining wanted,
-			   Dwarf_Die *found)
+static bool find_preceding(struct binary *binary, Dwarf_Die *body, struct source_line place,
+			   enum outlining wanted, Dwarf_Die *found)
 {
 	struct preceding_search search = {
 		.source = &binary->source,
-		.place = die_definition(&binary->source, body),
+		.place = place,
 		.wanted = wanted,
 	};
 	Dwarf_Die unit;
@@ -81,7 +81,8 @@ static char *host_name(struct binary *binary, Dwarf_Die *body, uint64_t entry,
 	char *name;
 
 	if (*in_symbol ? find_enclosing(binary, body, &host)
-		       : find_preceding(binary, body, OUTLINED_NOT, &host))
+		       : find_preceding(binary, body, die_definition(&binary->source, body),
+					OUTLINED_NOT, &host))
 		function = function_of_die(binary, &host, 0);
 	if (function) {
 		name = xstrdup(function->plain_name);
@@ -125,9 +126,11 @@ struct function *function_of_outlined_die(struct binary *binary, Dwarf_Die *die,
 	Dwarf_Die body = *die;
 
 	if (outlining == OUTLINED_CLANG_INNER)
-		find_preceding(binary, die, OUTLINED_CLANG, &body);
+		find_preceding(binary, die, die_definition(&binary->source, die), OUTLINED_CLANG,
+			       &body);
 	else if (outlining == OUTLINED_CLANG && is_task_body(die) &&
-		 find_preceding(binary, die, OUTLINED_CLANG_TASK, &body))
+		 find_preceding(binary, die, directive_line(binary, die, entry),
+				OUTLINED_CLANG_TASK, &body))
 		outlining = OUTLINED_CLANG_TASK;
 	struct function *function =
 		function_table_get(&binary->functions, (struct function_key){.place = body.addr});

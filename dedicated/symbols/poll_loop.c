@@ -112,6 +112,19 @@ static void note_word(struct poll_loop *loop, const struct instruction *instruct
 	loop->word.loads = is_fixed;
 }
 
+/* Whether these registers hold the same at any place in any round. */
+static bool are_fixed(const struct search *search, const uint8_t *taints, uint64_t registers)
+{
+	uint64_t written = 0;
+
+	for (int i = 0; i < search->length; i++) {
+		if (search->path[i].writes & written & registers)
+			return false;
+		written |= search->path[i].writes;
+	}
+	return !taint_of(taints, registers);
+}
+
 static void judge_path(struct search *search)
 {
 	struct poll_loop loop = {.changed = written_between(search, 0, search->length)};
@@ -139,7 +152,7 @@ static void judge_path(struct search *search)
 			return;
 		loop.compared |= path[i].reads & ~loop.changed;
 		if (!walks)
-			note_word(&loop, &path[i], !(pointers & loop.changed));
+			note_word(&loop, &path[i], are_fixed(search, taints, pointers));
 		if (path[i].flow != FLOW_BRANCH || (taint & TAINT_CARRIED) ||
 		    !(taint & TAINT_POLLED))
 			continue;

@@ -54,8 +54,8 @@ static bool is_system_file(const char *file)
 enum function_role function_role(const char *name, const char *file, bool is_rust)
 {
 	static const char *const runtime[] = {
-		"std::",   "__gnu_cxx::", "__cxxabiv1::", "__gthread_",
-		"__rust_", "__rustc::",   "__libc_csu_",  NULL};
+		"std::",     "__gnu_cxx::", "__cxxabiv1::", "__gthread_", "__rust_",
+		"__rustc::", "__libc_csu_", "__aarch64_",   NULL};
 	/* In C++ these are anybody's namespaces. */
 	static const char *const rust_runtime[] = {"std::", "core::", "alloc::", NULL};
 

@@ -1,5 +1,6 @@
 #include "dedicated/symbols/symbol_table.h"
 
+#include "dedicated/symbols/calls.h"
 #include "dedicated/symbols/mangling.h"
 
 #include <stdlib.h>
@@ -64,6 +65,7 @@ void symbol_table_free(struct symbol_table *table)
 	free(table->functions.items);
 	free(table->variables.items);
 	intern_clear(&table->by_name);
+	intern_clear(&table->by_jump);
 }
 
 /* Lower is better known: `read` before `__read` before `__GI___libc_read`. */
@@ -179,4 +181,42 @@ const struct symbol *symbol_table_original(struct symbol_table *table, const str
 	return symbol->name[length]
 		       ? symbol_table_named(table, symbol->source, symbol->name, length)
 		       : symbol;
+}
+
+static void index_jumps(struct symbol_table *table, const struct elf_file *file)
+{
+	const uint64_t longest_entrance_bytes = 16;
+
+	table->has_jumps = true;
+	table->by_jump.value_bytes = sizeof(int32_t);
+	for (size_t i = 0; i < table->functions.count; i++) {
+		struct address_range range = table->functions.items[i].range;
+		uint64_t target;
+		bool is_new;
+
+		if (i && range.start == table->functions.items[i - 1].range.start)
+			continue; /* an alias */
+		if (!follows_direct_jump(file, range.end, &target))
+			continue;
+
+		int32_t *index = intern_value(&table->by_jump, intern_add(&table->by_jump, &target,
+									  sizeof(target), &is_new));
+
+		*index = is_new && range.end - range.start <= longest_entrance_bytes ? (int32_t)i
+										     : -1;
+	}
+}
+
+const struct symbol *symbol_table_entrance(struct symbol_table *table, const struct elf_file *file,
+					   uint64_t address)
+{
+	if (!table->has_jumps)
+		index_jumps(table, file);
+
+	int32_t id = intern_find(&table->by_jump, &address, sizeof(address));
+	int32_t index = id < 0 ? -1 : *(int32_t *)intern_value(&table->by_jump, id);
+
+	return index < 0 ? NULL
+			 : best_alias(RANGE_ITEMS(&table->functions),
+				      table->functions.items[index].range.start);
 }

@@ -19,6 +19,8 @@ struct symbol_table {
 	VECTOR(struct symbol) variables;
 	bool complete;         /* from .symtab, and so not only what is exported */
 	struct intern by_name; /* source and name to an index in `functions`; built on demand */
+	struct intern by_jump; /* the target of a last jump to an index, or -1; likewise */
+	bool has_jumps;
 };
 
 /* Reads the fullest table of the two files, which must outlive it. */
@@ -34,6 +36,10 @@ const struct symbol *symbol_table_variable(struct symbol_table *table, uint64_t 
 /* The function of this name that is static in `source`, or else global; or NULL. */
 const struct symbol *symbol_table_named(struct symbol_table *table, const char *source,
 					const char *name, size_t length);
+
+/* The one function that does little but jump to `address`, as exported ones may; or NULL. */
+const struct symbol *symbol_table_entrance(struct symbol_table *table, const struct elf_file *file,
+					   uint64_t address);
 
 /* The function that a clone was made from; NULL if none is left; any other symbol itself. */
 const struct symbol *symbol_table_original(struct symbol_table *table, const struct symbol *symbol);

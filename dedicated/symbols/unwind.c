@@ -285,8 +285,20 @@ static bool step_by_record(struct walk *walk)
 
 static bool lacks_link(const struct walk *walk, const struct unwind_rule *rule)
 {
-	return IS_AARCH64 && walk->count == 1 && rule->pc.base == UNWIND_EXTRA &&
-	       !walk->registers[UNWIND_EXTRA];
+	return IS_AARCH64 && rule->pc.base == UNWIND_EXTRA && !walk->registers[UNWIND_EXTRA];
+}
+
+/* What lies beyond a guessed record counts only if it leads to the root. */
+static bool step_by_record_at(struct walk *walk, uint64_t record)
+{
+	uint64_t pc = read_word(walk, record + WORD_BYTES) & CODE_ADDRESS_MASK;
+
+	if (read_word(walk, record) <= record || !follows_call(locate(walk, pc)))
+		return false;
+	if (walk->certain == SIZE_MAX)
+		walk->certain = walk->count;
+	walk->registers[UNWIND_FP] = record;
+	return step_by_record(walk);
 }
 
 /*
@@ -300,17 +312,28 @@ static bool step_over_caller(struct walk *walk, const struct unwind_rule *rule,
 	uint64_t record = follow(walk, rule->cfa);
 	uint64_t target;
 
-	walk->certain = walk->count;
-	walk->registers[UNWIND_FP] = record;
-	if (read_word(walk, record) <= record || !step_by_record(walk))
+	if (!step_by_record_at(walk, record))
 		return false;
 
 	struct code site = locate(walk, walk->pc);
 
-	if (site.table && follows_direct_call(&site.table->file, site.address, &target) &&
+	if (follows_direct_call(&site.table->file, site.address, &target) &&
 	    is_described((struct code){site.table, target}))
 		*entry = (struct native_frame){walk->pc - site.address + target, record};
-	return follows_call(site);
+	return true;
+}
+
+/*
+ * A function that has made a call has saved its link register, whatever its description says.
+ * libomp's __kmp_invoke_microtask() does not say so, and pushes two more registers after its
+ * record.
+ */
+static bool step_misdescribed(struct walk *walk)
+{
+	uint64_t fp = walk->registers[UNWIND_FP];
+
+	return fp >= walk->registers[UNWIND_SP] &&
+	       (step_by_record_at(walk, fp) || step_by_record_at(walk, fp + 2 * WORD_BYTES));
 }
 
 /* Can the call before this return address have led to the described code of `callee`? */
@@ -449,7 +472,9 @@ static bool climb(struct walk *walk, struct native_frame *frames, size_t capacit
 		if (lacks_link(walk, &place->rule)) {
 			struct native_frame entry = {0};
 
-			more = step_over_caller(walk, &place->rule, &entry);
+			more = walk->pc_is_return && walk->count > 1
+				       ? step_misdescribed(walk)
+				       : step_over_caller(walk, &place->rule, &entry);
 			if (entry.pc && walk->count < capacity)
 				frames[walk->count++] = entry;
 			continue;

@@ -18,7 +18,7 @@ static struct code_bytes code_in(const struct elf_file *file, uint64_t address, 
 			? elf_file_bytes(file, address, count)
 			: NULL;
 
-	return (struct code_bytes){EM_X86_64, address, bytes, bytes ? count : 0};
+	return (struct code_bytes){EM_X86_64, address, bytes, bytes ? count : 0, NULL};
 }
 
 static bool is_call(const struct elf_file *file, uint64_t end, size_t bytes, uint64_t *target)
@@ -156,7 +156,7 @@ static int64_t take_growth(const struct code_bytes *code, struct instruction *in
 
 bool x86_find_way_out(const uint8_t *bytes, size_t count, struct way_out *way)
 {
-	struct code_bytes code = {EM_X86_64, 1, bytes, count};
+	struct code_bytes code = {EM_X86_64, 1, bytes, count, NULL};
 	struct instruction next = {.next = code.address};
 
 	advance(&code, &next);

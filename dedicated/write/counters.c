@@ -87,10 +87,12 @@ static void add_hold(struct hold_sums *sums, const struct counter_key *key,
 	}
 }
 
-static bool is_never_shown(const struct source_function *function)
+/* In a stripped C library, the function that calls main has no name. */
+static bool is_never_shown(const struct source_function *caller, const char *callee)
 {
-	return function->role == ROLE_QPROF ||
-	       strncmp(function->name, "__libc_start", strlen("__libc_start")) == 0;
+	return caller->role == ROLE_QPROF ||
+	       (caller->role == ROLE_SYSTEM && strcmp(callee, "main") == 0) ||
+	       strncmp(caller->name, "__libc_start", strlen("__libc_start")) == 0;
 }
 
 /* Code that was built both with -pg and with the hooks has each call counted twice. */
@@ -121,8 +123,9 @@ static void add_arc(struct writer *writer, struct stage_tables *tables,
 		((struct function_row *)intern_value(&writer->functions, callee))
 			->is_counted_by_pg = true;
 		/* Stacks leave out the wrappers, and the C library's code before main. */
-		if (caller && is_never_shown(binary_function(binary_of(writer, caller),
-							     CODE_ADDRESS(caller))))
+		if (caller &&
+		    is_never_shown(binary_function(binary_of(writer, caller), CODE_ADDRESS(caller)),
+				   source_of(writer, callee)->name))
 			caller = 0;
 	}
 	*(int64_t *)pair_entry(&tables->arcs, caller ? function_at(writer, caller) : -1, callee) +=

@@ -292,8 +292,12 @@ static enum object_kind kind_awaited(const struct walk *walk)
 /* A spinner has its lock's address in a register, though only some are known to. */
 static uint64_t address_awaited(const struct walk *walk, enum object_kind kind)
 {
-	if (kind == KIND_SPINLOCK && walk->sample)
-		return walk->sample->registers[PROBE_ARGUMENT_0];
+	if (kind == KIND_SPINLOCK && walk->sample) {
+		int8_t number = walk->frames[walk->count - 1].bearings.lock_register;
+
+		return number < 0 ? walk->sample->registers[PROBE_ARGUMENT_0]
+				  : probe_registers(walk->sample).general[number];
+	}
 	if (kind < KIND_OMP_BARRIER)
 		return walk->call ? walk->call->arguments[0] : 0;
 	if (kind != KIND_OMP_CRITICAL)

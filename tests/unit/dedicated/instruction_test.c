@@ -232,7 +232,7 @@ static uint64_t after(const struct snippet *snippet, int count)
 	static uint8_t bytes[64];
 	uint64_t pc = START;
 
-	code = (struct code_bytes){snippet->machine, START, bytes, 0};
+	code = (struct code_bytes){snippet->machine, START, bytes, 0, NULL};
 	for (int i = 0; snippet->instructions[i]; i++) {
 		for (const char *hex = snippet->instructions[i]; *hex; hex += 2)
 			bytes[code.count++] =
@@ -369,7 +369,7 @@ static void random_bytes_give_only_places_within_them(void)
 
 	for (int round = 0; round < 2000; round++) {
 		struct code_bytes noise = {round % 2 ? EM_X86_64 : EM_AARCH64, START, bytes,
-					   sizeof(bytes)};
+					   sizeof(bytes), NULL};
 		uint64_t pc = START + sizeof(bytes) / 2;
 
 		for (size_t i = 0; i < sizeof(bytes); i++)

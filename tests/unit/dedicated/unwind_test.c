@@ -345,7 +345,7 @@ static uint64_t random_word(unsigned *seed)
 
 static void random_stacks_end(void)
 {
-	uint64_t words[512];
+	static uint64_t words[512];
 	unsigned seed = 1;
 
 	load_shape("stacks-O0.so", "plain")(capture);
