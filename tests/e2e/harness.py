@@ -59,6 +59,13 @@ def require(*commands):
             raise unittest.SkipTest(f"{command} is not installed")
 
 
+@functools.cache
+def compiler_version(compiler):
+    """The major version of gcc or clang."""
+    require(compiler)
+    return int(subprocess.check_output([compiler, "-dumpversion"], text=True).split(".")[0])
+
+
 def build(source, *, linked=False, instrumented=None, compiler="gcc", flags=()):
     """Compiles a file of tests/programs/ at -O2 -g, unless that is done, and returns the program.
 

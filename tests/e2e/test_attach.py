@@ -223,7 +223,8 @@ class Lifetime(Case):
         self.check_awaited(run, "mutex in post_entries", "", "")
 
     def test_it_follows_exec_and_libraries(self):
-        plugins = [harness.build("outside/plugin.c", flags=["-shared", "-fPIC", f"-DNAME={name}"])
+        plugins = [harness.build("outside/plugin.c",
+                                 flags=["-shared", "-fPIC", "-Wl,--build-id", f"-DNAME={name}"])
                    for name in ("first_plugin", "other_plugin")]
         program = harness.build(SOURCE, flags=["-DPLUGINS", "-ldl"])
         server = self.serve_command(["sh", "-c", 'trap \'exec "$@"\' USR1; echo ready; '
@@ -264,6 +265,7 @@ class Lifetime(Case):
         self.assertEqual(run.summary["functions"][0]["name"], "update_ledger")
 
     def test_a_container_has_its_own_files_and_ids(self):
+        harness.require("mount")
         folder = self.new_directory()
         enter = ["unshare", "--map-root-user", "--mount", "--pid", "--fork", "--kill-child"]
         harness.require("unshare")

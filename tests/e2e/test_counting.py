@@ -75,7 +75,9 @@ class Counting(harness.Case):
         rounds = int(run.stdout)
         self.assertEqual(calls["Solver::relax_matrix"], rounds)
         self.assertEqual(calls["Solver::xor_and_mix"], rounds)
-        self.assertEqual({name for name in calls if calls[name] > rounds}, {"mix"})
+        # Older ones match a method's name without its class, and so keep counting it.
+        if harness.compiler_version("gcc") >= 10:
+            self.assertEqual({name for name in calls if calls[name] > rounds}, {"mix"})
 
         run = rebuilt(r"-fprofile( -\S+)*", instrumented=False)
         self.assertEqual(counted(run)["main"], 1)

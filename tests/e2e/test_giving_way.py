@@ -67,13 +67,13 @@ class Handlers(Case):
     def test_beside_sanitizers(self):
         for sanitizer in "address", "thread":
             build = {"flags": [f"-fsanitize={sanitizer}"]}
-            env = {"ASAN_OPTIONS": "", "TSAN_OPTIONS": "report_signal_unsafe=0"}
+            # The option would move a handler's variables off its stack.
+            env = {"ASAN_OPTIONS": "detect_stack_use_after_return=0",
+                   "TSAN_OPTIONS": "report_signal_unsafe=0"}
             plain = self.command("plain", "bare_sigaltstack", **build)
             if self.execute(plain, status=None, env=env).status:
                 self.skipTest(f"the {sanitizer} sanitizer does not run here")
-            # Whether ThreadSanitizer uses the alternate stack depends on its version.
-            self.assertRegex(self.sampled("bare_sigaltstack", build=build, env=env),
-                             "on 1 1 1" if sanitizer == "address" else "on [01] 1 1")
+            self.assertIn("on 1 1 1", self.sampled("bare_sigaltstack", build=build, env=env))
             self.assertRegex(self.sampled("old_actions", build=build, env=env),
                              r"(?s)^1 0 .*\n1\n$")
 

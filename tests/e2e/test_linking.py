@@ -50,4 +50,6 @@ class Linking(harness.Case):
     def test_the_library_needs_only_libc(self):
         dynamic = self.execute(["readelf", "-d", harness.LIBRARY]).stdout
         needed = re.findall(r"NEEDED.*\[(.*)\]", dynamic)
-        self.assertEqual([name for name in needed if not name.startswith("ld-")], ["libc.so.6"])
+        # Before glibc 2.34, libc comes in parts.
+        self.assertEqual([name for name in needed
+                          if not re.match(r"ld-|lib(pthread|dl|rt)\.", name)], ["libc.so.6"])

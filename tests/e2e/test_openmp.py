@@ -111,7 +111,12 @@ class Runtime:
     def test_combined_constructs(self):
         self.check_teams("combined", 10 * 5050, 10, 20)
 
+    def require_openmp_5(self):
+        if harness.compiler_version(self.compiler) < 11:
+            self.skipTest("the compiler lacks parts of OpenMP 5")
+
     def test_task_data(self):
+        self.require_openmp_5()
         self.check_teams("task_data", 7 + 1 + 200 + 5050, 2, 4)
 
     def test_region_that_is_not_parallel(self):
@@ -124,6 +129,7 @@ class Runtime:
         self.check_teams("forking", 40, 20, 40)
 
     def test_league(self):
+        self.require_openmp_5()
         for run in self.openmp_runs("teams.c", "league", 5050):
             self.assertTrue(any(region.name.startswith("league") for region in regions(run)))
 

@@ -1,5 +1,6 @@
 """C11 threads, futexes and polling."""
 
+import harness
 import scenarios
 from scenarios import DELAY_S, SURELY_WAITED_S, objects
 
@@ -31,7 +32,8 @@ class C11(scenarios.Case):
 
 class Futexes(scenarios.Case):
     def test_standard_library(self):
-        for scenario in ("future", "latch", "barrier", "semaphore", "atomic"):
+        newer = ["latch", "barrier", "semaphore", "atomic"]
+        for scenario in ["future", *(newer if harness.compiler_version("gcc") >= 11 else [])]:
             for run in self.runs("waits/futex.cpp", scenario, 2):
                 row = self.assertWaitedForCulprit(run, "futex")
                 self.assertRegex(row["name"], r"futex\.cpp:\d+")

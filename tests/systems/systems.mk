@@ -23,8 +23,15 @@ system-tools:
 
 $(SYSTEMS)/debian-%/made: .ci/packages/build.txt | system-tools
 	rm -rf $(@D) && mkdir -p $(@D)
-	tests/systems/debian $(SUITE_debian-$*) $(@D)/root --include=$(call package_list,build compilers)
+	tests/systems/debian $(SUITE_debian-$*) $(@D)/root \
+		--include=$(call package_list,build compilers)
 	$(if $(filter 11,$*),$(NEWER_PYTHON))
+	@touch $@
+
+$(SYSTEMS)/newest/made: tests/systems/newest-compilers $(SYSTEMS)/debian-13/made
+	rm -rf $(@D) && mkdir -p $(@D)
+	cp -a $(call system_root,debian-13) $(@D)
+	$< $(@D)/root
 	@touch $@
 
 $(SYSTEMS)/glibc-2.28/made: tests/systems/conda | system-tools
@@ -35,7 +42,7 @@ $(SYSTEMS)/glibc-2.28/made: tests/systems/conda | system-tools
 # That system has no clang, and the tests only read these.
 clang-fixtures: $(filter $(FIXTURES)/clang%,$(COMPILED_FIXTURES))
 
-X86_TESTS := $(addprefix test-on-,glibc-2.28 debian-11 debian-13 debian-unstable)
+X86_TESTS := $(addprefix test-on-,glibc-2.28 debian-11 debian-13 debian-unstable newest)
 $(X86_TESTS): test-on-%: $(SYSTEMS)/%/made
 	@mkdir -p $(call system_build,$*)
 	@+$(if $(filter glibc-%,$*),$(parallel_make) BUILD=$(call system_build,$*) clang-fixtures)
@@ -47,7 +54,7 @@ $(X86_TESTS): test-on-%: $(SYSTEMS)/%/made
 
 HOST_SUITE = $(shell sed -n 's/^VERSION_CODENAME=//p' /etc/os-release 2>/dev/null)
 KERNEL ?= $(HOST_SUITE)
-GUEST_TOOLS := bash,coreutils,dash,findutils,grep,gzip,libc-bin,sed,tar,util-linux
+GUEST_TOOLS := bash,coreutils,dash,findutils,grep,gzip,libc-bin,mount,sed,tar,util-linux
 
 aarch64-tools:
 	@.ci/install-packages systems aarch64

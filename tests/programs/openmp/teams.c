@@ -16,6 +16,12 @@ static __attribute__((noinline)) void add(long amount)
 	__atomic_fetch_add(&total, amount, __ATOMIC_RELAXED);
 }
 
+#if defined(__clang__) || __GNUC__ >= 11
+#define HAS_OPENMP_5 1
+#else
+#define HAS_OPENMP_5 0
+#endif
+
 #define LOOP(...)                                                                                  \
 	PRAGMA(omp parallel for schedule(__VA_ARGS__))                                             \
 	for (long i = 1; i <= 100; i++)                                                            \
@@ -31,7 +37,11 @@ static long combined(void)
 	LOOP(monotonic : dynamic, 3);
 	LOOP(monotonic : guided);
 	LOOP(monotonic : runtime);
+#if HAS_OPENMP_5
 	LOOP(nonmonotonic : runtime);
+#else
+	LOOP(nonmonotonic : guided);
+#endif
 #pragma omp parallel sections
 	{
 #pragma omp section
@@ -166,6 +176,7 @@ static long recursive_tasks(void)
 	return total;
 }
 
+#if HAS_OPENMP_5
 /* The runtime copies, aligns and writes into the data of these. */
 static long task_data(void)
 {
@@ -197,6 +208,16 @@ static long task_data(void)
 	return total + sum + looped;
 }
 
+static long league(void)
+{
+#pragma omp teams num_teams(2)
+#pragma omp distribute parallel for
+	for (long i = 1; i <= 100; i++)
+		add(i);
+	return total;
+}
+#endif
+
 static long cancelled(void)
 {
 #pragma omp parallel
@@ -209,15 +230,6 @@ static long cancelled(void)
 	}
 #pragma omp parallel
 	add(1);
-	return total;
-}
-
-static long league(void)
-{
-#pragma omp teams num_teams(2)
-#pragma omp distribute parallel for
-	for (long i = 1; i <= 100; i++)
-		add(i);
 	return total;
 }
 
@@ -289,9 +301,11 @@ int main(int argc, char **argv)
 		SCENARIO(serial_phase),
 		SCENARIO(tasks_in_barriers),
 		SCENARIO(recursive_tasks),
+#if HAS_OPENMP_5
 		SCENARIO(task_data),
-		SCENARIO(cancelled),
 		SCENARIO(league),
+#endif
+		SCENARIO(cancelled),
 		SCENARIO(from_pthreads),
 		SCENARIO(forking),
 #ifndef __clang__

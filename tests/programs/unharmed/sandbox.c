@@ -1,6 +1,8 @@
 /* Forbids itself system calls or the clock, on pain of death. */
 #include "unharmed.h"
 
+#include "lib/contract/newer_kernels.h"
+
 #include <dlfcn.h>
 #include <linux/filter.h>
 #include <linux/seccomp.h>

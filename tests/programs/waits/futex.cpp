@@ -4,16 +4,20 @@
 #include "lib/contract/newer_kernels.h"
 
 #include <atomic>
-#include <barrier>
 #include <csignal>
 #include <future>
-#include <latch>
 #include <linux/futex.h>
-#include <semaphore>
 #include <sys/syscall.h>
 #include <sys/wait.h>
 #include <thread>
 #include <unistd.h>
+
+#define HAS_CXX20_WAITS (_GLIBCXX_RELEASE >= 11)
+#if HAS_CXX20_WAITS
+#include <barrier>
+#include <latch>
+#include <semaphore>
+#endif
 
 template <typename End, typename Wait> UNSEEN long beside(End end, Wait wait)
 {
@@ -40,6 +44,7 @@ static long future()
 	return beside([&] { promise.set_value(); }, [&] { promise.get_future().get(); });
 }
 
+#if HAS_CXX20_WAITS
 static long latch()
 {
 	std::latch gate(1);
@@ -72,6 +77,7 @@ static long atomic()
 		},
 		[&] { word.wait(0); });
 }
+#endif
 
 static long polling()
 {
@@ -139,10 +145,12 @@ int main(int argc, char **argv)
 {
 	static const scenario scenarios[] = {
 		SCENARIO(future),
+#if HAS_CXX20_WAITS
 		SCENARIO(latch),
 		SCENARIO(barrier),
 		SCENARIO(semaphore),
 		SCENARIO(atomic),
+#endif
 		SCENARIO(polling),
 		SCENARIO(yields_between_work),
 		SCENARIO(work_after_polling),
