@@ -25,14 +25,18 @@ static ssize_t receive(int connection, struct request *request)
 	struct iovec data = {&request->message, sizeof(request->message)};
 	union {
 		struct cmsghdr header;
-		char bytes[CMSG_SPACE(sizeof(struct ucred)) + CMSG_LEN(sizeof(int))];
+		char bytes[CMSG_SPACE(sizeof(struct ucred)) + CMSG_SPACE(sizeof(int))];
 	} control;
+	/* The padding would have room for a second descriptor. */
 	struct msghdr header = {.msg_iov = &data,
 				.msg_iovlen = 1,
 				.msg_control = &control,
-				.msg_controllen = sizeof(control.bytes)};
+				.msg_controllen =
+					CMSG_SPACE(sizeof(struct ucred)) + CMSG_LEN(sizeof(int))};
 	ssize_t bytes = recvmsg(connection, &header, MSG_CMSG_CLOEXEC);
 
+	/* Older glibcs' CMSG_NXTHDR() drops a last part that lacks its padding. */
+	header.msg_controllen = CMSG_ALIGN(header.msg_controllen);
 	request->sender = (struct ucred){0, -1, -1};
 	request->region_fd = -1;
 	for (struct cmsghdr *part = bytes < 0 ? NULL : CMSG_FIRSTHDR(&header); part;
