@@ -2,6 +2,7 @@
 
 #include "dump/profile/utf8.h"
 
+#include <stdio.h>
 #include <string.h>
 
 /* A name that is cut further no longer says what it is. */
@@ -80,7 +81,25 @@ static bool drop_callee(struct phrase *text)
 	return true;
 }
 
-struct phrase say_within(const char *name, int width)
+/* Takes out the last " (file:line)". */
+static bool drop_line(struct phrase *text)
+{
+	const char *start = NULL;
+	int length = 0;
+
+	for (const char *at = text->text; (at = strstr(at, " (")); at++) {
+		int end = 0;
+
+		sscanf(at, " (%*[^ :()]:%*[0-9])%n", &end);
+		start = end ? at : start;
+		length = end ?: length;
+	}
+	if (start)
+		*text = say("%.*s%s", (int)(start - text->text), text->text, start + length);
+	return start != NULL;
+}
+
+static struct phrase drop_parts(const char *name, int width)
 {
 	if (utf8_width(name) <= width)
 		return say("%s", name);
@@ -90,6 +109,12 @@ struct phrase say_within(const char *name, int width)
 	       (drop_scope(&text, "::", 2) || drop_caller(&text) || drop_scope(&text, "/", 1) ||
 		drop_scope(&text, "::", 1) || drop_callee(&text)))
 		;
+	return text;
+}
+
+struct phrase say_within(const char *name, int width)
+{
+	struct phrase text = drop_parts(name, width);
 	int excess = utf8_width(text.text) - width;
 
 	if (excess <= 0)
@@ -120,12 +145,11 @@ static const char *longest_name_in(const struct profile *profile, const char *se
 	return longest;
 }
 
-static struct phrase shorten_name(const char *sentence, const char *name, int width)
+static struct phrase replace_name(const char *sentence, const char *name, struct phrase shorter)
 {
 	const char *at = strstr(sentence, name);
 
-	return say("%.*s%s%s", (int)(at - sentence), sentence, say_within(name, width).text,
-		   at + strlen(name));
+	return say("%.*s%s%s", (int)(at - sentence), sentence, shorter.text, at + strlen(name));
 }
 
 struct phrase say_with_short_names(const struct profile *profile, const char *sentence)
@@ -134,21 +158,33 @@ struct phrase say_with_short_names(const struct profile *profile, const char *se
 
 	for (const char *name;
 	     utf8_width(name = longest_name_in(profile, text.text)) > WIDEST_NAME;)
-		text = shorten_name(text.text, name, WIDEST_NAME);
+		text = replace_name(text.text, name, say_within(name, WIDEST_NAME));
 	return text;
 }
 
-struct phrase say_sentence_within(const struct profile *profile, const char *sentence, int width)
+static struct phrase shorten_names(const struct profile *profile, const char *sentence, int width,
+				   struct phrase (*shorten)(const char *name, int width))
 {
 	struct phrase text = say("%s", sentence);
 
 	for (int excess; (excess = utf8_width(text.text) - width) > 0;) {
 		const char *name = longest_name_in(profile, text.text);
 		int room = utf8_width(name) - excess;
+		struct phrase shorter =
+			shorten(name, room > NARROWEST_NAME ? room : NARROWEST_NAME);
 
-		if (utf8_width(name) <= NARROWEST_NAME)
+		if (strcmp(shorter.text, name) == 0)
 			break;
-		text = shorten_name(text.text, name, room > NARROWEST_NAME ? room : NARROWEST_NAME);
+		text = replace_name(text.text, name, shorter);
 	}
-	return say_within(text.text, width);
+	return text;
+}
+
+struct phrase say_sentence_within(const struct profile *profile, const char *sentence, int width)
+{
+	struct phrase text = shorten_names(profile, sentence, width, drop_parts);
+
+	while (utf8_width(text.text) > width && drop_line(&text))
+		;
+	return say_within(shorten_names(profile, text.text, width, say_within).text, width);
 }

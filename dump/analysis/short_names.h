@@ -11,7 +11,8 @@ struct phrase say_within(const char *name, int width);
 /* For a sentence that may wrap: only names that would fill most of a line are shortened. */
 struct phrase say_with_short_names(const struct profile *profile, const char *sentence);
 
-/* Shortens the profile's names in a sentence, the longest first, and keeps its other words. */
+/* Shortens the profile's names in a sentence, the longest first, and gives up their lines before
+ * their middles. It keeps the other words. */
 struct phrase say_sentence_within(const struct profile *profile, const char *sentence, int width);
 
 #endif

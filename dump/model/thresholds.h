@@ -92,6 +92,15 @@
 /* What it takes to lock and unlock a mutex that no other thread uses. */
 #define FREE_LOCK_NS 15
 
+/* The atomic instruction that fetches a chunk lets none of its work overlap the last one's. It is
+ * about the time that a processor takes to fill its window of instructions again. */
+#define FENCE_NS 15
+
+/* Stacks are taken at the kernel's tick, which is also when it switches threads. So of a turn on a
+ * crowded CPU that begins with work and ends in a busy-wait, only the wait is seen. An assumption.
+ */
+#define UNSEEN_WORK_SHARE 0.2
+
 /* The most CPU time that the kernel spends on bringing in a page that needs no disk. */
 #define PAGE_FAULT_NS 5e3
 
@@ -109,6 +118,9 @@
  * the range. Version 1 profiles lack timed holds and the ends of pipes. */
 #define MODEL_ERROR 0.08
 #define VERSION_1_ERROR 0.11
+
+/* Where samples cannot cleanly part waste from work, the time saved is uncertain by this share. */
+#define ROUGH_ERROR 0.2
 
 /* Each doubling of the CPUs adds this much to that. */
 #define PROJECTION_ERROR 0.07

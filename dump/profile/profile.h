@@ -124,7 +124,7 @@ struct context {
 	/* Worked out by the loader. The locations are of the thread's own frames, or none. */
 	int32_t depth;   /* 1 at a root */
 	int32_t leaf;    /* the innermost location: it has the self time */
-	int32_t culprit; /* the innermost one outside system libraries and qprof, else the leaf */
+	int32_t culprit; /* the innermost one that the user would change, else the leaf */
 	int32_t held;    /* the innermost held frame, as a context, or none */
 };
 

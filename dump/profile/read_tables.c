@@ -105,6 +105,15 @@ static bool is_program_code(const struct profile *profile, int32_t location)
 	return function_is_programs(profile, location_function(profile, location));
 }
 
+/* A header's inline function is like a macro: the line that uses it is the one to change. */
+static bool is_inline_helper(const struct profile *profile, int32_t index, int32_t caller)
+{
+	const struct location *location = &profile->locations.items[index];
+
+	return location->inlined && location->file != profile->locations.items[caller].file &&
+	       !strstr(function_name(profile, location->function), "::");
+}
+
 static void derive_context(const struct profile *profile, struct context *context)
 {
 	struct context above = {
@@ -128,8 +137,9 @@ static void derive_context(const struct profile *profile, struct context *contex
 	if (location < 0 || (context->kind != FRAME_CODE && above.leaf >= 0))
 		return;
 	context->leaf = location;
-	if (above.culprit < 0 || is_program_code(profile, location) ||
-	    !is_program_code(profile, above.culprit))
+	if (above.culprit < 0 || !is_program_code(profile, above.culprit) ||
+	    (is_program_code(profile, location) &&
+	     !is_inline_helper(profile, location, above.culprit)))
 		context->culprit = location;
 }
 

@@ -3,6 +3,7 @@
 #include "dump/analysis/ranking.h"
 #include "dump/model/0-recognize/inspection.h"
 
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -15,9 +16,10 @@ struct construct {
 	double work_ns, task_work_ns;
 	int32_t main_task; /* the one that ran most often */
 	double main_task_count;
-	double runtime_ns; /* busy in the runtime, under the region */
-	int32_t waste;     /* or none */
-	bool is_brief;     /* its waits are those of handing the pieces out */
+	double runtime_ns;  /* busy in the runtime, under the region */
+	double fence_share; /* of the work, what it loses by being cut into chunks */
+	int32_t waste;      /* or none */
+	bool is_brief;      /* its waits are those of handing the pieces out */
 };
 
 /* Where a context is. Each is a function, or none. */
@@ -158,7 +160,10 @@ static void judge_pieces(struct search *search, int32_t region)
 	struct construct *construct = &search->constructs[region];
 	double tasks = construct->pieces[PIECE_TASK];
 	double chunks = construct->pieces[PIECE_CHUNK];
-	struct waste_origin origin = {FORM_CHUNKS, PROFILE_NONE, chunks, construct->work_ns,
+
+	construct->fence_share = fmin(MAJORITY, share_of(chunks * FENCE_NS, construct->work_ns));
+	struct waste_origin origin = {FORM_CHUNKS, PROFILE_NONE, chunks,
+				      construct->work_ns * (1 - construct->fence_share),
 				      .iterations = construct->iterations};
 	bool is_counted = tasks + chunks > 0;
 
@@ -232,9 +237,15 @@ static void claim_activities(struct search *search)
 					 : region_at_edge(search, index);
 
 		region = region < 0 ? scope_of(search, activity).region : region;
-		if (region >= 0 && search->constructs[region].waste >= 0 &&
-		    comes_of_pieces(search, index, &search->constructs[region]))
-			claim(search->inspection, index, search->constructs[region].waste, 1);
+		if (region < 0 || search->constructs[region].waste < 0)
+			continue;
+		const struct construct *construct = &search->constructs[region];
+
+		if (comes_of_pieces(search, index, construct))
+			claim(search->inspection, index, construct->waste, 1);
+		else if (construct->fence_share > SLIGHT && activity->state == STATE_BUSY &&
+			 !activity_is_overhead(search->profile, activity))
+			claim(search->inspection, index, construct->waste, construct->fence_share);
 	}
 }
 

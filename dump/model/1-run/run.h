@@ -23,10 +23,11 @@ struct entry {
 		int32_t lock; /* or none */
 	} key;
 	int32_t lane;
-	double seen_ns; /* as the snapshots have it */
-	double time_ns; /* as the exact totals have it */
-	double cpu_ns;  /* of that, with a CPU that is then no use to others */
-	double slow_ns; /* of seen_ns, what the fastest kind of core would have saved */
+	double seen_ns;     /* as the snapshots have it */
+	double time_ns;     /* as the exact totals have it */
+	double cpu_ns;      /* of that, with a CPU that is then no use to others */
+	double slow_ns;     /* of seen_ns, what the fastest kind of core would have saved */
+	double blocking_ns; /* of seen_ns, while others waited for a lock that it held */
 	int64_t first_ns, last_ns;
 	bool is_personal; /* work that no other lane does, and more threads would not share */
 };

@@ -185,8 +185,12 @@ static void add_loss(struct timesheet *sheet, int32_t *latest, struct loss_key k
 
 	loss->wait_ns += waiters * cursor->duration_ns;
 	loss->unused_ns += cpus * cursor->duration_ns;
-	loss->wall_ns += loss->snapshot == cursor->next_snapshot ? 0 : cursor->duration_ns;
+	if (loss->snapshot == cursor->next_snapshot)
+		return;
 	loss->snapshot = cursor->next_snapshot;
+	loss->wall_ns += cursor->duration_ns;
+	if (key.cause == CAUSE_CONTENTION && key.root >= 0)
+		run->entries.items[key.root].blocking_ns += cursor->duration_ns;
 }
 
 /* The entry of the thread that the phase waits for. */

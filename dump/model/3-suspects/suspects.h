@@ -43,6 +43,7 @@ struct suspect {
 	VECTOR(struct clue) clues;
 	double wall_ns, lost_ns;
 	double cost_ns; /* CPU time that goes with its waits */
+	bool is_rough;  /* the samples do not part it cleanly from work */
 };
 
 typedef VECTOR(struct suspect) suspect_list;

@@ -181,8 +181,10 @@ static bool is_anothers_fault(const struct model_run *run, const struct outline 
 
 	if (entry->is_personal && outline->early_ns > MAJORITY * outline->personal_ns)
 		return true;
-	return context >= 0 && run->profile->contexts.items[context].held >= 0 &&
-	       outline->locks_out_work && outline->locked_out_ns > outline->vacant_ns;
+	bool holds = (context >= 0 && run->profile->contexts.items[context].held >= 0) ||
+		     entry->blocking_ns > MAJORITY * entry->seen_ns;
+
+	return holds && outline->locks_out_work && outline->locked_out_ns > outline->vacant_ns;
 }
 
 static void suspect_work(struct search *search, const struct entry *entry)

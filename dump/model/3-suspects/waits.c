@@ -154,6 +154,17 @@ bool comes_of_oversubscription(const struct model_run *run, const struct entry *
 	       (activity->state == STATE_SPINNING && entry->key.stance != STANCE_DELAYED);
 }
 
+/* The samples of a process that is watched from outside do not fall on ticks. */
+static bool may_hide_work(const struct model_run *run, const struct entry *entry)
+{
+	const struct activity *activity = entry_activity(run, entry);
+	const struct object *object =
+		activity->object < 0 ? NULL : &run->profile->objects.items[activity->object];
+
+	return activity->state == STATE_SPINNING && object && object->sampled_only &&
+	       !object->estimated;
+}
+
 static void suspect_entry(struct inquest *inquest, const struct entry *entry)
 {
 	const struct model_run *run = inquest->run;
@@ -164,6 +175,7 @@ static void suspect_entry(struct inquest *inquest, const struct entry *entry)
 
 	if (comes_of_oversubscription(run, entry)) {
 		cause = CAUSE_OVERSUBSCRIPTION;
+		factor = may_hide_work(run, entry) ? UNSEEN_WORK_SHARE : 0;
 	} else if (entry->key.stance == STANCE_DELAYED) {
 		suspect_delay(inquest, entry);
 		return;
@@ -175,11 +187,12 @@ static void suspect_entry(struct inquest *inquest, const struct entry *entry)
 	} else if (cause != CAUSE_BINDING) {
 		return;
 	}
-	suspect_take(inquest, suspect_for(inquest, cause, remedy, object, PROFILE_NONE), entry,
-		     EDIT_SCALE, factor);
+	struct suspect *suspect = suspect_for(inquest, cause, remedy, object, PROFILE_NONE);
+
+	suspect_take(inquest, suspect, entry, EDIT_SCALE, factor);
+	suspect->is_rough |= cause == CAUSE_OVERSUBSCRIPTION && factor > 0;
 	if (cause == CAUSE_BINDING)
-		VECTOR_PUSH(&suspect_for(inquest, cause, remedy, object, PROFILE_NONE)->edits,
-			    {EDIT_EVEN, entry_gang(run, entry), 1});
+		VECTOR_PUSH(&suspect->edits, {EDIT_EVEN, entry_gang(run, entry), 1});
 }
 
 /* Is it slack of the lead's threads while one of them works? */

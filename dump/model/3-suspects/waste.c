@@ -13,6 +13,7 @@ static struct suspect *suspect_of(struct inquest *inquest, const struct waste *w
 			    waste->kind == WASTE_CONTENTION ? lock : index);
 
 	suspect->waste = index;
+	suspect->is_rough |= waste->kind != WASTE_CONTENTION;
 	if (suspect->object < 0 && waste->function >= 0)
 		suspect->function = waste->function;
 	if (waste->origin.form) {

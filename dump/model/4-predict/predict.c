@@ -457,3 +457,13 @@ struct gain gain_between(const struct model_run *run, double cpus, double before
 	return (struct gain){speedup, speedup >= 1 ? fmax(1, speedup / spread) : speedup / spread,
 			     speedup * spread};
 }
+
+struct gain gain_roughly(struct gain gain)
+{
+	double left = 1 / gain.speedup;
+	double error = ROUGH_ERROR * (1 - left);
+
+	gain.low = fmin(gain.low, 1 / (left + error));
+	gain.high = fmax(gain.high, 1 / fmax(left - error, MAJORITY * left));
+	return gain;
+}

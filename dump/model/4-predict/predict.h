@@ -18,4 +18,7 @@ struct gain {
 struct gain gain_between(const struct model_run *run, double cpus, double before_ns,
 			 double after_ns);
 
+/* With the wider range of a fix whose saving is known only roughly. */
+struct gain gain_roughly(struct gain gain);
+
 #endif

@@ -90,6 +90,8 @@ finding_list findings_make(const struct analysis *analysis, double cpus)
 
 		if (gain.speedup < SMALLEST_SPEEDUP)
 			continue;
+		if (suspect->is_rough)
+			gain = gain_roughly(gain);
 		if (suspect->waste >= 0 && analysis->profile->wastes.items[suspect->waste].is_rough)
 			gain.low = 1;
 		struct brief brief = brief_prepare(analysis, suspect, cpus, gain.speedup);

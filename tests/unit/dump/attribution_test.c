@@ -252,7 +252,71 @@ static void timeouts_do_not_make_a_lock_over_fully_contended(void)
 	free(report);
 }
 
-RUN_SUITE("attribution", TEST(time_with_no_threads_is_not_idle), TEST(a_pool_with_no_work_is_idle),
+static void holders_by_turns_of_a_lock_that_is_only_sampled_are_not_serial(void)
+{
+	script_begin(2, 3);
+	script_join(0, 1, 2);
+	int32_t lock = script_object("grid", KIND_POLLED_LOCK);
+
+	for (int turn = 0; turn < 4; turn++) {
+		script_set(1, 2, waiting(STATE_SPINNING, lock, "main;@pool;task"),
+			   threads(1 + turn % 2, 1));
+		script_do(1 + turn % 2, 1, busy("main;@pool;task;deposit"));
+		script_run(50);
+	}
+	const json_t *summary = script_summary(NULL);
+
+	CHECK_LENGTH(summary, "findings", 1);
+	CHECK_TEXT(summary, "findings.0.cause", "contention");
+	CHECK_TEXT(summary, "findings.0.function", "deposit");
+}
+
+static void a_headers_inline_helper_is_not_the_place_to_change(void)
+{
+	script_begin(2, 2);
+	script_do(0, 1, busy("main;+table;rebuild;mix"));
+	script_set(1, 1,
+		   waiting(STATE_BLOCKED, script_object("table", KIND_MUTEX), "main;@pool;read"),
+		   threads(0, 1));
+	script_run(50);
+	CHECK_TEXT(script_summary(NULL), "objects.0.blame.0.function", "mix");
+
+	json_t *location =
+		json_array_get(json_at(script.root, "locations"), script_function("mix"));
+
+	json_array_set_new(location, 4, json_integer(1));
+	CHECK_TEXT(script_summary(NULL), "objects.0.blame.0.function", "mix");
+	script_append("files", "\"src/hash.h\"");
+	json_array_set_new(location, 1, json_integer(1));
+	CHECK_TEXT(script_summary(NULL), "objects.0.blame.0.function", "rebuild");
+}
+
+static void a_crowd_that_is_only_seen_spinning_still_has_work(void)
+{
+	script_begin(2, 4);
+	int32_t barrier = script_object("phase", KIND_POLLED_BARRIER);
+
+	for (int turn = 0; turn < 50; turn++) {
+		script_set(0, 4, waiting(STATE_READY, barrier, "work;meet"), AWAITED_UNKNOWN);
+		script_set(turn % 2 * 2, 2, waiting(STATE_SPINNING, barrier, "work;meet"),
+			   AWAITED_UNKNOWN);
+		if (turn % 25 == 0) {
+			script_do(0, 2, busy("work;step"));
+			script_do(2, 2, ready("work;step"));
+		}
+		script_run(4);
+	}
+	const json_t *summary = script_summary(NULL);
+
+	CHECK_TEXT(summary, "findings.0.cause", "oversubscription");
+	CU_ASSERT(number_in(summary, "findings.0.predicted_speedup") < 5);
+	CU_ASSERT(number_in(summary, "findings.0.speedup_high") > 8);
+}
+
+RUN_SUITE("attribution", TEST(holders_by_turns_of_a_lock_that_is_only_sampled_are_not_serial),
+	  TEST(a_headers_inline_helper_is_not_the_place_to_change),
+	  TEST(a_crowd_that_is_only_seen_spinning_still_has_work),
+	  TEST(time_with_no_threads_is_not_idle), TEST(a_pool_with_no_work_is_idle),
 	  TEST(an_object_loses_no_more_than_its_exact_wait),
 	  TEST(an_object_also_loses_the_waits_behind_its_waiters),
 	  TEST(a_deadlocked_run_has_losses_but_no_gains),
