@@ -44,7 +44,11 @@ static struct phrase say_waited_object(const struct profile *profile, const stru
 	if (object->line > 0 || row->sites.count == 0 || row->sites.items[0].location < 0)
 		return say_object(profile, row->object);
 	const struct location *site = &profile->locations.items[row->sites.items[0].location];
+	const char *user = function_name(profile, site->function);
 
+	/* The address of a stripped variable says less than who uses it. */
+	if (!has_symbol(object->name) && strstr(object->name, " at ") && has_symbol(user))
+		return say("the %s in %s", object_kind_name(object->kind), user);
 	if (!function_is_programs(profile, site->function))
 		return say_object(profile, row->object);
 	return say_place(profile, object->name, site->file, site->line);

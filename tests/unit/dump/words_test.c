@@ -87,6 +87,15 @@ static void a_late_long_job_is_to_start_first(void)
 		  "start the long job, in transcode");
 }
 
-RUN_SUITE("words", TEST(a_short_name_keeps_what_tells_it_apart), TEST(titles_fit_a_line_and_differ),
+static void a_stripped_lock_is_named_by_its_user(void)
+{
+	script_begin(2, 3);
+	script_join(0, 1, 2);
+	take_turns_at("mutex at libstore.so+0x15e0", 1);
+	CHECK_HAS(text_in(script_summary(NULL), "findings.0.title"), "the mutex in work lets one");
+}
+
+RUN_SUITE("words", TEST(a_stripped_lock_is_named_by_its_user),
+	  TEST(a_short_name_keeps_what_tells_it_apart), TEST(titles_fit_a_line_and_differ),
 	  TEST(a_compilers_passes_are_one_finding_about_the_compiler),
 	  TEST(a_late_long_job_is_to_start_first))
