@@ -38,6 +38,23 @@ static bool is_lack_of_threads(enum cause cause)
 	return cause == CAUSE_SERIAL || cause == CAUSE_TOO_FEW_THREADS;
 }
 
+static int32_t entry_process(const struct model_run *run, const struct entry *entry)
+{
+	return run->profile->threads.items[entry->key.thread].process;
+}
+
+/* Another process's inner queue fills up behind a pipe, and says nothing of the slow stage. */
+static bool is_queue_of_stage(const struct model_run *run, const struct suspect *suspect)
+{
+	int32_t process = entry_process(run, &run->entries.items[suspect->clues.items[0].root]);
+
+	FOR_EACH (entry, &run->entries)
+		if (entry_activity(run, entry)->object == suspect->object &&
+		    entry_process(run, entry) == process)
+			return true;
+	return false;
+}
+
 /* Locks and barriers have taken their own losses. A stage is named by the queue with the most. */
 static void charge_losses(struct inquest *inquest)
 {
@@ -70,6 +87,10 @@ static void charge_losses(struct inquest *inquest)
 			suspect->object = loss->key.subject;
 		}
 	}
+	FOR_EACH (suspect, &inquest->suspects)
+		if (longest_ns[suspect - inquest->suspects.items] > 0 &&
+		    !is_queue_of_stage(run, suspect))
+			suspect->object = PROFILE_NONE;
 	free(longest_ns);
 	intern_clear(&queues);
 }

@@ -80,6 +80,8 @@ static struct phrase say_limit(const struct profile *profile, const struct findi
 		return say("the number of jobs");
 	if (suspect->cause == CAUSE_TOO_FEW_THREADS || suspect->remedy == REMEDY_WIDER_POOL)
 		return say("the number of threads");
+	if (suspect->cause == CAUSE_STARVATION && suspect->object < 0 && finding->process >= 0)
+		return say("%s", profile->processes.items[finding->process].name);
 	if (finding->function < 0)
 		return say("%s", cause_meaning(suspect->cause));
 	return say("%s (%s)", function_name(profile, finding->function),

@@ -95,7 +95,29 @@ static void a_stripped_lock_is_named_by_its_user(void)
 	CHECK_HAS(text_in(script_summary(NULL), "findings.0.title"), "the mutex in work lets one");
 }
 
-RUN_SUITE("words", TEST(a_stripped_lock_is_named_by_its_user),
-	  TEST(a_short_name_keeps_what_tells_it_apart), TEST(titles_fit_a_line_and_differ),
+static void a_slow_process_is_not_named_by_anothers_queue(void)
+{
+	script_begin(4, 3);
+	int32_t queue = script_object("queue", KIND_CONDITION);
+
+	for (int turn = 0; turn < 20; turn++) {
+		script_do(2, 1, busy("main;squeeze"));
+		script_do(0, 2, busy("main;@pool;unpack"));
+		script_run(1);
+		script_set(0, 2, waiting(STATE_BLOCKED, queue, "main;@pool;unpack"), threads(2, 1));
+		script_run(4);
+	}
+	CHECK_TEXT(script_summary(NULL), "findings.0.object", "queue");
+	script_put("processes",
+		   "[{\"pid\": 1, \"name\": \"unzip\"}, {\"pid\": 2, \"name\": \"zip\"}]");
+	script_put("threads.0.process", "0");
+	script_put("threads.1.process", "0");
+	script_put("threads.2.process", "1");
+	CHECK_TEXT(script_summary(NULL), "findings.0.title", "zip is the slowest stage");
+}
+
+RUN_SUITE("words", TEST(a_slow_process_is_not_named_by_anothers_queue),
+	  TEST(a_stripped_lock_is_named_by_its_user), TEST(a_short_name_keeps_what_tells_it_apart),
+	  TEST(titles_fit_a_line_and_differ),
 	  TEST(a_compilers_passes_are_one_finding_about_the_compiler),
 	  TEST(a_late_long_job_is_to_start_first))
