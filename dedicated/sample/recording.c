@@ -92,9 +92,8 @@ static void succeed(struct recording *recording, struct image *replaced, struct 
 	image_catch_up(replaced);
 	tasks_hand_over(recording, replaced, image);
 	end_image(recording, replaced, image->start_ns);
-	/* A program that is slow to load is not one that never does. */
-	if (image->source->is_inside)
-		facts->warnings[WARN_NOT_LOADED] = warned;
+	/* A program that is slow to start or to load is not one that never does. */
+	facts->warnings[WARN_NOT_LOADED] = warned;
 }
 
 void recording_add_image(struct recording *recording, struct source *source)

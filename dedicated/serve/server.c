@@ -15,6 +15,8 @@
 
 /* How long a program has to load libqprof, before its threads are followed without it. */
 #define ADOPTION_NS (10 * NS_PER_MS)
+/* A linked program has loaded it, and is silent for this long only if it could not register. */
+#define LINKED_ADOPTION_NS NS_PER_S
 /* How long a child that was spawned just before its parent's exit has to register. */
 #define ORPHAN_NS (250 * NS_PER_MS)
 /* While threads end quickly, their records are collected this often. */
@@ -62,7 +64,7 @@ static void begin(struct loop *loop, pid_t program, pid_t launcher)
 
 	loop->events_fd = epoll_create1(EPOLL_CLOEXEC);
 	server->recording.launched_ns = launcher ? now_ns() : 0;
-	loop->adopt_ns = now_ns() + ADOPTION_NS;
+	loop->adopt_ns = now_ns() + (launcher ? ADOPTION_NS : LINKED_ADOPTION_NS);
 	schedule_begin(&loop->schedule, &server->settings, &server->recording);
 	saving_begin(&loop->saving, loop->events_fd, &server->settings, &server->recording,
 		     &server->output, &server->launch);
