@@ -7,6 +7,7 @@
 #include "lib/runtime/glibc_threads.h"
 #include "lib/runtime/real.h"
 
+#include <dlfcn.h>
 #include <threads.h>
 
 static pthread_key_t exit_key;
@@ -14,6 +15,20 @@ static bool is_held;
 
 DECLARE_REAL(pthread_key_create);
 DECLARE_REAL(tss_create);
+
+void exit_key_displace_libdl(void)
+{
+	pthread_key_t passed[GLIBC_LAST_INLINE_KEY - 1];
+	size_t count = 0;
+
+	if (__GLIBC_PREREQ(2, 34))
+		return;
+	while (count < GLIBC_LAST_INLINE_KEY - 1 && !REAL(pthread_key_create)(&passed[count], NULL))
+		count++;
+	(void)dlsym(RTLD_DEFAULT, "pthread_key_create");
+	while (count)
+		pthread_key_delete(passed[--count]);
+}
 
 void exit_key_create(void (*destructor)(void *))
 {

@@ -6,6 +6,9 @@
 
 #pragma GCC visibility push(hidden)
 
+/* Before glibc 2.34 the first dlsym() takes a key. This keeps it from being among the first. */
+void exit_key_displace_libdl(void);
+
 void exit_key_create(void (*destructor)(void *));
 
 /* False once the program has needed the key for itself. */

@@ -2,6 +2,7 @@
 
 #include "lib/runtime/capture.h"
 #include "lib/runtime/counters.h"
+#include "lib/runtime/exit_key.h"
 #include "lib/runtime/glibc_threads.h"
 #include "lib/runtime/loading.h"
 #include "lib/runtime/modules.h"
@@ -134,6 +135,7 @@ COLD void process_start(void)
 	real_resolve_all();
 	if (getauxval(AT_SECURE) || is_switched_off("QPROF_ENABLE"))
 		return;
+	exit_key_displace_libdl();
 	find_bypassed_wrappers();
 	if (!session_open())
 		return;

@@ -90,6 +90,9 @@ static __attribute__((noinline)) void inner(void)
 
 static long nested(void)
 {
+#if !HAS_OPENMP_5
+	omp_set_nested(1);
+#endif
 	omp_set_max_active_levels(2);
 #pragma omp parallel
 	{

@@ -2,6 +2,7 @@
 #include "unharmed.h"
 
 #include <alloca.h>
+#include <dlfcn.h>
 #include <limits.h>
 #include <sys/resource.h>
 #include <sys/syscall.h>
@@ -204,6 +205,8 @@ static long takes_every_key(void)
 	long count = 0;
 
 	CHECK(pthread_getspecific(key) == NULL);
+	/* Before glibc 2.34 this takes a key, unless qprof has called it already. */
+	CHECK(dlsym(RTLD_DEFAULT, "exit"));
 	while (pthread_key_create(&key, tally_at_end) == 0)
 		count++;
 	for (long i = 0; i < 9000; i++)
