@@ -130,7 +130,8 @@ class Resources(Case):
     @lists_timers
     def test_every_key_is_the_programs_and_records_are_still_reused(self):
         for run in self.unharmed("takes_every_key"):
-            self.assertEqual((run.stdout, tally(run)), ("1024\n", 9000))
+            self.assertIn(run.stdout, ["1024\n", "1023\n"])  # libdl may have one
+            self.assertEqual(tally(run), 9000)
             self.assertNotIn("threads", losses(run))
 
     def test_a_small_stack_has_no_less_room(self):
