@@ -229,11 +229,15 @@ static void pass_on(struct analysis *analysis, const notice_list *notices)
 		struct warning *warning = &analysis->warnings.items[first + id];
 		struct word count = say_count((double)warning->count);
 
-		if (kind->is_counted)
-			append(warning, " ", say("(%s)", count.text).text);
-		else if (kind->notices > EXAMPLES_SHOWN)
+		if (kind->is_counted) {
+			char *counted = xasprintf("%s %s.", count.text, warning->message);
+
+			free(warning->message);
+			warning->message = counted;
+		} else if (kind->notices > EXAMPLES_SHOWN) {
 			append(warning, " ",
 			       say("There are %s like these in all.", count.text).text);
+		}
 	}
 	intern_clear(&kinds);
 }

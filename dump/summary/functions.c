@@ -69,7 +69,8 @@ void put_identity(json_t *entry, const struct profile *profile, int32_t index)
 
 struct phrase say_function_label(const struct profile *profile, int32_t function)
 {
-	if (function >= 0 && profile->functions.items[function].role == ROLE_QPROF)
+	if (function >= 0 && profile->functions.items[function].role == ROLE_QPROF &&
+	    *function_name(profile, function) != '[')
 		return say("%s (qprof's own)", function_name(profile, function));
 	return say_function(profile, function);
 }

@@ -214,6 +214,7 @@ class Claims(harness.Case):
             self.assertEqual(summary["trust"]["exact_counts"], is_exact)
             self.assertNotIn("dropped nothing", text)
             self.assertEqual(summary.row("warnings", code=code)["count"], 7)
+            self.assertIn("Warning: 7 lost.", text)
 
     def test_wrappers_that_were_bypassed(self):
         _, summary, _ = self.report(warnings=[{"code": "wrappers_bypassed", "message": "Unseen."}])

@@ -185,6 +185,11 @@ struct advice advise_on_serial(const struct brief *brief)
 	if (brief->function < 0) {
 		advice.title = say("the program runs on one thread");
 		advice.hint = say("parallelize that part. No call stack was recorded for it.");
+	} else if (!function_is_programs(brief->profile, brief->function)) {
+		advice.title =
+			say("%s runs on one thread, outside the program's code", brief->name);
+		advice.hint = say("if that is start-up or exit, link fewer libraries, or do more "
+				  "in each run.");
 	} else if (group && group->creator >= 0 && main_staff(brief)->width == 1) {
 		advice.evidence = say("%s %s.", advice.evidence.text, say_pool(brief).text);
 		advice.hint = say("start more such threads, or %s", advice.hint.text);
