@@ -36,6 +36,11 @@ void suspect_waste(struct inquest *inquest)
 		struct suspect *suspect = suspect_of(inquest, waste);
 
 		suspect_take(inquest, suspect, entry, EDIT_SCALE, waste->origin.left);
+		/* To take and release a lock is not to hold it, unless one library call does all
+		 * three. */
+		if (waste->kind == WASTE_CONTENTION && waste->object >= 0 &&
+		    !run->profile->objects.items[waste->object].known)
+			suspect->clues.items[suspect->clues.count - 1].time_ns *= SLIGHT;
 		suspect->lost_ns += entry_waste(run, entry) ? entry->seen_ns : 0;
 		/* Whoever does not hand the pieces out has done more of them. */
 		if (waste->kind == WASTE_GRANULARITY)
