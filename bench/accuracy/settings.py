@@ -50,7 +50,8 @@ def sort_parallel(workspace: Workspace, fixed: bool) -> Command:
 def make_jobs(_: Workspace, fixed: bool) -> Command:
     workloads.require("make", "cc")
     sources = sorted(BENCH.glob("faults/*.c"))[:20]
-    return ["make", "-s", f"-j{threads(fixed)}", f"VPATH={BENCH / 'faults'}",
+    return ["env", "-u", "MAKEFLAGS", "make", "-s", f"-j{threads(fixed)}",
+            f"VPATH={BENCH / 'faults'}",
             f"CFLAGS=-O2 -fopenmp -D_GNU_SOURCE -I{BENCH.parent}",
             *(f"{source.stem}.o" for source in sources)]
 

@@ -111,13 +111,13 @@ static void find_places_of_waits(struct casting *casting)
 	free(idled_in);
 }
 
-/* Only the thread's start function is known of a sleep that ended before its stack was read. */
+/* Of a sleep that ended before its stack was read, only the start function or the call is known. */
 static bool is_stackless(const struct survey *survey, const struct habit *habit)
 {
 	const struct profile *profile = survey->profile;
 	int32_t leaf = activity_leaf(profile, habit_activity(survey, habit));
 
-	if (leaf < 0)
+	if (leaf < 0 || habit->path == ROOT_PATH)
 		return true;
 	const struct location *place = &profile->locations.items[leaf];
 	const struct function *function = &profile->functions.items[place->function];

@@ -313,7 +313,26 @@ static void a_crowd_that_is_only_seen_spinning_still_has_work(void)
 	CU_ASSERT(number_in(summary, "findings.0.speedup_high") > 8);
 }
 
-RUN_SUITE("attribution", TEST(holders_by_turns_of_a_lock_that_is_only_sampled_are_not_serial),
+static void short_sleeps_without_callers_go_with_the_threads_others(void)
+{
+	script_begin(1, 1);
+	for (int record = 0; record < 10; record++) {
+		script_do(0, 1, busy("main;prepare"));
+		script_run(4);
+		script_do(0, 1, blocked(REASON_IO, "main;commit;~fdatasync"));
+		script_run(1);
+		script_do(0, 1, blocked(REASON_IO, "~[unknown];~fdatasync"));
+		script_run(3);
+	}
+	const json_t *summary = script_summary(NULL);
+
+	CHECK_LENGTH(summary, "findings", 1);
+	CHECK_TEXT(summary, "findings.0.function", "commit");
+	CHECK_NUMBER(summary, "findings.0.predicted_speedup", 2);
+}
+
+RUN_SUITE("attribution", TEST(short_sleeps_without_callers_go_with_the_threads_others),
+	  TEST(holders_by_turns_of_a_lock_that_is_only_sampled_are_not_serial),
 	  TEST(a_headers_inline_helper_is_not_the_place_to_change),
 	  TEST(a_crowd_that_is_only_seen_spinning_still_has_work),
 	  TEST(time_with_no_threads_is_not_idle), TEST(a_pool_with_no_work_is_idle),
