@@ -23,6 +23,7 @@ struct sharing_evidence {
 	uint64_t plain_updates; /* with no atomic instruction */
 	/* Between pairs of updates in one loop: its rounds, and the time that updates stand for. */
 	uint64_t pairs, rounds, update_ns;
+	uint64_t loop_ns;       /* what all the samples stand for */
 	uint64_t erratic_pairs; /* the loop had begun again, or the register was not its count */
 };
 

@@ -247,10 +247,11 @@ static void time_rounds(struct sharing_evidence *evidence, struct task_sharing *
 		evidence->pairs += !is_erratic;
 		evidence->rounds += is_erratic ? 0 : done;
 		evidence->update_ns += is_erratic ? 0 : task->update_ns;
+		evidence->loop_ns += is_erratic ? 0 : task->loop_ns;
 	}
 	task->rounds = rounds;
 	task->rounds_ns = inspection->time_ns;
-	task->update_ns = 0;
+	task->update_ns = task->loop_ns = 0;
 }
 
 static struct logged_touch *log_touch(struct touch_log *log, struct logged_touch touch)
@@ -300,6 +301,7 @@ void sharing_note(struct recording *recording, struct task *task, struct stack_s
 
 	task->sharing.latest_ns = sample->inspection.time_ns;
 	task->sharing.interval_ns = interval_ns;
+	task->sharing.loop_ns += sample_ns;
 	if (!sample->inspection.touch.address || sample->seen.spin_class)
 		return;
 
@@ -377,14 +379,17 @@ static struct sharing_verdict judge(const struct sharing_evidence *evidence)
 	enum waste_kind kind = kind_of(evidence);
 	double samples = (double)evidence->samples;
 	double kept = without_pace * (double)evidence->plain_updates;
+	bool is_plain = 2 * evidence->plain_updates > evidence->samples;
+	/* Plain updates overlap the rest of the round, so they add only what that leaves over. */
+	double own_ns = UPDATE_NS * (double)evidence->rounds -
+			(is_plain ? (double)(evidence->loop_ns - evidence->update_ns) : 0);
 
 	/* The cure for true sharing does away with an atomic instruction altogether. */
 	if (has_pace)
 		kept = (double)(kind == WASTE_FALSE_SHARING ? evidence->updates
 							    : evidence->plain_updates) *
-		       MIN(1, UPDATE_NS * (double)evidence->rounds / (double)evidence->update_ns);
-	return (struct sharing_verdict){kind, 1 - kept / samples,
-					2 * evidence->plain_updates > evidence->samples};
+		       MIN(1, MAX(0, own_ns) / (double)evidence->update_ns);
+	return (struct sharing_verdict){kind, 1 - kept / samples, is_plain};
 }
 
 struct sharing_verdict *sharing_judge(const struct facts *facts)
@@ -407,6 +412,7 @@ struct sharing_verdict *sharing_judge(const struct facts *facts)
 		sum->pairs += own->pairs;
 		sum->rounds += own->rounds;
 		sum->update_ns += own->update_ns;
+		sum->loop_ns += own->loop_ns;
 		sum->erratic_pairs += own->erratic_pairs;
 	}
 	for (int32_t site = 0; site < count; site++)

@@ -18,6 +18,7 @@ struct task_sharing {
 	uint64_t latest_ns, interval_ns; /* of its latest sample, and since the one before */
 	struct rounds rounds;            /* at its latest update that had them */
 	uint64_t rounds_ns, update_ns;   /* when that was; what its updates since stand for */
+	uint64_t loop_ns;                /* what all the samples stand for */
 };
 
 /* Takes each of the task's samples. If other threads use its line, marks it with its site. */
