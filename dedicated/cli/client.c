@@ -2,7 +2,9 @@
 
 #include <errno.h>
 #include <poll.h>
+#include <stdbool.h>
 #include <stdio.h>
+#include <time.h>
 #include <unistd.h>
 
 int client_send(const char *session, enum message_type type, int value)
@@ -27,15 +29,44 @@ int client_send(const char *session, enum message_type type, int value)
 	return -1;
 }
 
+/* The CPU time of the process at the other end, or 0. */
+static int64_t peer_cpu_ms(int connection)
+{
+	struct ucred peer;
+	struct timespec time;
+	clockid_t clock;
+
+	if (getsockopt(connection, SOL_SOCKET, SO_PEERCRED, &peer, &(socklen_t){sizeof(peer)}) !=
+		    0 ||
+	    peer.pid <= 0 || clock_getcpuclockid(peer.pid, &clock) != 0 ||
+	    clock_gettime(clock, &time) != 0)
+		return 0;
+	return time.tv_sec * 1000 + time.tv_nsec / 1000000;
+}
+
+/* A sampler that adds up a very large run can be too busy for heartbeats. */
+static bool await_word(int connection)
+{
+	const int64_t busy_ms = PATIENCE_MS / 20;
+	struct pollfd ready = {connection, POLLIN, 0};
+
+	for (;;) {
+		int64_t before_ms = peer_cpu_ms(connection);
+
+		if (TEMP_FAILURE_RETRY(poll(&ready, 1, PATIENCE_MS)) > 0)
+			return true;
+		if (peer_cpu_ms(connection) < before_ms + busy_ms)
+			return false;
+	}
+}
+
 enum answer client_await(int connection, char *text, size_t capacity)
 {
-	struct pollfd ready = {connection, POLLIN, 0};
 	char answer[ANSWER_BYTES] = {ANSWER_HEARTBEAT};
 
 	while (answer[0] == ANSWER_HEARTBEAT) {
-		ssize_t bytes = TEMP_FAILURE_RETRY(poll(&ready, 1, PATIENCE_MS)) > 0
-					? read(connection, answer, sizeof(answer) - 1)
-					: -1;
+		ssize_t bytes =
+			await_word(connection) ? read(connection, answer, sizeof(answer) - 1) : -1;
 
 		if (bytes <= 0)
 			bytes = snprintf(answer, sizeof(answer), "%c%s", ANSWER_FAILED,

@@ -82,20 +82,24 @@ static struct cpu_times *read_spent(struct intervals *intervals)
 }
 
 /* Returns the idle time of all the others. */
-static uint64_t add_cpu_times(struct intervals *intervals)
+static uint64_t add_cpu_times(struct intervals *intervals, uint64_t length_ns)
 {
 	struct facts *facts = intervals->facts;
 	struct cpu_times *spent = read_spent(intervals);
 	uint64_t spare_ns = 0;
+	uint64_t idle_ns = 0;
 
 	for (size_t i = 0; i < facts->allowed_cpus.count; i++) {
 		size_t cpu = facts->allowed_cpus.items[i];
 
 		if (i < facts->timed_cpus)
 			VECTOR_PUSH(&facts->interval_cpus, spent[cpu]);
-		if (cpu < intervals->cpu_count)
-			spent[cpu].ns[CPU_IDLE] = 0;
+		if (cpu >= intervals->cpu_count)
+			continue;
+		idle_ns += spent[cpu].ns[CPU_IDLE];
+		spent[cpu].ns[CPU_IDLE] = 0;
 	}
+	intervals->idle_cpus = (intervals->idle_cpus + (double)idle_ns / (double)length_ns) / 2;
 	for (size_t cpu = 0; cpu < intervals->cpu_count; cpu++) {
 		if (!intervals->reserved || !hwloc_bitmap_isset(intervals->reserved, cpu))
 			spare_ns += spent[cpu].ns[CPU_IDLE];
@@ -107,7 +111,10 @@ static uint64_t add_cpu_times(struct intervals *intervals)
 void intervals_add(struct intervals *intervals, uint64_t until_ns, struct throttling throttling)
 {
 	struct facts *facts = intervals->facts;
-	uint64_t spare_ns = add_cpu_times(intervals);
+	uint64_t since_ns = facts->intervals.count
+				    ? facts->intervals.items[facts->intervals.count - 1].end_ns
+				    : facts->start_ns;
+	uint64_t spare_ns = add_cpu_times(intervals, MAX(1, increase(since_ns, until_ns)));
 
 	VECTOR_PUSH(&facts->intervals, {until_ns, intervals->overhead_ns, throttling, spare_ns});
 	intervals->overhead_ns = 0;

@@ -13,6 +13,7 @@ struct intervals {
 	size_t cpu_count;
 	struct cpu_times *cpu_times; /* the last reading, by CPU id */
 	uint64_t length_ns;
+	double idle_cpus;     /* of the allowed ones, lately, whoever uses the rest */
 	uint64_t overhead_ns; /* not yet in an interval */
 };
 

@@ -23,6 +23,7 @@
 #define SHARED_BUDGET 0.007
 #define CPUS_OF_A_TEAM 2 /* for that budget, however large it is */
 #define FREE_BUDGET 0.1
+#define BORROWED_BUDGET 0.015 /* of a CPU that the program leaves to other processes */
 #define DEDICATED_BUDGET 0.7
 #define LIVE_BUDGET 0.004
 /* A young run gets this much more of a CPU, fading to 31 ms in all, so a short one has snapshots.
@@ -167,6 +168,18 @@ static double cpus_that_share_the_cost(const struct sampler *sampler)
 	return fmax(1, recording->cpus_in_use - (1 - slack) * fmax(0, in_step - CPUS_OF_A_TEAM));
 }
 
+/* Those who use what the program leaves may be its clients. A short run cannot spare the snapshots.
+ */
+static double free_budget(const struct samplers *samplers)
+{
+	double idle_cpus = samplers->recording->intervals.idle_cpus;
+
+	if ((double)samplers->recorded_ns < 2 * YOUTH_NS)
+		return FREE_BUDGET;
+	return fmax(BORROWED_BUDGET, FREE_BUDGET * fmin(1, (idle_cpus - LEAST_IDLE_CPUS) /
+								   (1 - 2 * LEAST_IDLE_CPUS)));
+}
+
 static double budget(const struct sampler *sampler)
 {
 	const struct samplers *samplers = sampler->samplers;
@@ -176,8 +189,9 @@ static double budget(const struct sampler *sampler)
 	if (sampler->seat == SEAT_DEDICATED)
 		return DEDICATED_BUDGET * (double)samplers->threads.count;
 	if (sampler->seat == SEAT_FREE)
-		return FREE_BUDGET;
-	return SHARED_BUDGET * cpus_that_share_the_cost(sampler) + FREE_BUDGET * idleness(samplers);
+		return free_budget(samplers);
+	return SHARED_BUDGET * cpus_that_share_the_cost(sampler) +
+	       free_budget(samplers) * idleness(samplers);
 }
 
 static double allowance(const struct sampler *sampler)
