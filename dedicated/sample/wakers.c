@@ -137,6 +137,9 @@ static bool has_run(const struct sample *sample)
 
 void wakers_follow(struct recording *recording, const struct window_snapshot *snapshot)
 {
+	if (!snapshot->sample_count)
+		return;
+
 	struct sample *samples = &recording->window.samples.items[snapshot->first_sample];
 	struct sample *end = samples + snapshot->sample_count;
 	task_list runners = {0};

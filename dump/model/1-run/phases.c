@@ -33,9 +33,9 @@ struct dividing {
 };
 
 #define FOR_EACH_ENGAGEMENT(name, dividing, moment)                                                \
-	for (const struct engagement *name = (dividing)->engagements.items + (moment)->first;      \
-	     (moment)->end > 0 && (name) < (dividing)->engagements.items + (moment)->end;          \
-	     (name)++)
+	for (const struct engagement *name =                                                       \
+		     (moment)->end ? (dividing)->engagements.items + (moment)->first : NULL;       \
+	     (name) && (name) < (dividing)->engagements.items + (moment)->end; (name)++)
 
 static struct engagement *engagement_now(const struct dividing *dividing, size_t first,
 					 int32_t crew)
