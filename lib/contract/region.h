@@ -185,7 +185,7 @@ struct slot {
 	uint64_t handle;       /* its pthread_t */
 	uint64_t stack_bottom;
 	uint64_t stack_top;
-	bool has_switched_stacks;
+	uint8_t has_switched_stacks; /* no bool, since the program may overwrite it with anything */
 	uint64_t barriers[RECENT_BARRIERS]; /* those that it is known to be a member of */
 	struct thread_identity identity;
 	struct held_object
