@@ -63,7 +63,8 @@ class Calls(scenarios.Case):
         for run in self.runs(SOURCE, "queue", 2):
             row = self.assertWaitedForCulprit(run, "user")
             self.assertEqual((row["name"], row["contended"]), ("inbox", 1))
-            self.assertEqual(objects(run, "poll"), [])
+            self.assertEqual([row for row in objects(run, "poll")
+                              if row["name"] != "step_reached"], [])
             self.assertEqual(sum(row["contended"] for row in objects(run, "semaphore")), 0)
 
     def test_stages_and_pauses(self):

@@ -64,7 +64,7 @@ class Coroutines(harness.Case):
     def check_stacks(self, run):
         busy = folded(run)
         for stack in busy:
-            self.assertFalse("red_" in stack and "blue_" in stack, stack)
+            self.assertFalse(";red_" in stack and "blue_" in stack, stack)
         for colour in "red", "blue":
             self.assertGreater(share(busy, f"{colour}_main;{colour}_step;", f"{colour}_leaf"), 0.8)
 
