@@ -61,8 +61,9 @@ func main() {
 			C.compute_on_two_threads()
 		}()
 	}
-	// glibc does this by sending each thread a signal of its own.
-	err := syscall.Setgid(os.Getgid())
 	group.Wait()
+	// glibc does this by sending each thread a signal of its own. Go itself can deadlock if a
+	// C thread is entering Go just then, with its signals blocked.
+	err := syscall.Setgid(os.Getgid())
 	fmt.Println(total, err)
 }
