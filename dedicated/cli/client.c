@@ -1,5 +1,7 @@
 #include "dedicated/cli/client.h"
 
+#include "lib/contract/basics.h"
+
 #include <errno.h>
 #include <poll.h>
 #include <stdbool.h>
@@ -30,28 +32,26 @@ int client_send(const char *session, enum message_type type, int value)
 }
 
 /* The CPU time of the process at the other end, or 0. */
-static int64_t peer_cpu_ms(int connection)
+static uint64_t peer_cpu_ms(int connection)
 {
 	struct ucred peer;
-	struct timespec time;
 	clockid_t clock;
 
 	if (getsockopt(connection, SOL_SOCKET, SO_PEERCRED, &peer, &(socklen_t){sizeof(peer)}) !=
 		    0 ||
-	    peer.pid <= 0 || clock_getcpuclockid(peer.pid, &clock) != 0 ||
-	    clock_gettime(clock, &time) != 0)
+	    peer.pid <= 0 || clock_getcpuclockid(peer.pid, &clock) != 0)
 		return 0;
-	return time.tv_sec * 1000 + time.tv_nsec / 1000000;
+	return clock_ns(clock) / NS_PER_MS;
 }
 
 /* A sampler that adds up a very large run can be too busy for heartbeats. */
 static bool await_word(int connection)
 {
-	const int64_t busy_ms = PATIENCE_MS / 20;
+	const uint64_t busy_ms = PATIENCE_MS / 20;
 	struct pollfd ready = {connection, POLLIN, 0};
 
 	for (;;) {
-		int64_t before_ms = peer_cpu_ms(connection);
+		uint64_t before_ms = peer_cpu_ms(connection);
 
 		if (TEMP_FAILURE_RETRY(poll(&ready, 1, PATIENCE_MS)) > 0)
 			return true;
