@@ -113,12 +113,10 @@ static void find_personal_work(struct model_run *run)
 			continue;
 		*work_on_path(&sums, run, entry, ALL) += entry->seen_ns;
 		*work_on_path(&sums, run, entry, entry->key.thread) += entry->seen_ns;
-		*work_on_path(&sums, run, entry, CRITICAL) += entry->key.slot ? 0 : entry->seen_ns;
+		/* Whoever holds a lock is the one that the others wait for, but only by turns. */
+		*work_on_path(&sums, run, entry, CRITICAL) +=
+			entry->key.slot ? 0 : entry->seen_ns - entry->blocking_ns;
 	}
-	/* Whoever holds a lock is the one that the others wait for, but only by turns. */
-	FOR_EACH (entry, &run->entries)
-		if (entry_is_work(run, entry) && entry->key.slot == 0)
-			*work_on_path(&sums, run, entry, CRITICAL) -= entry->blocking_ns;
 	FOR_EACH (entry, &run->entries) {
 		const struct staff *staff = &run->staffs[entry->key.crew];
 		int32_t gang = entry_gang(run, entry);
