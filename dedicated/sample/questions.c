@@ -34,6 +34,15 @@ static size_t crowd_stride(const struct recording *recording, const struct snaps
 	return 1 + waiters / (1 + WAITERS_PER_CPU * recording->facts.allowed_cpus.count);
 }
 
+static bool is_held(const struct snapshot *snapshot, uint64_t address)
+{
+	for (size_t i = 0; address && i < snapshot->held_addresses.count; i++) {
+		if (snapshot->held_addresses.items[i] == address)
+			return true;
+	}
+	return false;
+}
+
 static enum kernel_question question_for(const struct snapshot *snapshot,
 					 const struct sighting *sighting, bool is_its_turn)
 {
@@ -43,9 +52,9 @@ static enum kernel_question question_for(const struct snapshot *snapshot,
 	    task->known_serial != sighting->seen.progress.serial ||
 	    snapshot->time_ns <= task->asleep_since_ns + DORMANT_NS)
 		return ASK_STATE;
-	/* A thread in a wrapper shows by itself when it runs again. */
+	/* A thread in a wrapper shows by itself when it runs again, unless a lock then stops it. */
 	if (sighting->activity.reason == REASON_OBJECT)
-		return ASK_NOTHING;
+		return is_held(snapshot, sighting->seen.next_lock) ? ASK_IF_IT_RAN : ASK_NOTHING;
 
 	uint64_t deep_ns = MAX(DEEP_SLEEP_NS, 2 * task->questions.longest_sleep_ns);
 

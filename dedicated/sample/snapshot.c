@@ -22,6 +22,15 @@ static bool always_spins(enum object_kind kind)
 	return kind == KIND_SPINLOCK || kind == KIND_OMP_DOACROSS;
 }
 
+/* A turn on a CPU is counted as it begins, so one that was seen awake has no more to show. */
+static bool is_in_new_sleep(const struct sighting *sighting)
+{
+	const struct task *task = sighting->task;
+
+	return !task->asleep_since_ns || task->known_serial != sighting->seen.progress.serial ||
+	       task->seen.slices != sighting->schedstat.slices;
+}
+
 static void explain_wait(struct recording *recording, struct sighting *sighting, bool asleep)
 {
 	struct task *task = sighting->task;
@@ -32,10 +41,8 @@ static void explain_wait(struct recording *recording, struct sighting *sighting,
 	if (asleep && (!sighting->seen.is_outdated || sighting->question == ASK_NOTHING)) {
 		sighting->claim = CLAIM_ASLEEP;
 		if (kind == KIND_CONDITION)
-			sleepers_show_next_object(
-				sighting, sighting->question != ASK_NOTHING &&
-						  (is_new || task->seen.slices !=
-								     sighting->schedstat.slices));
+			sleepers_show_next_object(sighting, sighting->question != ASK_NOTHING &&
+								    is_in_new_sleep(sighting));
 	} else if (always_spins(kind) ||
 		   (!object_kind_never_spins(kind) && !sighting->seen.is_outdated)) {
 		sighting->claim = CLAIM_FIRM;
@@ -78,8 +85,7 @@ static void explain_work(struct recording *recording, struct sighting *sighting,
 							      .holdings = sighting->seen.holdings});
 		return;
 	}
-	if (!task->asleep_since_ns || task->known_serial != sighting->seen.progress.serial ||
-	    task->seen.slices != sighting->schedstat.slices || !sighting->schedstat.slices ||
+	if (is_in_new_sleep(sighting) || !sighting->schedstat.slices ||
 	    (!task->sleeper.knows_its_sleep && recording->reads_stacks &&
 	     !recording->facts.warnings[WARN_NO_PTRACE]))
 		sleepers_look_into(recording, sighting);
@@ -154,15 +160,14 @@ static bool explain(struct recording *recording, struct sighting *sighting, uint
 	else
 		explain_work(recording, sighting, asleep);
 
-	bool same_sleep = task->known_serial == sighting->seen.progress.serial &&
-			  task->seen.slices == sighting->schedstat.slices;
+	bool is_new_sleep = is_in_new_sleep(sighting);
 
-	if (task->asleep_since_ns && (sighting->claim != CLAIM_ASLEEP || !same_sleep))
+	if (task->asleep_since_ns && (sighting->claim != CLAIM_ASLEEP || is_new_sleep))
 		task->questions.longest_sleep_ns =
 			MAX(task->questions.longest_sleep_ns, time_ns - task->asleep_since_ns);
 	if (sighting->claim != CLAIM_ASLEEP)
 		task->asleep_since_ns = 0;
-	else if (!task->asleep_since_ns || !same_sleep)
+	else if (is_new_sleep)
 		task->asleep_since_ns = time_ns;
 	/* A wait that shows only as a sleep has lasted at least as long as that was seen to. */
 	if (sighting->seen.awaited.object_class < 0)

@@ -93,6 +93,7 @@ struct observation {
 	bool is_outdated;    /* another has begun since the moment */
 	struct wait_end end; /* of an outdated wait */
 	struct awaited_object awaited;
+	uint64_t next_lock;  /* of a condition wait: the mutex that it must take again */
 	code_t site;         /* of a wait */
 	int32_t yield_class; /* from 1, if it is not in a wait, but yields */
 	struct whereabouts where;

@@ -92,6 +92,8 @@ void waits_observe(struct source *source, struct source_thread thread, uint64_t 
 		path = transition.path;
 	if (!seen->is_outdated && !transition.object_class)
 		seen->yield_class = inspect_yield(&reader->space, LOAD(slot->yield_site));
+	if (transition.object_class)
+		seen->next_lock = LOAD(slot->relock);
 	seen->progress.place = path;
 	seen->where.path = path_node(reader, slot, path);
 	seen->where.held = held_list(reader, held, held_count);
