@@ -138,9 +138,20 @@ static bool may_stay_silent(const struct requests *requests, int connection)
 	struct ucred peer;
 	socklen_t bytes = sizeof(peer);
 
-	return requests->connections < MAX_SILENT_CONNECTIONS ||
+	return requests->silent.count < MAX_SILENT_CONNECTIONS ||
 	       (getsockopt(connection, SOL_SOCKET, SO_PEERCRED, &peer, &bytes) == 0 &&
 		is_trusted(peer.uid));
+}
+
+void requests_read(struct requests *requests)
+{
+	size_t kept = 0;
+
+	for (size_t i = 0; i < requests->silent.count; i++) {
+		if (!serve(requests, requests->silent.items[i]))
+			requests->silent.items[kept++] = requests->silent.items[i];
+	}
+	requests->silent.count = kept;
 }
 
 void requests_accept(struct requests *requests)
@@ -151,6 +162,8 @@ void requests_accept(struct requests *requests)
 				     SOCK_CLOEXEC | SOCK_NONBLOCK)) >= 0) {
 		/* Under gVisor it does not inherit this from the listener. */
 		setsockopt(connection, SOL_SOCKET, SO_PASSCRED, &(int){1}, sizeof(int));
+		/* Its parent spoke before it forked, and must come first. */
+		requests_read(requests);
 		if (serve(requests, connection))
 			continue;
 		if (!may_stay_silent(requests, connection)) {
@@ -158,19 +171,14 @@ void requests_accept(struct requests *requests)
 			continue;
 		}
 		events_add(requests->events_fd, connection, SOURCE_CONNECTION, connection);
-		requests->connections++;
+		VECTOR_PUSH(&requests->silent, connection);
 		requests->connected_ns = now_ns();
 	}
 }
 
-void requests_read(struct requests *requests, int connection)
-{
-	requests->connections -= serve(requests, connection);
-}
-
 bool requests_are_expected(const struct requests *requests)
 {
-	return requests->connections && now_ns() <= requests->connected_ns + SILENCE_NS;
+	return requests->silent.count && now_ns() <= requests->connected_ns + SILENCE_NS;
 }
 
 bool requests_listen(struct requests *requests, pid_t owner, char *session)

@@ -10,7 +10,7 @@ struct requests {
 	char secret[SESSION_SECRET_CHARS + 1];
 	int listener_fd;
 	int events_fd;
-	unsigned connections;  /* that have yet to speak */
+	VECTOR(int) silent;    /* connections that have yet to speak, oldest first */
 	uint64_t connected_ns; /* when the last of those came */
 	struct watch *watch;
 	struct schedule *schedule;
@@ -24,8 +24,8 @@ void requests_begin(struct requests *requests, int events_fd, struct watch *watc
 
 void requests_accept(struct requests *requests);
 
-/* A connection that was silent at first is ready. */
-void requests_read(struct requests *requests, int connection);
+/* Serves the connections that were silent at first, and have since spoken. */
+void requests_read(struct requests *requests);
 
 /* Whether a client has just connected, and has yet to speak. */
 bool requests_are_expected(const struct requests *requests);

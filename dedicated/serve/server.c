@@ -93,7 +93,7 @@ static void handle(struct loop *loop, enum event_source source, int number)
 		requests_accept(requests);
 		break;
 	case SOURCE_CONNECTION:
-		requests_read(requests, number);
+		requests_read(requests);
 		break;
 	case SOURCE_PROCESS:
 		watch_note_death(&loop->watch, number);
