@@ -49,6 +49,21 @@ class Result(unittest.TestResult):
     def addSuccess(self, test):
         self.passed += 1
 
+    def addFailure(self, test, err):
+        super().addFailure(test, self.with_evidence(test, err))
+
+    def addError(self, test, err):
+        super().addError(test, self.with_evidence(test, err))
+
+    def addSubTest(self, test, subtest, err):
+        super().addSubTest(test, subtest, err and self.with_evidence(test, err))
+
+    @staticmethod
+    def with_evidence(test, err):
+        if hasattr(test, "keep_profiles"):
+            test.keep_profiles()
+        return err
+
 
 def run_class(name):
     result = Result()

@@ -241,10 +241,21 @@ class Case(unittest.TestCase):
 
     exclusive = False  # True: no other test runs meanwhile
 
+    _directories = ()
+
     def new_directory(self):
         directory = tempfile.TemporaryDirectory(prefix="qprof-test-", ignore_cleanup_errors=True)
         self.addCleanup(directory.cleanup)
-        return Path(directory.name).resolve()
+        self._directories += (Path(directory.name).resolve(),)
+        return self._directories[-1]
+
+    def keep_profiles(self):
+        """A rare failure is hard to explain without them."""
+        folder = BUILD / "tests" / "failed" / self.id()
+        for number, directory in enumerate(self._directories, 1):
+            if (directory / "profile.json").is_file():
+                folder.mkdir(parents=True, exist_ok=True)
+                print("kept", shutil.copy(directory / "profile.json", folder / f"{number}.json"))
 
     def start(self, command, *, directory=None, **options):
         """Starts a command without waiting for it. The options are those of Run."""
