@@ -48,6 +48,22 @@ static int32_t branching_depth(const struct path_sums *work, int32_t path)
 	return 0;
 }
 
+/* Of a sleep that ended before its stack was read, only the start function or the call is known. */
+static bool is_stackless(const struct survey *survey, const struct habit *habit)
+{
+	const struct profile *profile = survey->profile;
+	int32_t leaf = activity_leaf(profile, habit_activity(survey, habit));
+
+	if (leaf < 0 || habit->path == ROOT_PATH)
+		return true;
+	const struct location *place = &profile->locations.items[leaf];
+	const struct function *function = &profile->functions.items[place->function];
+
+	return *function->name == '[' ||
+	       (survey->paths.nodes.items[habit->path].depth == 1 && place->line == 0 &&
+		place->address == function->address && function->role == ROLE_PROGRAM);
+}
+
 /* The top of a crew's loop is the outermost wait that it comes back to throughout its work. */
 static void find_waits_in_midst(struct casting *casting, const struct crew *crew,
 				struct path_sums *work)
@@ -65,7 +81,8 @@ static void find_waits_in_midst(struct casting *casting, const struct crew *crew
 
 		FOR_EACH (habit, &life->habits)
 			if (may_be_idle(survey->profile, habit_activity(survey, habit)) &&
-			    habit->path != ROOT_PATH && life->working_ns > SLIGHT * life->seen_ns &&
+			    !is_stackless(survey, habit) &&
+			    life->working_ns > SLIGHT * life->seen_ns &&
 			    (double)(habit->last_ns - habit->first_ns) > MAJORITY * life->seen_ns)
 				top_depth = (int32_t)fmin(top_depth,
 							  branching_depth(work, habit->path));
@@ -111,23 +128,7 @@ static void find_places_of_waits(struct casting *casting)
 	free(idled_in);
 }
 
-/* Of a sleep that ended before its stack was read, only the start function or the call is known. */
-static bool is_stackless(const struct survey *survey, const struct habit *habit)
-{
-	const struct profile *profile = survey->profile;
-	int32_t leaf = activity_leaf(profile, habit_activity(survey, habit));
-
-	if (leaf < 0 || habit->path == ROOT_PATH)
-		return true;
-	const struct location *place = &profile->locations.items[leaf];
-	const struct function *function = &profile->functions.items[place->function];
-
-	return *function->name == '[' ||
-	       (survey->paths.nodes.items[habit->path].depth == 1 && place->line == 0 &&
-		place->address == function->address && function->role == ROLE_PROGRAM);
-}
-
-/* Such sleeps are taken to be where the thread has the most of the same kind. */
+/* Sleeps with no stack are taken to be where the thread has the most of the same kind. */
 static void place_stackless_waits(struct casting *casting, const struct life *life)
 {
 	const struct survey *survey = casting->survey;

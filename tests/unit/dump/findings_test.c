@@ -325,6 +325,20 @@ static void a_waiting_server_is_idle(void)
 	CU_ASSERT(number_in(summary, "ledger.lost_s.idle") >= 64 * 0.14);
 }
 
+static void sleeps_without_a_stack_do_not_mark_the_top_of_a_loop(void)
+{
+	script_begin(CPUS, 4);
+	for (int request = 0; request < 20; request++) {
+		script_do(0, 4, blocked(REASON_REQUEST, "serve;loop;~poll"));
+		script_run(7);
+		script_do(0, request % 19 ? 0 : 4, blocked(REASON_REQUEST, "serve;~[unknown]"));
+		script_run(1);
+		script_do(request % 4, 1, busy("serve;loop;reply"));
+		script_run(3);
+	}
+	CHECK_LENGTH(script_summary(NULL), "findings", 0);
+}
+
 static void hints_follow_the_evidence(void)
 {
 	script_begin(CPUS, CPUS);
@@ -351,4 +365,5 @@ RUN_SUITE("findings", TEST(a_convoy_loses_all_cpus_but_one),
 	  TEST(spinners_behind_a_preempted_holder_are_oversubscription),
 	  TEST(a_quota_is_a_budget_for_each_period), TEST(a_quota_limits_the_gain_of_parallelizing),
 	  TEST(steal_and_overhead_are_never_findings), TEST(a_waiting_server_is_idle),
+	  TEST(sleeps_without_a_stack_do_not_mark_the_top_of_a_loop),
 	  TEST(hints_follow_the_evidence))
