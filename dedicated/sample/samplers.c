@@ -26,10 +26,15 @@
 #define BORROWED_BUDGET 0.015 /* of a CPU that the program leaves to other processes */
 #define DEDICATED_BUDGET 0.7
 #define LIVE_BUDGET 0.004
-/* A young run gets this much more of a CPU, fading to 31 ms in all, so a short one has snapshots.
+
+/*
+ * A short run needs 600 even snapshots for shares within 4 points. So a young one may take this
+ * much more of a CPU to keep up this pace. A server that was attached to soon grows old.
  */
-#define YOUTH_BUDGET 0.04
-#define YOUTH_NS (500.0 * NS_PER_MS)
+#define YOUTH_BUDGET 0.045
+#define YOUTH_INTERVAL_NS (2.6 * NS_PER_MS)
+#define YOUTH_NS (2.0 * NS_PER_S)
+#define START_NS (500.0 * NS_PER_MS)
 
 /* Spending on checkpoints or new threads is made up over this long, or longer at half the rate. */
 #define REPAYMENT_NS (2.0 * NS_PER_S)
@@ -39,6 +44,7 @@
 /* For estimating the cost of a snapshot: see effort_of(). */
 #define FIRST_UNIT_COST_NS (8.0 * NS_PER_US)
 #define REMEMBERED_EFFORT 400
+#define GREATEST_WEIGHT 0.2
 #define DEAREST_EARLY 4
 #define DEAREST_LATER 16
 
@@ -174,7 +180,7 @@ static double free_budget(const struct samplers *samplers)
 {
 	double idle_cpus = samplers->recording->intervals.idle_cpus;
 
-	if ((double)samplers->recorded_ns < 2 * YOUTH_NS)
+	if ((double)samplers->recorded_ns < 2 * START_NS)
 		return FREE_BUDGET;
 	return fmax(BORROWED_BUDGET, FREE_BUDGET * fmin(1, (idle_cpus - LEAST_IDLE_CPUS) /
 								   (1 - 2 * LEAST_IDLE_CPUS)));
@@ -194,19 +200,25 @@ static double budget(const struct sampler *sampler)
 	       free_budget(samplers) * idleness(samplers);
 }
 
-static double allowance(const struct sampler *sampler)
-{
-	double youth = sampler->samplers->recording->is_live ? YOUTH_BUDGET / 2 : YOUTH_BUDGET;
-
-	return budget(sampler) +
-	       youth / (1 + pow((double)sampler->samplers->recorded_ns / YOUTH_NS, 2));
-}
-
-static double allowance_after_debt(const struct sampler *sampler)
+static double usual_interval_ns(const struct sampler *sampler)
 {
 	double repayment = fmax(0, sampler->samplers->debt_ns - FORGIVEN_DEBT_NS) / REPAYMENT_NS;
 
-	return fmax(allowance(sampler) - repayment, LEAST_SHARE_OF_BUDGET * allowance(sampler));
+	return snapshot_cost_ns(sampler->samplers) /
+	       fmax(budget(sampler) - repayment, LEAST_SHARE_OF_BUDGET * budget(sampler));
+}
+
+/* It grows without bound once youth is over. */
+static double young_interval_ns(const struct sampler *sampler)
+{
+	const struct samplers *samplers = sampler->samplers;
+	const struct recording *recording = samplers->recording;
+	double youth_ns = recording->facts.is_attached ? START_NS : YOUTH_NS;
+	double allowance = budget(sampler) + YOUTH_BUDGET * cpus_that_share_the_cost(sampler) /
+						     fmax(1, recording->cpus_in_use);
+
+	return fmax(YOUTH_INTERVAL_NS, snapshot_cost_ns(samplers) / allowance) *
+	       fmax(1, pow((double)samplers->recorded_ns / youth_ns, 3));
 }
 
 /* Moments follow each other whatever the program does, so lateness does not bias them. */
@@ -217,13 +229,16 @@ static uint64_t next_moment(const struct sampler *sampler)
 	uint64_t time_ns = now_ns();
 
 	if (!samplers->rate_is_fixed)
-		interval_ns = fmax(interval_ns,
-				   fmin(snapshot_cost_ns(samplers) / allowance_after_debt(sampler),
-					LONGEST_INTERVAL_NS));
+		interval_ns =
+			fmax(interval_ns,
+			     fmin(fmin(usual_interval_ns(sampler), young_interval_ns(sampler)),
+				  LONGEST_INTERVAL_NS));
 	if (samplers->recording->is_stopped)
 		interval_ns = STOPPED_INTERVAL_NS;
-	if (samplers->next_ns < samplers->recording->sampled_until_ns)
-		samplers->next_ns = samplers->recording->sampled_until_ns;
+	/* Until the program has registered, there is no past to catch up with. */
+	samplers->next_ns = MAX(samplers->next_ns, samplers->recording->facts.start_ns
+							   ? samplers->recording->sampled_until_ns
+							   : time_ns);
 	if (time_ns > samplers->next_ns)
 		interval_ns = fmax(interval_ns,
 				   (double)(time_ns - samplers->next_ns) / CATCH_UP_SNAPSHOTS);
@@ -287,11 +302,14 @@ static void account(struct sampler *sampler, uint64_t cost_ns, double effort)
 {
 	struct samplers *samplers = sampler->samplers;
 	/* A dear stretch early on, such as reading unwind tables, will not recur. Later ones do. */
-	double dearest = (double)samplers->recorded_ns < YOUTH_NS ? DEAREST_EARLY : DEAREST_LATER;
-	double unit_ns = fmin((double)cost_ns / effort, dearest * samplers->unit_cost_ns);
+	bool is_early = (double)samplers->recorded_ns < START_NS;
+	double unit_ns = fmin((double)cost_ns / effort,
+			      (is_early ? DEAREST_EARLY : DEAREST_LATER) * samplers->unit_cost_ns);
+	double weight = fmin(effort / REMEMBERED_EFFORT, GREATEST_WEIGHT);
 
-	samplers->unit_cost_ns +=
-		fmin(effort / REMEMBERED_EFFORT, 0.2) * (unit_ns - samplers->unit_cost_ns);
+	if (is_early && unit_ns < samplers->unit_cost_ns)
+		weight = 2 * GREATEST_WEIGHT;
+	samplers->unit_cost_ns += weight * (unit_ns - samplers->unit_cost_ns);
 	if (sampler->seat == SEAT_SHARED)
 		samplers->recording->intervals.overhead_ns +=
 			(uint64_t)((double)cost_ns * (1 - idleness(samplers)));
@@ -302,12 +320,14 @@ static void account_for_process(const struct sampler *sampler, uint64_t passed_n
 {
 	struct samplers *samplers = sampler->samplers;
 	uint64_t cpu_ns = clock_ns(CLOCK_PROCESS_CPUTIME_ID);
-	double excess_ns = (double)(cpu_ns - samplers->process_cpu_ns) -
-			   allowance(sampler) * (double)passed_ns;
+	double excess_ns =
+		(double)(cpu_ns - samplers->process_cpu_ns) - budget(sampler) * (double)passed_ns;
+	bool is_young = young_interval_ns(sampler) < usual_interval_ns(sampler);
 
 	samplers->process_cpu_ns = cpu_ns;
-	samplers->debt_ns =
-		sampler->seat == SEAT_SHARED ? fmax(0, samplers->debt_ns + excess_ns) : 0;
+	samplers->debt_ns = sampler->seat == SEAT_SHARED && !is_young
+				    ? fmax(0, samplers->debt_ns + excess_ns)
+				    : 0;
 }
 
 /* With a core of its own it spins, since a hold is shorter than a sleep and its wake-up. */
