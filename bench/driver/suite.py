@@ -56,12 +56,13 @@ class NoiseMeter:
         return foreign_s / max(total_s, 1.0)
 
 
-def run_check(name: str, check: Check, workspace: Workspace, timed: bool) -> Iterable[str]:
+def run_check(name: str, check: Check, workspace: Workspace, timed: bool,
+              keep: bool) -> Iterable[str]:
     """Prints the check's rows and yields their verdicts."""
     print(name, flush=True)
     noise = NoiseMeter()
     try:
-        with workspace.scratch():
+        with workspace.kept(name) if keep else workspace.scratch():
             for row in check(workspace):
                 verdict = {True: "met", False: "MISSED", None: ""}[row.met]
                 verdict = "undecided" if row.is_undecided else verdict
@@ -96,6 +97,8 @@ def make_parser(command: str, description: str, repeats: int,
                         help="use at most this many CPUs (default %(default)s)")
     parser.add_argument("--build", type=Path, default=Path("build"), metavar="DIR",
                         help="where qprof was built")
+    parser.add_argument("--keep", action="store_true",
+                        help="leave each check's profiles under DIR/bench/kept")
     return parser
 
 
@@ -119,7 +122,8 @@ def run_suite(options: argparse.Namespace, checks: Mapping[str, Check], headings
     print(f"{describe_machine()}; {'rounds:' if timed else 'runs of each: up to'} "
           f"{options.repeats}")
     print_row(headings, "")
-    verdicts = {name: list(run_check(name, checks[name], workspace, timed)) for name in names}
+    verdicts = {name: list(run_check(name, checks[name], workspace, timed, options.keep))
+                for name in names}
     counts = collections.Counter(verdict for name in names for verdict in verdicts[name])
     if counts["MISSED"]:
         print("Missed in:", *(name for name in names if "MISSED" in verdicts[name]))

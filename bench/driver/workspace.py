@@ -7,6 +7,7 @@ import functools
 import json
 import os
 import shlex
+import shutil
 import signal
 import subprocess
 import tempfile
@@ -176,6 +177,18 @@ class Workspace:
                 yield
             finally:
                 self._scratch = outer
+
+    @contextlib.contextmanager
+    def kept(self, name: str) -> Iterator[None]:
+        """Like scratch(), but the profiles are numbered in their order, and saved."""
+        folder = self.folder / "kept" / name
+        shutil.rmtree(folder, ignore_errors=True)
+        folder.mkdir(parents=True)
+        with self.scratch():
+            yield
+            profiles = sorted(self._scratch.rglob("profile.json"), key=os.path.getmtime)
+            for number, profile in enumerate(profiles, 1):
+                shutil.copy(profile, folder / f"{number}.json")
 
     def new_directory(self) -> Path:
         return Path(tempfile.mkdtemp(dir=self._scratch))
