@@ -213,6 +213,9 @@ void team_arrive(struct openmp_thread *thread)
 			       .object_class = level->closing_class,
 			       .flags = level->is_opener ? 0 : TRANSITION_CLOSING,
 		       });
+	/* It has been shown in this wait before, until it joined. */
+	if (level->is_opener)
+		level->closing.waited_ns = level->work_begin_ns - level->begin_ns;
 	count_use(thread->self, level->closing_class, closing_site(level->body));
 	if (has_waited(thread, level))
 		team_end_work(thread, arrival_ns);

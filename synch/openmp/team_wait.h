@@ -78,11 +78,12 @@ ALWAYS_INLINE void team_wait_count(struct openmp_thread *thread, struct team_wai
 
 	thread->wait = wait->outer;
 	thread->waited.group_ns[wait->group] += wait_ns;
-	if (wait_ns < SHORTEST_WAIT_NS || unlikely(thread->self->in_outer_wait))
+	if (unlikely(thread->self->in_outer_wait))
 		return;
 	thread->waited.counted_ns += wait_ns;
 	wait_count_thread(thread->self, wait_ns);
-	wait_count_class(thread->self, wait->object_class, wait->site, wait_ns);
+	if (wait_ns >= SHORTEST_WAIT_NS)
+		wait_count_class(thread->self, wait->object_class, wait->site, wait_ns);
 }
 
 /* The same, and the thread works again. */
