@@ -116,10 +116,11 @@ static struct sighting sight_outer(const struct search *search, const struct act
 
 static struct sighting sight(const struct search *search, int32_t index)
 {
-	const struct activity *activity = activity_at(search->inspection, index);
-
 	if (is_claimed(search->inspection, index))
 		return (struct sighting){0};
+	index = search->inspection->survey.likes[index];
+	const struct activity *activity = activity_at(search->inspection, index);
+
 	if (activity->reason == REASON_HIDDEN_LOCK || activity->reason == REASON_NONE)
 		return sight_in_library(search, index);
 	if (activity->object < 0 ||
@@ -210,11 +211,6 @@ static void move_waits(struct search *search, const struct hidden_lock *lock, in
 		activity->site = activity_culprit(profile, activity);
 		activity->target = PROFILE_NONE;
 	}
-	/* The interpreter's condition has no other use, though some waits lack their stacks. */
-	FOR_EACH (activity, &profile->activities)
-		if (lock->known->style == STYLE_INTERPRETER && activity->object >= 0 &&
-		    moved[activity->object])
-			activity->object = object;
 	take_over_counts(search, moved, object);
 	free(moved);
 }

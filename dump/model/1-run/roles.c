@@ -48,22 +48,6 @@ static int32_t branching_depth(const struct path_sums *work, int32_t path)
 	return 0;
 }
 
-/* Of a sleep that ended before its stack was read, only the start function or the call is known. */
-static bool is_stackless(const struct survey *survey, const struct habit *habit)
-{
-	const struct profile *profile = survey->profile;
-	int32_t leaf = activity_leaf(profile, habit_activity(survey, habit));
-
-	if (leaf < 0 || habit->path == ROOT_PATH)
-		return true;
-	const struct location *place = &profile->locations.items[leaf];
-	const struct function *function = &profile->functions.items[place->function];
-
-	return *function->name == '[' ||
-	       (survey->paths.nodes.items[habit->path].depth == 1 && place->line == 0 &&
-		place->address == function->address && function->role == ROLE_PROGRAM);
-}
-
 /* The top of a crew's loop is the outermost wait that it comes back to throughout its work. */
 static void find_waits_in_midst(struct casting *casting, const struct crew *crew,
 				struct path_sums *work)
@@ -81,7 +65,7 @@ static void find_waits_in_midst(struct casting *casting, const struct crew *crew
 
 		FOR_EACH (habit, &life->habits)
 			if (may_be_idle(survey->profile, habit_activity(survey, habit)) &&
-			    !is_stackless(survey, habit) &&
+			    !lacks_stack(survey, habit->activity) &&
 			    life->working_ns > SLIGHT * life->seen_ns &&
 			    (double)(habit->last_ns - habit->first_ns) > MAJORITY * life->seen_ns)
 				top_depth = (int32_t)fmin(top_depth,
@@ -128,26 +112,11 @@ static void find_places_of_waits(struct casting *casting)
 	free(idled_in);
 }
 
-/* Sleeps with no stack are taken to be where the thread has the most of the same kind. */
-static void place_stackless_waits(struct casting *casting, const struct life *life)
+static void place_stackless_waits(struct roles *roles, const struct survey *survey)
 {
-	const struct survey *survey = casting->survey;
-	const struct habit *usual[REASON_COUNT] = {0};
-
-	FOR_EACH (habit, &life->habits) {
-		const struct habit **longest = &usual[habit_activity(survey, habit)->reason];
-
-		if (!is_stackless(survey, habit) &&
-		    (!*longest || habit->time_ns > (*longest)->time_ns))
-			*longest = habit;
-	}
-	FOR_EACH (habit, &life->habits) {
-		const struct habit *like = usual[habit_activity(survey, habit)->reason];
-
-		if (!like || !is_stackless(survey, habit))
-			continue;
-		casting->roles.waits_in[habit->activity] = casting->roles.waits_in[like->activity];
-		casting->roles.in_midst[habit->activity] = casting->roles.in_midst[like->activity];
+	for (size_t i = 0; i < survey->profile->activities.count; i++) {
+		roles->waits_in[i] = roles->waits_in[survey->likes[i]];
+		roles->in_midst[i] = roles->in_midst[survey->likes[i]];
 	}
 }
 
@@ -372,8 +341,7 @@ struct roles roles_assign(const struct survey *survey, const struct crews *crews
 	FOR_EACH (crew, &crews->list)
 		find_waits_in_midst(&casting, crew, &work);
 	find_places_of_waits(&casting);
-	for (size_t i = 0; i < survey->profile->threads.count; i++)
-		place_stackless_waits(&casting, &survey->lives[i]);
+	place_stackless_waits(&casting.roles, survey);
 	for (cursor_open(&cursor, survey->view); cursor_next(&cursor);) {
 		FOR_EACH (sample, &cursor.samples)
 			observe(&casting, &cursor, sample);

@@ -69,6 +69,9 @@ static void read_kernel_wait(struct stances *stances, const struct sample *sampl
 {
 	const struct profile *profile = stances->survey->profile;
 	const struct activity *activity = cursor_activity(&stances->cursor, sample);
+
+	if (activity->reason == REASON_UNKNOWN)
+		activity = &profile->activities.items[stances->survey->likes[sample->activity]];
 	const struct role_in_run *role = &stances->roles->of_crew[reading->crew];
 	bool in_midst = stances->roles->in_midst[sample->activity];
 	/* A helper that only listens to a server keeps nobody from anything. */

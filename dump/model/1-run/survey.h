@@ -22,6 +22,9 @@ struct survey {
 	const struct profile *profile;
 	struct paths paths;
 	struct life *lives; /* for each thread */
+	/* For each activity: itself; or if it is a wait that lacks its stack, the usual one like
+	 * it. */
+	int32_t *likes;
 	size_t snapshots;
 	double wall_ns, working_ns;
 	double snapshot_ns; /* the mean duration */
@@ -30,6 +33,9 @@ struct survey {
 
 struct survey survey_take(const struct view *view);
 void survey_free(struct survey *survey);
+
+/* Of a wait that ended before its stack was read, only the start function or the call is known. */
+bool lacks_stack(const struct survey *survey, int32_t activity);
 
 static inline const struct activity *habit_activity(const struct survey *survey,
 						    const struct habit *habit)
