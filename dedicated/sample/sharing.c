@@ -18,6 +18,9 @@
  * less, most of its own time there is not spent on getting it back.
  */
 #define LOPSIDED 8
+/* A read that takes the line need not stall for it. The pace of the updates then shows their cost.
+ */
+#define LOPSIDED_IF_PACED 64
 /* One conflict at the same moment could be an accident of timing. */
 #define FEWEST_COLLISIONS 2
 /* Two threads that pick among the same variables meet their own last choice half of the time. */
@@ -27,6 +30,9 @@
  * plain stores, and reads them back, while their line is away; so that may be all that they take.
  */
 #define UPDATE_NS 2.5
+/* An atomic one takes about 18 cycles; a processor on which it takes fewer hides other work in it.
+ */
+#define ATOMIC_UPDATE_NS 6.0
 #define MOST_ROUNDS_PER_NS 8
 #define FEWEST_PAIRS 8
 #define USUAL_LINE_BYTES 64
@@ -268,10 +274,10 @@ static struct logged_touch *log_touch(struct touch_log *log, struct logged_touch
 	return &log->touches[log->count % LOGGED_TOUCHES];
 }
 
-static bool is_shared(const struct history *history)
+static bool is_shared(const struct history *history, size_t lopsided)
 {
 	return history->conflicts &&
-	       history->conflicts * history->threads * LOPSIDED >= history->count;
+	       history->conflicts * history->threads * lopsided >= history->count;
 }
 
 /*
@@ -288,7 +294,7 @@ static int32_t site_of_twin(const struct touch_log *log, const struct logged_tou
 	twin.touch.address ^= line_bytes();
 	twin.earlier = *latest_on_line(log, &twin);
 	recall(log, &twin, &history);
-	return is_shared(&history) ? history.touches[0]->site : -1;
+	return is_shared(&history, LOPSIDED) ? history.touches[0]->site : -1;
 }
 
 void sharing_note(struct recording *recording, struct task *task, struct stack_sample *sample)
@@ -298,7 +304,13 @@ void sharing_note(struct recording *recording, struct task *task, struct stack_s
 	/* One interval may include time off the CPU. */
 	uint64_t sample_ns = MIN(interval_ns, task->sharing.interval_ns ?: interval_ns);
 	struct history history;
+	struct rounds rounds = sample->inspection.rounds;
+	bool is_paced = sample->inspection.touch.is_atomic && rounds.loop &&
+			rounds.loop == task->sharing.latest_rounds.loop &&
+			rounds.count != task->sharing.latest_rounds.count;
 
+	if (rounds.loop)
+		task->sharing.latest_rounds = rounds;
 	task->sharing.latest_ns = sample->inspection.time_ns;
 	task->sharing.interval_ns = interval_ns;
 	task->sharing.loop_ns += sample_ns;
@@ -314,9 +326,10 @@ void sharing_note(struct recording *recording, struct task *task, struct stack_s
 
 	recall(&recording->matching.touches, touch, &history);
 
-	int32_t twin = is_shared(&history) ? -1 : site_of_twin(&recording->matching.touches, touch);
+	bool shares = is_shared(&history, is_paced ? LOPSIDED_IF_PACED : LOPSIDED);
+	int32_t twin = shares ? -1 : site_of_twin(&recording->matching.touches, touch);
 
-	if (!is_shared(&history) && twin < 0)
+	if (!shares && twin < 0)
 		return;
 
 	enum memory_kind memory = memory_of(task->image, &touch->touch);
@@ -381,8 +394,9 @@ static struct sharing_verdict judge(const struct sharing_evidence *evidence)
 	double kept = without_pace * (double)evidence->plain_updates;
 	bool is_plain = 2 * evidence->plain_updates > evidence->samples;
 	/* Plain updates overlap the rest of the round, so they add only what that leaves over. */
-	double own_ns = UPDATE_NS * (double)evidence->rounds -
-			(is_plain ? (double)(evidence->loop_ns - evidence->update_ns) : 0);
+	double own_ns = is_plain ? UPDATE_NS * (double)evidence->rounds -
+					   (double)(evidence->loop_ns - evidence->update_ns)
+				 : ATOMIC_UPDATE_NS * (double)evidence->rounds;
 
 	/* The cure for true sharing does away with an atomic instruction altogether. */
 	if (has_pace)

@@ -15,6 +15,7 @@ struct touch_log {
 };
 
 struct task_sharing {
+	struct rounds latest_rounds;     /* of any store, shared or not */
 	uint64_t latest_ns, interval_ns; /* of its latest sample, and since the one before */
 	struct rounds rounds;            /* at its latest update that had them */
 	uint64_t rounds_ns, update_ns;   /* when that was; what its updates since stand for */

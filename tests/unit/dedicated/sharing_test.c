@@ -13,6 +13,7 @@ static unsigned seed;
 static int marked;
 static struct task tasks[2];
 static int64_t rounds_per_tick; /* or 0 for atomics */
+static bool has_atomics;        /* even so */
 static double share;
 
 static void begin(void)
@@ -25,6 +26,7 @@ static void begin(void)
 	seed = 1;
 	marked = 0;
 	rounds_per_tick = 0;
+	has_atomics = false;
 	tasks[0] = tasks[1] = (struct task){0};
 }
 
@@ -37,7 +39,8 @@ static void touch_under(uint32_t lock, int thread, int tick, uint64_t address, b
 		.seen = {{-1, facts_node(&recording.facts, -1, NODE_HOST, code + 4), -1},
 			 .holdings = {{lock}}},
 		.inspection = {NS_PER_S + tick * TICK_NS + thread * NS_PER_US,
-			       .touch = {address, 0, code, 8, writes, !rounds_per_tick},
+			       .touch = {address, 0, code, 8, writes,
+					 !rounds_per_tick || has_atomics},
 			       .rounds = {code, tick * rounds_per_tick}},
 	};
 
@@ -135,6 +138,25 @@ static void a_rare_look_costs_the_owner_nothing(void)
 	CU_ASSERT_EQUAL(marked, TICKS / 50);
 }
 
+static double share_beside_a_reader_that_seldom_stalls(int64_t round_ns)
+{
+	begin();
+	has_atomics = true;
+	rounds_per_tick = TICK_NS / round_ns;
+	for (int tick = 0; tick < TICKS; tick++) {
+		touch(0, tick, LINE, WRITES);
+		if (tick % 20 == 19)
+			touch(1, tick, LINE + 8, READS);
+	}
+	return verdict() == WASTE_FALSE_SHARING ? share : 0;
+}
+
+static void the_pace_of_atomics_shows_what_a_reader_costs(void)
+{
+	CU_ASSERT(share_beside_a_reader_that_seldom_stalls(40) > 0.8);
+	CU_ASSERT(share_beside_a_reader_that_seldom_stalls(6) < 0.1);
+}
+
 static void what_a_lock_guards_is_the_locks(void)
 {
 	begin();
@@ -146,4 +168,6 @@ static void what_a_lock_guards_is_the_locks(void)
 RUN_SUITE("sharing", TEST(a_line_is_shared_if_one_of_its_users_writes),
 	  TEST(plain_stores_waste_only_what_a_round_takes_beyond_its_due),
 	  TEST(random_bins_are_truly_shared), TEST(buffers_that_change_hands_are_not),
-	  TEST(a_rare_look_costs_the_owner_nothing), TEST(what_a_lock_guards_is_the_locks))
+	  TEST(a_rare_look_costs_the_owner_nothing),
+	  TEST(the_pace_of_atomics_shows_what_a_reader_costs),
+	  TEST(what_a_lock_guards_is_the_locks))
