@@ -161,6 +161,11 @@ static inline bool entry_is_selected(const struct model_run *run, const struct e
 	return run->view->threads[entry->key.thread] && run->view->activities[entry->key.activity];
 }
 
+static inline bool entry_is_overhead(const struct model_run *run, const struct entry *entry)
+{
+	return activity_is_overhead(run->profile, entry_activity(run, entry));
+}
+
 /* Or NULL. Waste takes its time as work does, until an edit removes it. */
 static inline const struct waste *entry_waste(const struct model_run *run,
 					      const struct entry *entry)

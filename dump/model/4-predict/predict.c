@@ -139,6 +139,7 @@ static void add_entry(struct scenario *scenario, size_t index)
 		entry->time_ns * factor / growth;
 }
 
+/* With no `edits` it is the recorded run. Any other is without qprof, as the user would time it. */
 static struct scenario scenario_make(const struct model_run *run, double cpus,
 				     const edit_list *edits)
 {
@@ -153,7 +154,8 @@ static struct scenario scenario_make(const struct model_run *run, double cpus,
 	};
 
 	for (size_t i = 0; i < run->entries.count; i++)
-		scenario.entries[i].factor = 1;
+		scenario.entries[i].factor =
+			!edits || !entry_is_overhead(run, &run->entries.items[i]);
 	for (size_t i = count_locks(run->profile); i-- > 0;)
 		scenario.lock_factors[i] = 1;
 	for (size_t i = 0; edits && i < edits->count; i++)
@@ -409,7 +411,7 @@ static double added_job_tail_ns(const struct scenario *scenario)
 double predict(const struct model_run *run, double cpus, const edit_list *edits)
 {
 	struct scenario recorded = scenario_make(run, run->cpus, NULL);
-	struct scenario edited = scenario_make(run, cpus, edits);
+	struct scenario edited = scenario_make(run, cpus, edits ? edits : &(edit_list){0});
 	struct head_start *starts = xcalloc(run->crews.list.count, sizeof(*starts));
 	VECTOR(struct solution {
 		struct bounds edited;

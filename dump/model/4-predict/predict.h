@@ -6,7 +6,7 @@
 #include "dump/model/1-run/run.h"
 #include "dump/model/3-suspects/edits.h"
 
-/* The wall time. With the run's own CPUs and no edits (NULL), it is the recorded one. */
+/* The wall time, less that of qprof's hooks and wrappers. `edits` may be NULL. */
 double predict(const struct model_run *run, double cpus, const edit_list *edits);
 
 /* A speed-up, and the range that four in five measured ones lie in. */

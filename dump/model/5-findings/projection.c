@@ -14,7 +14,8 @@ struct projection projection_make(const struct analysis *analysis, double cpus)
 	const struct model_run *run = &analysis->run;
 
 	return (struct projection){
-		cpus, gain_between(run, cpus, run->survey.wall_ns, predict(run, cpus, NULL)),
+		cpus,
+		gain_between(run, cpus, predict(run, run->cpus, NULL), predict(run, cpus, NULL)),
 		findings_make(analysis, cpus)};
 }
 
@@ -96,7 +97,7 @@ char *projection_outlook(const struct analysis *analysis)
 	if (analysis->suspects.count == 0 || run_is_load_limited(run) || run->cpus < 2)
 		return NULL;
 	double horizon = fmax(HORIZON_CPUS, 4 * run->cpus);
-	double useful = fmax(1, run->busy_ns / predict(run, horizon, NULL));
+	double useful = fmax(1, (run->busy_ns - run->hooks_ns) / predict(run, horizon, NULL));
 
 	if (useful > horizon / 4)
 		return xasprintf("Nothing that was seen limits it below about %.0f CPUs.",

@@ -72,8 +72,8 @@ struct gain predict_what_if(const struct model_run *run, const string_list *chan
 
 	FOR_EACH (change, changes)
 		read_change(&edits, run, *change, problem);
-	struct gain gain =
-		gain_between(run, run->cpus, run->survey.wall_ns, predict(run, run->cpus, &edits));
+	struct gain gain = gain_between(run, run->cpus, predict(run, run->cpus, NULL),
+					predict(run, run->cpus, &edits));
 
 	free(edits.items);
 	return gain;
@@ -110,8 +110,8 @@ static void add_ceiling(ceiling_list *ceilings, const struct model_run *run, int
 	double serial_ns = predict(run, MOST_CPUS, &edits) - fixed_ns;
 
 	if (serial_ns > 2 * run->survey.wall_ns / HIGHEST_SPEEDUP)
-		VECTOR_PUSH(ceilings,
-			    {object, serial_ns, fmax(1, run->survey.wall_ns / serial_ns)});
+		VECTOR_PUSH(ceilings, {object, serial_ns,
+				       fmax(1, predict(run, run->cpus, NULL) / serial_ns)});
 	free(edits.items);
 }
 
