@@ -92,6 +92,10 @@
 /* What it takes to lock and unlock a mutex that no other thread uses. */
 #define FREE_LOCK_NS 15
 
+/* What a contended lock guards moves between caches with it, and that looks like work. It takes
+ * about this share of what the lock's own calls waste. An assumption. */
+#define GUARDED_DATA_SHARE 0.25
+
 /* The atomic instruction that fetches a chunk lets none of its work overlap the last one's. It is
  * about the time that a processor takes to fill its window of instructions again. */
 #define FENCE_NS 15
@@ -116,8 +120,8 @@
 
 /* The model's own error in a predicted time, fitted so that four measured gains in five are within
  * the range. Version 1 profiles lack timed holds and the ends of pipes. */
-#define MODEL_ERROR 0.08
-#define VERSION_1_ERROR 0.11
+#define MODEL_ERROR 0.12
+#define VERSION_1_ERROR 0.15
 
 /* Where samples cannot cleanly part waste from work, the time saved is uncertain by this share. */
 #define ROUGH_ERROR 0.2

@@ -210,7 +210,7 @@ struct waste {
 	struct waste_origin origin;   /* all zeros for one that the file lists */
 	VECTOR(struct line_use) uses; /* of sharing; the most sampled write is first */
 	int32_t work_percent; /* of its recorded activities' time, what would be left without it */
-	bool is_rough;        /* all of it may be left */
+	bool may_be_free;     /* the processor may hide all of its cost */
 };
 
 struct activity {

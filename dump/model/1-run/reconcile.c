@@ -8,7 +8,8 @@
 
 static bool is_wait(enum cause cause)
 {
-	return cause >= CAUSE_CONTENTION && cause <= CAUSE_IDLE;
+	return (cause >= CAUSE_CONTENTION && cause <= CAUSE_IDLE) || cause == CAUSE_GRANULARITY ||
+	       cause == CAUSE_PAGING;
 }
 
 static void scale_entries(struct model_run *run, const struct totals *totals)
@@ -254,15 +255,19 @@ static double cost_of_wait_ns(const struct model_run *run, const struct totals *
 	double switching_ns = fmin(fmax(0, (double)thread->system_ns - waiting->wasted_ns),
 				   sleeps * LOCK_SLEEP_CPU_NS);
 
-	if (!totals->known || !is_engaged_wait(entry))
+	/* The calls that go with these are known for waste already. */
+	if (!totals->known || !is_engaged_wait(entry) || entry->key.cause > CAUSE_IDLE)
 		return 0;
 	if (entry->key.cause == CAUSE_IO)
 		return share_of(entry->seen_ns, waiting->any_ns) *
 		       fmin((double)thread->system_ns, sleeps * IO_SLEEP_CPU_NS);
 	if (entry_activity(run, entry)->object < 0)
 		return share_of(entry->seen_ns, waiting->any_ns) * switching_ns;
+	/* At a barrier, the call that wakes the others is itself a wait. */
 	if (entry->key.stance == STANCE_WAKING)
-		return share_of(entry->seen_ns, waiting->waking_ns + waiting->locked_out_ns) *
+		return (object_family(run->profile, entry_activity(run, entry)->object) ==
+			FAMILY_SIGNAL) *
+		       share_of(entry->seen_ns, waiting->waking_ns + waiting->locked_out_ns) *
 		       switching_ns;
 	/* An unlock's clock also runs while the thread that it woke has taken its CPU. */
 	return (entry->key.stance == STANCE_LOCKED_OUT) *

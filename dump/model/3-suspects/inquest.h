@@ -20,6 +20,11 @@ struct suspect *suspect_for(struct inquest *inquest, enum cause cause, enum reme
 void suspect_take(struct inquest *inquest, struct suspect *suspect, const struct entry *entry,
 		  enum edit_kind kind, double amount);
 
+/* Likewise, for an entry that says more or less about the place than its time does. */
+void suspect_take_with_clue(struct inquest *inquest, struct suspect *suspect,
+			    const struct entry *entry, enum edit_kind kind, double amount,
+			    double clue_ns);
+
 /* In waits.c, threads.c, waste.c and hardware.c. */
 void suspect_waits(struct inquest *inquest);
 void suspect_too_few_threads(struct inquest *inquest);

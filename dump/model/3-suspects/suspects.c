@@ -22,11 +22,18 @@ struct suspect *suspect_for(struct inquest *inquest, enum cause cause, enum reme
 void suspect_take(struct inquest *inquest, struct suspect *suspect, const struct entry *entry,
 		  enum edit_kind kind, double amount)
 {
+	suspect_take_with_clue(inquest, suspect, entry, kind, amount, entry->seen_ns);
+}
+
+void suspect_take_with_clue(struct inquest *inquest, struct suspect *suspect,
+			    const struct entry *entry, enum edit_kind kind, double amount,
+			    double clue_ns)
+{
 	const struct model_run *run = inquest->run;
 	int32_t index = (int32_t)(entry - run->entries.items);
 
 	VECTOR_PUSH(&suspect->edits, {kind, index, amount});
-	VECTOR_PUSH(&suspect->clues, {index, entry->seen_ns});
+	VECTOR_PUSH(&suspect->clues, {index, clue_ns});
 	suspect->wall_ns +=
 		entry->seen_ns / (entry->is_personal ? 1 : run->staffs[entry->key.crew].width);
 	if (!inquest->owners[index])

@@ -189,7 +189,11 @@ static void suspect_entry(struct inquest *inquest, const struct entry *entry)
 	}
 	struct suspect *suspect = suspect_for(inquest, cause, remedy, object, PROFILE_NONE);
 
-	suspect_take(inquest, suspect, entry, EDIT_SCALE, factor);
+	/* A crowd queues for the CPUs wherever it works, but loses them where it spins. */
+	suspect_take_with_clue(inquest, suspect, entry, EDIT_SCALE, factor,
+			       cause == CAUSE_OVERSUBSCRIPTION
+				       ? entry->cpu_ns + SIZEABLE * entry->seen_ns
+				       : entry->seen_ns);
 	suspect->is_rough |= cause == CAUSE_OVERSUBSCRIPTION && factor > 0;
 	if (cause == CAUSE_BINDING)
 		VECTOR_PUSH(&suspect->edits, {EDIT_EVEN, entry_gang(run, entry), 1});

@@ -102,7 +102,7 @@ static struct phrase say_evidence(const struct usage *usage)
 		text = say("%s. They use it at bytes %s", text.text,
 			   say_names(&usage->offsets).text);
 	return say("%s.%s", text.text,
-		   usage->waste->is_rough
+		   usage->waste->may_be_free
 			   ? " The gain is rough: processors hide much of the cost of plain stores."
 			   : "");
 }

@@ -223,7 +223,7 @@ static double count_openers(const struct brief *brief)
 static double count_processes(const struct brief *brief)
 {
 	const struct profile *profile = brief->profile;
-	bool *seen = xcalloc(profile->processes.count, sizeof(*seen));
+	double *crowded_ns = xcalloc(profile->processes.count, sizeof(*crowded_ns));
 	double lives_ns = 0;
 	int64_t first_ns = INT64_MAX;
 	int64_t last_ns = 0;
@@ -236,16 +236,20 @@ static double count_processes(const struct brief *brief)
 					  .items[brief->run->entries.items[clue->root].key.thread]
 					  .process;
 
-		if (index < 0 || seen[index])
-			continue;
-		const struct process *process = &profile->processes.items[index];
+		if (index >= 0)
+			crowded_ns[index] += clue->time_ns;
+	}
+	FOR_EACH (process, &profile->processes) {
+		double life_ns = (double)(process->end_ns - process->start_ns);
 
-		seen[index] = true;
-		lives_ns += (double)(process->end_ns - process->start_ns);
+		/* Their parent competes only while it starts them. */
+		if (crowded_ns[process - profile->processes.items] <= SLIGHT * life_ns)
+			continue;
+		lives_ns += life_ns;
 		first_ns = process->start_ns < first_ns ? process->start_ns : first_ns;
 		last_ns = process->end_ns > last_ns ? process->end_ns : last_ns;
 	}
-	free(seen);
+	free(crowded_ns);
 	return round(share_of(lives_ns, (double)last_ns - (double)first_ns));
 }
 

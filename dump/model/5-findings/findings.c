@@ -92,7 +92,8 @@ finding_list findings_make(const struct analysis *analysis, double cpus)
 			continue;
 		if (suspect->is_rough)
 			gain = gain_roughly(gain);
-		if (suspect->waste >= 0 && analysis->profile->wastes.items[suspect->waste].is_rough)
+		if (suspect->waste >= 0 &&
+		    analysis->profile->wastes.items[suspect->waste].may_be_free)
 			gain.low = 1;
 		struct brief brief = brief_prepare(analysis, suspect, cpus, gain.speedup);
 		struct advice advice = advise(&brief);

@@ -53,7 +53,9 @@ static void waste_is_no_work_and_its_removal_is_the_gain(void)
 		CHECK_NUMBER(summary, "threads.0.waste_s", 0.075);
 		CHECK_TEXT(summary, "findings.0.cause", waste_kind_name(kind));
 		CHECK_TEXT(summary, "findings.0.function", "count");
-		CHECK_NUMBER(summary, "findings.0.predicted_speedup", 4);
+		/* Half of the work is taken to go on moving what a lock guards. */
+		CHECK_NUMBER(summary, "findings.0.predicted_speedup",
+			     kind == WASTE_CONTENTION ? 8 : 4);
 		CHECK_HAS(text_in(summary, "verdict"), "waste");
 	}
 }
