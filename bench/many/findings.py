@@ -76,6 +76,16 @@ def elapsed_s(runs: list[GuestRun]) -> float:
     return statistics.median(run.figures["elapsed_s"] for run in runs)
 
 
+def ends_s(runs: list[GuestRun]) -> float:
+    """Loading and exit, which the program does not time. They are slow here, and no fix helps."""
+    return statistics.median(float(run.summary["wall_s"]) - run.figures["elapsed_s"]
+                             for run in runs)
+
+
+def speedup(before: list[GuestRun], after: list[GuestRun], recorded: list[GuestRun]) -> float:
+    return (elapsed_s(before) + ends_s(recorded)) / (elapsed_s(after) + ends_s(recorded))
+
+
 def project(run: GuestRun) -> Json:
     projection: Json = run.workspace.summarize(run.directory / "profile.json",
                                                "--cores", CPUS)["projection"][0]
@@ -84,12 +94,12 @@ def project(run: GuestRun) -> Json:
 
 def judge_runs(fault: Fault, runs: Runs) -> Iterator[Row]:
     yield from judge(f"on {CPUS}", fault.expected, [run.summary for run in runs.recorded[CPUS]],
-                     elapsed_s(runs.faulty) / elapsed_s(runs.fixed), Tolerance(0.15), gains)
+                     speedup(runs.faulty, runs.fixed, runs.recorded[CPUS]), Tolerance(0.15), gains)
     for cpus, tolerance in PROJECTIONS.items():
         forecasts = [project(run) for run in runs.recorded[cpus]]
         low, predicted, high = (statistics.median(forecast[key] for forecast in forecasts)
                                 for key in ("speedup_low", "speedup", "speedup_high"))
-        measured = elapsed_s(runs.recorded[cpus]) / elapsed_s(runs.faulty)
+        measured = speedup(runs.recorded[cpus], runs.faulty, runs.recorded[cpus])
         yield projections.add(f"from {cpus} CPUs to {CPUS}",
                               Outcome(low, predicted, high, measured), tolerance)
 

@@ -22,9 +22,9 @@ static int32_t extend(struct paths *paths, struct intern *known, const struct st
 	int32_t key[] = {parent, function};
 	bool added;
 
-	FOR_EACH_CALLER(caller, paths, parent)
-	if (paths->nodes.items[caller].function == function)
-		return caller;
+	FOR_EACH_CALLER (caller, paths, parent)
+		if (paths->nodes.items[caller].function == function)
+			return caller;
 	if (depth == MAX_PATH_DEPTH)
 		return parent;
 	int32_t path = 1 + intern_add(known, key, sizeof(key), &added);
@@ -85,9 +85,9 @@ int32_t path_below(const struct paths *paths, int32_t ancestor, int32_t path)
 {
 	if (path == ancestor)
 		return ancestor;
-	FOR_EACH_CALLER(caller, paths, path)
-	if (paths->nodes.items[caller].parent == ancestor)
-		return caller;
+	FOR_EACH_CALLER (caller, paths, path)
+		if (paths->nodes.items[caller].parent == ancestor)
+			return caller;
 	return PROFILE_NONE;
 }
 
@@ -100,8 +100,7 @@ void path_sums_add(struct path_sums *sums, int32_t path, double time_ns)
 {
 	if (time_ns <= 0)
 		return;
-	FOR_EACH_CALLER(caller, sums->paths, path)
-	{
+	FOR_EACH_CALLER (caller, sums->paths, path) {
 		if (sums->time_ns[caller] == 0)
 			VECTOR_PUSH(&sums->touched, caller);
 		sums->time_ns[caller] += time_ns;

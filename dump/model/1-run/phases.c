@@ -123,8 +123,7 @@ static void find_companies(struct dividing *dividing)
 	struct rhythm *rhythms = xcalloc(dividing->crew_count, sizeof(*rhythms));
 
 	for (size_t now = 0; now < dividing->moments.count; now++) {
-		FOR_EACH_ENGAGEMENT(engagement, dividing, &dividing->moments.items[now])
-		{
+		FOR_EACH_ENGAGEMENT (engagement, dividing, &dividing->moments.items[now]) {
 			struct rhythm *rhythm = &rhythms[engagement->crew];
 
 			if (rhythm->last && rhythm->last < now) {
@@ -137,8 +136,7 @@ static void find_companies(struct dividing *dividing)
 	for (size_t crew = 0; crew < dividing->crew_count; crew++)
 		rhythms[crew].last = 0;
 	for (size_t now = 0; now < dividing->moments.count; now++) {
-		FOR_EACH_ENGAGEMENT(engagement, dividing, &dividing->moments.items[now])
-		{
+		FOR_EACH_ENGAGEMENT (engagement, dividing, &dividing->moments.items[now]) {
 			const struct role_in_run *role =
 				&dividing->roles->of_crew[engagement->crew];
 			struct rhythm *rhythm = &rhythms[engagement->crew];
@@ -177,8 +175,7 @@ static const struct engagement *find_lead(const struct dividing *dividing, struc
 	const struct engagement *lead = NULL;
 	double most = 0;
 
-	FOR_EACH_ENGAGEMENT(engagement, dividing, moment)
-	{
+	FOR_EACH_ENGAGEMENT (engagement, dividing, moment) {
 		const struct pressure *pressure =
 			pressure_of(pressures, moment->company, engagement->crew);
 		double rank = pressure->unfed_ns + pressure->engaged_ns;
@@ -232,9 +229,10 @@ static struct division divide(const struct dividing *dividing, struct intern *pr
 			followed[lead->crew] = *lead;
 		division.phase_of[now] = phase;
 		division.critical[now] = lead ? followed[lead->crew].eldest : PROFILE_NONE;
-		FOR_EACH_ENGAGEMENT(engagement, dividing, moment)
-		*(double *)intern_entry(&division.engaged, (int32_t[]){phase, engagement->crew},
-					2 * sizeof(int32_t)) += moment->duration_ns;
+		FOR_EACH_ENGAGEMENT (engagement, dividing, moment)
+			*(double *)intern_entry(&division.engaged,
+						(int32_t[]){phase, engagement->crew},
+						2 * sizeof(int32_t)) += moment->duration_ns;
 	}
 	intern_clear(&known);
 	free(followed);
@@ -255,8 +253,7 @@ struct division division_make(const struct survey *survey, const struct crews *c
 	stances_close(&stances);
 	find_companies(&dividing);
 	FOR_EACH (moment, &dividing.moments) {
-		FOR_EACH_ENGAGEMENT(engagement, &dividing, moment)
-		{
+		FOR_EACH_ENGAGEMENT (engagement, &dividing, moment) {
 			struct pressure *pressure =
 				pressure_of(&pressures, moment->company, engagement->crew);
 

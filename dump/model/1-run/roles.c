@@ -42,9 +42,9 @@ static bool may_be_idle(const struct profile *profile, const struct activity *ac
 /* How deep in the crew's work a path branches off. */
 static int32_t branching_depth(const struct path_sums *work, int32_t path)
 {
-	FOR_EACH_CALLER(caller, work->paths, path)
-	if (work->time_ns[caller] >= SIZEABLE * work->time_ns[ROOT_PATH])
-		return work->paths->nodes.items[caller].depth;
+	FOR_EACH_CALLER (caller, work->paths, path)
+		if (work->time_ns[caller] >= SIZEABLE * work->time_ns[ROOT_PATH])
+			return work->paths->nodes.items[caller].depth;
 	return 0;
 }
 
@@ -92,8 +92,8 @@ static void find_places_of_waits(struct casting *casting)
 	for (size_t i = 0; i < profile->activities.count; i++)
 		if (profile->activities.items[i].reason == REASON_REQUEST &&
 		    !casting->roles.in_midst[i])
-			FOR_EACH_CALLER(caller, paths, paths->of_activity[i])
-	idled_in[paths->nodes.items[caller].function] = true;
+			FOR_EACH_CALLER (caller, paths, paths->of_activity[i])
+				idled_in[paths->nodes.items[caller].function] = true;
 	for (size_t i = 0; i < profile->activities.count; i++) {
 		int32_t *place = &casting->roles.waits_in[i];
 
@@ -101,8 +101,7 @@ static void find_places_of_waits(struct casting *casting)
 			profile, activity_culprit(profile, &profile->activities.items[i]));
 		if (!casting->roles.in_midst[i])
 			continue;
-		FOR_EACH_CALLER(caller, paths, paths->of_activity[i])
-		{
+		FOR_EACH_CALLER (caller, paths, paths->of_activity[i]) {
 			if (!idled_in[paths->nodes.items[caller].function]) {
 				*place = paths->nodes.items[caller].function;
 				break;

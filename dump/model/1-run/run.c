@@ -87,51 +87,75 @@ static void describe_gangs(struct model_run *run)
 	free(fed_ns);
 }
 
-/* The work on a path in a crew's phase: that of one thread, of the critical lane, or of all. */
-static double *work_on_path(struct intern *sums, const struct model_run *run,
-			    const struct entry *entry, int32_t whose)
+enum {
+	CRITICAL_LANE = -1,
+	ALL_THREADS = -2
+};
+
+/* The work under a path in a crew's phase: that of one thread, of the critical lane, or of all. */
+static double *work_under(struct intern *sums, const struct entry *entry, int32_t path,
+			  int32_t whose)
 {
-	int32_t key[] = {entry->key.phase / 2, entry->key.crew, entry_path(run, entry), whose};
+	int32_t key[] = {entry->key.phase / 2, entry->key.crew, path, whose};
 
 	return intern_entry(sums, key, sizeof(key));
 }
 
 /* Where lanes end about together, work is personal only if the others are seen to wait as long. */
+static bool is_personal_under(const struct model_run *run, struct intern *sums,
+			      const struct entry *entry, int32_t path, double early_ns)
+{
+	double all_ns = *work_under(sums, entry, path, ALL_THREADS);
+	double own_ns = *work_under(sums, entry, path, entry->key.thread);
+
+	return all_ns >= FEWEST_SNAPSHOTS * run->survey.snapshot_ns &&
+	       fmax(own_ns, *work_under(sums, entry, path, CRITICAL_LANE)) >= NEARLY_ALL * all_ns &&
+	       (!run->gangs.items[entry_gang(run, entry)].shares_work ||
+		(all_ns > SLIGHT * run->survey.wall_ns && early_ns > MAJORITY * all_ns));
+}
+
+static void add_work(struct intern *sums, const struct entry *entry, int32_t path)
+{
+	*work_under(sums, entry, path, ALL_THREADS) += entry->seen_ns;
+	*work_under(sums, entry, path, entry->key.thread) += entry->seen_ns;
+	/* Whoever holds a lock is the one that the others wait for, but only by turns. */
+	if (entry->key.slot == 0)
+		*work_under(sums, entry, path, CRITICAL_LANE) +=
+			entry->seen_ns - entry->blocking_ns;
+}
+
+static bool may_be_personal(const struct model_run *run, const struct entry *entry)
+{
+	const struct staff *staff = &run->staffs[entry->key.crew];
+
+	return entry_is_work(run, entry) && staff->width > 1 && !staff->succeeds;
+}
+
+/* A call that only one thread makes is personal with all its callees, however thinly it spreads. */
 static void find_personal_work(struct model_run *run)
 {
-	enum {
-		CRITICAL = -1,
-		ALL = -2
-	};
 	struct intern sums = INTERN_WITH(double);
 	double *early_ns = xcalloc(run->gangs.count, sizeof(*early_ns));
 
 	FOR_EACH (entry, &run->entries) {
 		if (entry->key.stance == STANCE_EARLY)
 			early_ns[entry_gang(run, entry)] += entry->seen_ns;
-		if (!entry_is_work(run, entry) || run->staffs[entry->key.crew].width == 1)
+		if (!may_be_personal(run, entry))
 			continue;
-		*work_on_path(&sums, run, entry, ALL) += entry->seen_ns;
-		*work_on_path(&sums, run, entry, entry->key.thread) += entry->seen_ns;
-		/* Whoever holds a lock is the one that the others wait for, but only by turns. */
-		*work_on_path(&sums, run, entry, CRITICAL) +=
-			entry->key.slot ? 0 : entry->seen_ns - entry->blocking_ns;
+		add_work(&sums, entry, ROOT_PATH);
+		FOR_EACH_CALLER (caller, &run->survey.paths, entry_path(run, entry))
+			add_work(&sums, entry, caller);
 	}
 	FOR_EACH (entry, &run->entries) {
-		const struct staff *staff = &run->staffs[entry->key.crew];
-		int32_t gang = entry_gang(run, entry);
+		double waited_ns = early_ns[entry_gang(run, entry)];
 
-		if (!entry_is_work(run, entry) || staff->width == 1 || staff->succeeds)
+		if (!may_be_personal(run, entry))
 			continue;
-		double all_ns = *work_on_path(&sums, run, entry, ALL);
-		double own_ns = *work_on_path(&sums, run, entry, entry->key.thread);
-
-		entry->is_personal = all_ns >= FEWEST_SNAPSHOTS * run->survey.snapshot_ns &&
-				     fmax(own_ns, *work_on_path(&sums, run, entry, CRITICAL)) >=
-					     NEARLY_ALL * all_ns &&
-				     (!run->gangs.items[gang].shares_work ||
-				      (all_ns > SLIGHT * run->survey.wall_ns &&
-				       early_ns[gang] > MAJORITY * all_ns));
+		entry->is_personal = is_personal_under(run, &sums, entry, ROOT_PATH, waited_ns);
+		FOR_EACH_CALLER (caller, &run->survey.paths, entry_path(run, entry))
+			entry->is_personal =
+				entry->is_personal ||
+				is_personal_under(run, &sums, entry, caller, waited_ns);
 	}
 	free(early_ns);
 	intern_clear(&sums);

@@ -135,8 +135,7 @@ static void grow_tree(struct tree *tree, const index_list *entries)
 	FOR_EACH (index, entries) {
 		const struct entry *entry = &run->entries.items[*index];
 
-		FOR_EACH_CALLER(caller, &run->survey.paths, entry_path(run, entry))
-		{
+		FOR_EACH_CALLER (caller, &run->survey.paths, entry_path(run, entry)) {
 			struct branch *branch = &tree->branches[caller];
 
 			if (branch->last_ns == 0 || entry->first_ns < branch->first_ns)

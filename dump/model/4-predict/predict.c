@@ -93,6 +93,14 @@ static bool awaits_line(const struct model_run *run, const struct entry *entry)
 	return waste && (waste->kind == WASTE_FALSE_SHARING || waste->kind == WASTE_TRUE_SHARING);
 }
 
+/* Of a crowd that finds one CPU unused, one is stalled. The rest would not be, given more CPUs. */
+static double own_time_ns(const struct entry *entry)
+{
+	return entry->key.stance == STANCE_STALLED && entry->key.cause != CAUSE_BINDING
+		       ? fmin(entry->time_ns, entry->cpu_ns)
+		       : entry->time_ns;
+}
+
 static void add_entry(struct scenario *scenario, size_t index)
 {
 	const struct model_run *run = scenario->run;
@@ -136,7 +144,7 @@ static void add_entry(struct scenario *scenario, size_t index)
 	if (awaits_line(run, entry))
 		growth = 1;
 	*(entry->key.stance == STANCE_WORKING ? &lane->work_ns : &lane->other_ns) +=
-		entry->time_ns * factor / growth;
+		own_time_ns(entry) * factor / growth;
 }
 
 /* With no `edits` it is the recorded run. Any other is without qprof, as the user would time it. */
@@ -238,7 +246,8 @@ static double gang_ns(const struct scenario *scenario, int32_t index, const doub
 				    : 1;
 	double mean_work_ns = 0;
 	double longest_ns = 0;
-	double all_ns = 0;
+	double shared_ns = 0;
+	double personal_ns = 0;
 
 	FOR_EACH (lane, &gang->lanes)
 		mean_work_ns += scenario->lanes[*lane].work_ns / width;
@@ -252,14 +261,17 @@ static double gang_ns(const struct scenario *scenario, int32_t index, const doub
 				   change->growth;
 		longest_ns = fmax(longest_ns, rest_ns + mean_work_ns +
 						      excess_ns * (excess_ns > 0 ? unevenness : 1));
-		all_ns += rest_ns + time->work_ns;
+		shared_ns += rest_ns - time->personal_ns + time->work_ns;
+		personal_ns = fmax(personal_ns, time->personal_ns);
 	}
 	if (!gang->shares_work)
 		return longest_ns;
 	double skew =
 		index == phase->lead ? share_of(gang->longest_ns * width, gang->engaged_ns) : 1;
 
-	return fmin(longest_ns, all_ns / width * (1 + (fmax(1, skew) - 1) * (1 - change->evened)));
+	return fmin(longest_ns,
+		    personal_ns +
+			    shared_ns / width * (1 + (fmax(1, skew) - 1) * (1 - change->evened)));
 }
 
 /* A phase in a scenario. */

@@ -163,6 +163,43 @@ static void a_straggler_causes_imbalance(void)
 	CHECK_HAS(text_in(summary, "findings.0.evidence"), "Thread t0 is last");
 }
 
+static double projected_speedup(int32_t cores)
+{
+	return number_in(script_summary(&(struct options){.cores = {&cores, 1, 1}}),
+			 "projection.0.speedup");
+}
+
+static void more_cpus_do_not_share_a_stragglers_own_work(void)
+{
+	script_begin(2, 2);
+	int32_t barrier = script_object("step", KIND_BARRIER);
+
+	for (int step = 0; step < 4; step++) {
+		script_do(0, 2, busy("work;relax"));
+		script_run(90);
+		script_set(1, 1, waiting(STATE_BLOCKED, barrier, "work"), threads(0, 1));
+		for (int part = 0; part < 10; part++) {
+			char stack[32];
+
+			snprintf(stack, sizeof(stack), "work;refine;part_%d", part);
+			script_do(0, 1, busy(stack));
+			script_run(1);
+		}
+	}
+	CU_ASSERT_DOUBLE_EQUAL(projected_speedup(18), 100 / (10 + 90 / 9.0), 0.1);
+}
+
+static void a_crowd_is_not_stalled_on_more_cpus(void)
+{
+	script_begin(2, 6);
+	for (int turn = 0; turn < 120; turn++) {
+		script_do(0, 6, ready("work"));
+		script_do(turn % 3 * 2, turn % 10 ? 2 : 1, busy("work"));
+		script_run(1);
+	}
+	CU_ASSERT_DOUBLE_EQUAL(projected_speedup(16), 3, 0.1);
+}
+
 static void a_chain_is_charged_to_its_root(void)
 {
 	script_begin(CPUS, CPUS);
@@ -291,6 +328,18 @@ static void a_quota_limits_the_gain_of_parallelizing(void)
 	CHECK_NUMBER(expect_first("serial", "null", "main", 2.5), "ledger.lost_s.serial", 0.3);
 }
 
+static void a_gain_is_that_of_the_program_without_hooks(void)
+{
+	script_begin(CPUS, CPUS);
+	script_do(0, 1, busy("main;load"));
+	script_run(100);
+	script_do(0, 1, busy("main;load;!hook"));
+	script_run(300);
+	script_do(0, CPUS, busy("main;solve"));
+	script_run(100);
+	CHECK_NUMBER(script_summary(NULL), "findings.0.predicted_speedup", 2 / (1 + 1.0 / CPUS));
+}
+
 static void steal_and_overhead_are_never_findings(void)
 {
 	script_begin(CPUS, CPUS);
@@ -359,11 +408,13 @@ RUN_SUITE("findings", TEST(a_convoy_loses_all_cpus_but_one),
 	  TEST(waiting_loses_nothing_while_all_cpus_are_busy),
 	  TEST(a_serial_phase_is_not_hidden_by_idle_threads),
 	  TEST(a_phase_of_many_functions_is_named_by_their_caller),
-	  TEST(a_straggler_causes_imbalance), TEST(a_chain_is_charged_to_its_root),
+	  TEST(a_straggler_causes_imbalance), TEST(more_cpus_do_not_share_a_stragglers_own_work),
+	  TEST(a_crowd_is_not_stalled_on_more_cpus), TEST(a_chain_is_charged_to_its_root),
 	  TEST(the_next_slowest_stage_caps_a_pipeline), TEST(io_is_named_by_its_function),
 	  TEST(too_few_threads_are_named), TEST(a_team_bound_to_one_cpu_is_named),
 	  TEST(spinners_behind_a_preempted_holder_are_oversubscription),
 	  TEST(a_quota_is_a_budget_for_each_period), TEST(a_quota_limits_the_gain_of_parallelizing),
+	  TEST(a_gain_is_that_of_the_program_without_hooks),
 	  TEST(steal_and_overhead_are_never_findings), TEST(a_waiting_server_is_idle),
 	  TEST(sleeps_without_a_stack_do_not_mark_the_top_of_a_loop),
 	  TEST(hints_follow_the_evidence))
