@@ -218,6 +218,27 @@ const struct mapped_module *space_find_module(struct address_space *space, uint6
 	return module;
 }
 
+void space_add_to_atlas(const struct address_space *space, atlas *modules)
+{
+	for (size_t i = 0; i < space->modules.count; i++) {
+		const struct mapped_module *mapped = &space->modules.items[i];
+		bool stays = !mapped->is_contested && !mapped->is_removable && !mapped->checksum;
+
+		VECTOR_PUSH(modules,
+			    {mapped->start, mapped->end, mapped->bias, mapped->module,
+			     stays ? module_at(space->facts, mapped->module)->unwind : NULL});
+	}
+}
+
+const struct atlas_entry *atlas_find(const struct atlas_entry *modules, size_t count, uint64_t pc)
+{
+	while (count-- > 0) {
+		if (pc >= modules[count].start && pc < modules[count].end)
+			return modules[count].unwind ? &modules[count] : NULL;
+	}
+	return NULL;
+}
+
 static int32_t generated_module(struct address_space *space)
 {
 	if (space->generated_from_1)

@@ -44,6 +44,15 @@ struct address_space {
 	int32_t generated_from_1;             /* the module of its generated code, or 0 */
 };
 
+/* A copy of where modules lie, for a thread without the recording's lock. */
+struct atlas_entry {
+	uint64_t start, end, bias;
+	int32_t module;
+	struct unwind_table *unwind; /* NULL if only the space can tell what is there now */
+};
+
+typedef VECTOR(struct atlas_entry) atlas;
+
 void space_init(struct address_space *space, struct facts *facts, pid_t pid);
 void space_free(struct address_space *space);
 
@@ -52,6 +61,11 @@ void space_add_successor(struct address_space *space, struct mapped_module added
 			 uint32_t earlier_layout);
 
 const struct mapped_module *space_find_module(struct address_space *space, uint64_t pc);
+
+void space_add_to_atlas(const struct address_space *space, atlas *modules);
+
+/* NULL unless the address is surely in one of these modules. */
+const struct atlas_entry *atlas_find(const struct atlas_entry *modules, size_t count, uint64_t pc);
 
 /* For an address of code; 0 stays 0. */
 code_t space_code(struct address_space *space, uint64_t pc);

@@ -15,7 +15,7 @@ void facts_init(struct facts *facts)
 {
 	*facts = (struct facts){
 		.modules = INTERN_WITH(struct module),
-		.nodes = INTERN_WITH(uint32_t),
+		.nodes = call_tree_new(),
 		.bodies = INTERN_WITH(bool),
 		.polls = INTERN_WITH(int32_t),
 		.sharing_sites = INTERN_WITH(struct sharing_evidence),
@@ -28,6 +28,7 @@ void facts_init(struct facts *facts)
 void facts_copy(struct facts *copy, const struct facts *facts)
 {
 	*copy = *facts;
+	copy->nodes = call_tree_copy(facts->nodes);
 #define COPY_TABLE(name) intern_copy(&copy->name, &facts->name);
 #define COPY_VECTOR(name, type) VECTOR_COPY(&copy->name, &facts->name);
 	FACT_TABLES(COPY_TABLE)
@@ -43,6 +44,8 @@ void facts_free(struct facts *facts)
 	FACT_TABLES(FREE_TABLE)
 	FACT_VECTORS(FREE_VECTOR)
 	intern_clear(&facts->readings);
+	call_tree_free(facts->nodes);
+	facts->nodes = NULL;
 	series_free(&facts->series);
 }
 
@@ -95,21 +98,12 @@ const char *warning_message(enum sampler_warning warning)
 
 int32_t facts_node(struct facts *facts, int32_t parent, enum node_kind kind, code_t code)
 {
-	struct node node = {parent, kind, code};
-	int32_t id = intern_find(&facts->nodes, &node, sizeof(node));
+	int32_t id = call_tree_add(facts->nodes, (struct node){parent, kind, code});
 
 	if (id >= 0)
 		return id;
-	if (facts->nodes.count >= MAX_NODES) {
-		facts->losses[LOST_STACKS]++;
-		return parent;
-	}
-
-	uint32_t depth = node_depth(facts, parent) + 1;
-
-	id = intern_add(&facts->nodes, &node, sizeof(node), NULL);
-	*(uint32_t *)intern_value(&facts->nodes, id) = depth;
-	return id;
+	facts->losses[LOST_STACKS]++;
+	return parent;
 }
 
 /* Detail gives way first, so that the totals of functions and objects still find room. */

@@ -3,6 +3,7 @@
 #define QPROF_SAMPLE_FACTS_H
 
 #include "dedicated/placement/quota.h"
+#include "dedicated/sample/call_tree.h"
 #include "dedicated/sample/series.h"
 #include "dedicated/sample/shared_lines.h"
 #include "dedicated/symbols/landmarks.h"
@@ -37,13 +38,6 @@ enum node_kind {
 	NODE_OPENMP_THREAD,
 	NODE_OVERFLOW,
 	NODE_MAY_FAULT, /* ends a tail that may have been taken on the way back from a page fault */
-};
-
-/* A tree of these holds both shadow stacks ("paths") and the native frames after them ("tails"). */
-struct node {
-	int32_t parent;
-	uint32_t kind;
-	code_t code;
 };
 
 struct object_class {
@@ -279,7 +273,6 @@ enum seat {
 
 #define FACT_TABLES(X)                                                                             \
 	X(modules)       /* path and build id -> struct module */                                  \
-	X(nodes)         /* struct node -> its depth, as uint32_t */                               \
 	X(bodies)        /* code_t of an OpenMP body -> whether it is a task's, as bool */         \
 	X(classes)       /* struct object_class */                                                 \
 	X(held)          /* arrays of struct held_lock */                                          \
@@ -310,6 +303,8 @@ enum seat {
 struct facts {
 	FACT_TABLES(FACT_TABLE_FIELD)
 	FACT_VECTORS(FACT_VECTOR_FIELD)
+	struct call_tree
+		*nodes; /* the one part that may be added to without the recording's lock */
 	struct series series;
 	struct intern readings; /* inspection.c's cache, which a copy lacks */
 	size_t timed_cpus;      /* the first of allowed_cpus: those of the launch */
@@ -352,12 +347,12 @@ void facts_add_trigger(struct facts *facts, uint64_t time_ns);
 
 static inline const struct node *node_at(const struct facts *facts, int32_t id)
 {
-	return intern_key(&facts->nodes, id);
+	return &facts->nodes->entries[id].node;
 }
 
 static inline uint32_t node_depth(const struct facts *facts, int32_t id)
 {
-	return id < 0 ? 0 : *(const uint32_t *)intern_value(&facts->nodes, id);
+	return id < 0 ? 0 : facts->nodes->entries[id].depth;
 }
 
 static inline struct module *module_at(const struct facts *facts, int32_t id)
@@ -370,7 +365,6 @@ static inline const struct object_class *class_at(const struct facts *facts, int
 	return intern_key(&facts->classes, id);
 }
 
-#define MAX_NODES (1U << 18)
 #define PAGE_FAULT_EVENT "page_faults"
 
 #endif

@@ -7,7 +7,7 @@
 
 void folding_begin(struct folding *folding, const struct facts *facts)
 {
-	folding->is_tight = facts->nodes.count >= MAX_NODES / 2;
+	folding->is_tight = call_tree_count(facts->nodes) >= MAX_NODES / 2;
 	folding->is_cut = false;
 	folding->count = folding->unchanged = 0;
 }

@@ -82,23 +82,38 @@ static void interpret(struct recording *recording, struct task *task, struct sta
 	task->stacks.standstill = inspection->standstill;
 }
 
-void matching_collect(struct recording *recording, struct task *task)
+static void add_stack(struct recording *recording, struct task *task, struct stack_sample sample)
 {
 	struct matching *matching = &recording->matching;
 
-	matching->collected.count = 0;
-	SOURCE_CALL(task->image->source, collect_stacks, task_thread(task), &matching->collected);
-	for (size_t i = 0; i < matching->collected.count; i++) {
-		struct stack_sample sample = matching->collected.items[i];
+	task->stacks.has_fresh = true;
+	if (sample.seen.where.tail < 0 && !sample.moment_ns)
+		return;
+	interpret(recording, task, &sample);
+	if (sample.seen.where.tail >= 0)
+		matching_remember(recording, task, sample.phase, sample.seen);
+	VECTOR_PUSH(&matching->stacks, {sample, task->stacks.last});
+	task->stacks.last = (int32_t)matching->stacks.count - 1;
+}
 
-		task->stacks.has_fresh = true;
-		if (sample.seen.where.tail < 0 && !sample.moment_ns)
-			continue;
-		interpret(recording, task, &sample);
-		if (sample.seen.where.tail >= 0)
-			matching_remember(recording, task, sample.phase, sample.seen);
-		VECTOR_PUSH(&matching->stacks, {sample, task->stacks.last});
-		task->stacks.last = (int32_t)matching->stacks.count - 1;
+void matching_collect(struct recording *recording, struct task *task)
+{
+	stack_sample_list *collected = &recording->matching.collected;
+
+	collected->count = 0;
+	captures_collect(task, collected);
+	SOURCE_CALL(task->image->source, collect_stacks, task_thread(task), collected);
+	for (size_t i = 0; i < collected->count; i++)
+		add_stack(recording, task, collected->items[i]);
+}
+
+void matching_collect_kept(struct recording *recording, struct capture_batch *batch)
+{
+	struct stack_sample sample;
+
+	for (size_t i = 0; i < batch->captures.count; i++) {
+		if (captures_complete(batch, i, &sample))
+			add_stack(recording, batch->captures.items[i].task, sample);
 	}
 }
 

@@ -5,6 +5,7 @@
 
 #include "dedicated/sample/sharing.h"
 
+struct capture_batch;
 struct recording;
 struct task;
 
@@ -33,6 +34,9 @@ void matching_init(struct matching *matching);
 
 /* Takes the task's latest stack samples from its source. */
 void matching_collect(struct recording *recording, struct task *task);
+
+/* Likewise, those that a snapshot has kept. */
+void matching_collect_kept(struct recording *recording, struct capture_batch *batch);
 
 /* Notes a stack under which a thread was seen working, for samples that lack one. */
 void matching_remember(struct recording *recording, const struct task *task, uint64_t phase,

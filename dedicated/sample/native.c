@@ -15,7 +15,20 @@
 /* x86-64 sets it in a fault, and when it interrupts a repeated string instruction. */
 #define RESUME_FLAG (1 << 16)
 
-static struct native_frame frames[MAX_NATIVE_FRAMES];
+/* Of a stack that is unwound without the lock. */
+#define MAX_KNOWN_FRAMES 256
+
+/* What the unwinder found, and how its addresses become codes: by the space, or else the atlas. */
+struct climb {
+	struct facts *facts;
+	struct address_space *space;
+	const struct atlas_entry *modules;
+	size_t module_count;
+	struct native_frame *frames;
+	size_t found;
+	bool is_rooted;
+};
+
 static uint8_t copied[MAX_CAPTURE_BYTES];
 
 static struct unwind_table *find_table(void *stack, uint64_t pc, uint64_t *bias)
@@ -72,7 +85,8 @@ void native_keep(struct native_stack *stack)
 }
 
 /* The number of frames from the one that runs the known frame inwards, or 0 if none does. */
-static size_t frames_under(const struct known_stack *known, size_t found)
+static size_t frames_under(const struct known_stack *known, const struct native_frame *frames,
+			   size_t found)
 {
 	uint64_t sp = known_sp(known);
 
@@ -102,27 +116,47 @@ static bool is_elsewhere(const struct known_stack *known, uint64_t sp, bool root
 	       (known->frame_sp - sp > SAME_STACK_BYTES && known->has_switched_stacks);
 }
 
-static int32_t add_frames(struct address_space *space, int32_t tail, size_t count, bool rooted)
+static code_t code_of(const struct climb *climb, uint64_t pc)
 {
-	struct facts *facts = space->facts;
+	if (climb->space)
+		return space_code(climb->space, pc);
+
+	const struct atlas_entry *module = atlas_find(climb->modules, climb->module_count, pc);
+
+	return CODE(module->module, pc - module->bias);
+}
+
+static struct unwound_stack add_frames(const struct climb *climb, int32_t tail, size_t count,
+				       bool rooted)
+{
+	struct facts *facts = climb->facts;
 	struct folding folding;
 	enum node_kind kind = rooted ? NODE_HOST : NODE_LOOSE;
 
 	folding_begin(&folding, facts);
 	while (count-- > 0)
-		folding_push(&folding, frames[count].pc ? frames[count].pc : FOLDED_CUT);
+		folding_push(&folding,
+			     climb->frames[count].pc ? climb->frames[count].pc : FOLDED_CUT);
 	for (uint32_t i = 0; i < folding.count; i++, kind = NODE_NATIVE)
 		tail = folding.frames[i] == FOLDED_CUT
 			       ? facts_node(facts, tail, NODE_OVERFLOW, 0)
-			       : facts_node(facts, tail, kind,
-					    space_code(space, folding.frames[i]));
-	facts->stacks++;
-	facts->rooted_stacks += rooted;
-	facts->losses[LOST_MIDDLES] += folding.is_cut;
-	return tail;
+			       : facts_node(facts, tail, kind, code_of(climb, folding.frames[i]));
+	return (struct unwound_stack){tail, rooted, folding.is_cut};
 }
 
-int32_t native_unwind(const struct native_stack *stack)
+static struct unwound_stack add_tail(const struct native_stack *stack, const struct climb *climb)
+{
+	size_t count = frames_under(&stack->known, climb->frames, climb->found);
+	int32_t tail = -1;
+
+	if (count)
+		return add_frames(climb, tail, count, true);
+	if (is_elsewhere(&stack->known, stack->sp, climb->is_rooted))
+		tail = facts_node(climb->facts, -1, NODE_ELSEWHERE, 0);
+	return add_frames(climb, tail, climb->found, climb->is_rooted);
+}
+
+static struct unwind_request request_for(const struct native_stack *stack)
 {
 	struct unwind_request request = {
 		.pc = stack->pc,
@@ -131,10 +165,7 @@ int32_t native_unwind(const struct native_stack *stack)
 		.lr = stack->lr,
 		.pc_is_return = stack->pc_is_return,
 		.known_sp = known_sp(&stack->known),
-		.find_table = find_table,
-		.process = (void *)stack,
 	};
-	bool rooted;
 
 	if (stack->bytes) {
 		request.stack = stack->bytes;
@@ -143,18 +174,60 @@ int32_t native_unwind(const struct native_stack *stack)
 		request.root = stack->bytes + stack->parts.top_bytes;
 		request.root_address = stack->parts.root_address;
 		request.root_bytes = stack->parts.root_bytes;
-		request.read_memory = read_memory;
 	}
+	return request;
+}
 
-	size_t found = unwind_stack(&request, frames, MAX_NATIVE_FRAMES, &rooted);
-	size_t count = frames_under(&stack->known, found);
-	int32_t tail = -1;
+int32_t native_count(struct facts *facts, struct unwound_stack unwound)
+{
+	facts->stacks++;
+	facts->rooted_stacks += unwound.is_rooted;
+	facts->losses[LOST_MIDDLES] += unwound.is_cut;
+	return unwound.tail;
+}
 
-	if (count)
-		return add_frames(stack->space, tail, count, true);
-	if (is_elsewhere(&stack->known, stack->sp, rooted))
-		tail = facts_node(stack->space->facts, -1, NODE_ELSEWHERE, 0);
-	return add_frames(stack->space, tail, found, rooted);
+int32_t native_unwind(const struct native_stack *stack)
+{
+	static struct native_frame frames[MAX_NATIVE_FRAMES];
+	struct unwind_request request = request_for(stack);
+	struct climb climb = {stack->space->facts, stack->space, .frames = frames};
+
+	request.find_table = find_table;
+	request.read_memory = stack->bytes ? read_memory : NULL;
+	request.process = (void *)stack;
+	climb.found = unwind_stack(&request, frames, MAX_NATIVE_FRAMES, &climb.is_rooted);
+	return native_count(climb.facts, add_tail(stack, &climb));
+}
+
+static struct unwind_table *find_table_in_atlas(void *process, uint64_t pc, uint64_t *bias)
+{
+	const struct climb *climb = process;
+	const struct atlas_entry *module = atlas_find(climb->modules, climb->module_count, pc);
+
+	if (!module)
+		return NULL;
+	*bias = module->bias;
+	return module->unwind;
+}
+
+bool native_unwind_known(const struct native_stack *stack, struct facts *facts,
+			 const struct atlas_entry *modules, size_t module_count,
+			 struct unwound_stack *unwound)
+{
+	struct native_frame frames[MAX_KNOWN_FRAMES];
+	struct unwind_request request = request_for(stack);
+	struct climb climb = {facts, NULL, modules, module_count, frames, .is_rooted = true};
+
+	/* A node that finds no room would have to be counted. */
+	if (call_tree_count(facts->nodes) >= MAX_NODES / 2)
+		return false;
+	request.find_table = find_table_in_atlas;
+	request.process = &climb;
+	climb.found = unwind_known_stack(&request, frames, MAX_KNOWN_FRAMES);
+	if (!climb.found || !atlas_find(modules, module_count, frames[climb.found - 1].pc))
+		return false;
+	*unwound = add_tail(stack, &climb);
+	return true;
 }
 
 int32_t native_mark_fault(struct facts *facts, int32_t tail, const struct registers *registers)

@@ -33,6 +33,22 @@ struct native_stack {
 	const uint8_t *bytes; /* of those parts, untrusted; or NULL */
 };
 
+struct unwound_stack {
+	int32_t tail;
+	bool is_rooted, is_cut;
+};
+
+/*
+ * Like native_unwind(), but needs no lock and counts nothing. Fails unless every frame is in one of
+ * these modules, at an address that has been unwound before.
+ */
+bool native_unwind_known(const struct native_stack *stack, struct facts *facts,
+			 const struct atlas_entry *modules, size_t module_count,
+			 struct unwound_stack *unwound);
+
+/* Adds it to the counts of stacks, and returns its tail. Call it with the recording's lock. */
+int32_t native_count(struct facts *facts, struct unwound_stack unwound);
+
 /* These use one buffer, which the recording's lock guards. */
 
 /* Reads the parts out of the process. Failure sets errno. */

@@ -1,9 +1,10 @@
-/* The state of one launch while it is sampled. One lock guards it all. */
+/* The state of one launch while it is sampled. One lock guards all but the call tree. */
 #ifndef QPROF_SAMPLE_RECORDING_H
 #define QPROF_SAMPLE_RECORDING_H
 
 #include "dedicated/sample/awaited.h"
 #include "dedicated/sample/calibrate.h"
+#include "dedicated/sample/captures.h"
 #include "dedicated/sample/image.h"
 #include "dedicated/sample/intervals.h"
 #include "dedicated/sample/matching.h"
@@ -99,6 +100,8 @@ struct snapshot {
 	VECTOR(struct sighting) sightings;
 	address_list held_addresses;
 	dormitory_list dormitories;
+	bool keeps_captures; /* or else they are unwound as it is finished */
+	struct capture_batch captures;
 };
 
 /* What is kept of a sighting until its window closes. */

@@ -374,8 +374,12 @@ static double take_snapshot(struct sampler *sampler, struct snapshot *scratch)
 
 	lock_recording(sampler);
 	snapshot_begin(recording, scratch, sampler->moment_ns);
+	if (sampler->seat == SEAT_DEDICATED)
+		captures_keep(scratch);
 	pthread_mutex_unlock(&recording->lock);
 	questions_ask(scratch);
+	if (scratch->keeps_captures)
+		captures_unwind(&scratch->captures, &recording->facts);
 
 	double effort = effort_of(scratch);
 

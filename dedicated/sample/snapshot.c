@@ -196,7 +196,10 @@ static void explain_all(struct recording *recording, struct snapshot *snapshot)
 	snapshot->sightings.count = kept;
 	/* After the sleepers, who may wake. A crowd's member is read when next seen working. */
 	for (size_t i = 0; i < kept; i++) {
-		if (sightings[i].question != ASK_NOTHING)
+		bool leaves_capture =
+			snapshot->keeps_captures && sightings[i].task->image->source->is_inside;
+
+		if (sightings[i].question != ASK_NOTHING && !leaves_capture)
 			matching_collect(recording, sightings[i].task);
 	}
 	for (size_t first = 0, end = 0; first < kept; first = end) {
@@ -225,6 +228,7 @@ void snapshot_begin(struct recording *recording, struct snapshot *snapshot, uint
 	snapshot->time_ns = time_ns;
 	snapshot->sightings.count = 0;
 	snapshot->held_addresses.count = 0;
+	snapshot->keeps_captures = false;
 	recording_catch_up(recording);
 	snapshot->stage = recording->is_stopped ? STAGE_PAUSED : recording->stage;
 	follow_pause(recording, snapshot);
@@ -241,6 +245,8 @@ void snapshot_finish(struct recording *recording, struct snapshot *snapshot)
 	if (recording->facts.start_ns && snapshot->time_ns > recording->sampled_until_ns) {
 		questions_settle(recording, snapshot);
 		inference_request_stacks(recording, snapshot);
+		if (snapshot->keeps_captures)
+			matching_collect_kept(recording, &snapshot->captures);
 		explain_all(recording, snapshot);
 		window_add(recording, snapshot);
 		return;
@@ -255,4 +261,5 @@ void snapshot_free(struct snapshot *snapshot)
 	free(snapshot->sightings.items);
 	free(snapshot->held_addresses.items);
 	free(snapshot->dormitories.items);
+	captures_free(&snapshot->captures);
 }

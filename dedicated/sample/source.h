@@ -152,6 +152,15 @@ struct stack_sample {
 	struct inspection inspection; /* all zeros without the registers */
 };
 
+/* A copy of a running thread's stack, which the sampler is to unwind. */
+struct stack_capture {
+	struct stack_sample sample; /* but for its tail and its inspection */
+	struct native_stack stack;  /* all zeros if it does not show work */
+	struct registers registers;
+	struct address_view view;
+	uint64_t time_ns;
+};
+
 typedef VECTOR(pid_t) tid_list;
 typedef VECTOR(uint64_t) address_list;
 typedef VECTOR(struct thread_end) thread_end_list;
@@ -212,7 +221,11 @@ struct source_methods {
 	bool (*request_stack)(struct source *source, struct source_thread thread,
 			      uint64_t moment_ns);
 
-	/* The stacks that were taken since the last call, oldest first. */
+	/* The thread's latest capture, if it is new. Its bytes last until it is closed. */
+	bool (*open_capture)(struct source *source, struct source_thread thread,
+			     struct stack_capture *capture);
+	void (*close_capture)(struct source *source, struct source_thread thread);
+	/* The requested stacks that were taken since the last call, oldest first. */
 	void (*collect_stacks)(struct source *source, struct source_thread thread,
 			       stack_sample_list *stacks);
 	/* The native frames of this very wait. */

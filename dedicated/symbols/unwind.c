@@ -34,6 +34,7 @@ struct walk {
 	size_t certain; /* how many of them stand if the root is not reached; SIZE_MAX for all */
 	uint64_t checked_fp; /* frame pointers of undescribed code are known good up to here */
 	uint64_t root_fp;    /* the one of them that ends the chain, or 0 */
+	bool keeps_to_known_rules;
 	bool has_left_copy;
 	size_t copied_count; /* the frames that were found before it did */
 	unsigned reads_left;
@@ -442,6 +443,24 @@ static bool returns_from(const struct walk *walk, struct code callee)
 	       function.start == target;
 }
 
+/* Whether a walk can follow the rule at this place with no look at the module's file. */
+static bool is_plain(const struct walk *walk, const struct unwind_rule *rule)
+{
+	return rule->kind != RULE_NONE && !lacks_link(walk, rule) &&
+	       (rule->cfa.base != UNWIND_FP || walk->registers[UNWIND_FP]);
+}
+
+static struct recent_rule rule_at(const struct walk *walk, uint64_t pc)
+{
+	struct recent_rule found = {.pc = pc, .code = locate(walk, pc)};
+
+	if (found.code.table && walk->keeps_to_known_rules)
+		found.rule = unwind_table_known_rule(found.code.table, found.code.address);
+	else if (found.code.table)
+		found.rule = *unwind_table_rule(found.code.table, found.code.address);
+	return found;
+}
+
 /* Adds frames for as long as it can. Returns whether it reached the root. */
 static bool climb(struct walk *walk, struct native_frame *frames, size_t capacity)
 {
@@ -454,16 +473,14 @@ static bool climb(struct walk *walk, struct native_frame *frames, size_t capacit
 		struct recent_rule *place = &recent[(pc ^ pc >> 4) % RECENT_RULES];
 
 		frames[walk->count++] = (struct native_frame){pc, sp};
-		if (place->pc != pc || !pc) {
-			*place = (struct recent_rule){.pc = pc, .code = locate(walk, pc)};
-			if (place->code.table)
-				place->rule =
-					*unwind_table_rule(place->code.table, place->code.address);
-		}
+		if (place->pc != pc || !pc)
+			*place = rule_at(walk, pc);
 		if (place->rule.kind == RULE_ROOT || (sp == known_sp && walk->certain == SIZE_MAX))
 			return true;
 		if (walk->root_fp && sp > walk->root_fp)
 			return true;
+		if (walk->keeps_to_known_rules && !is_plain(walk, &place->rule))
+			return false;
 		if (place->rule.kind == RULE_NONE) {
 			more = step_undescribed(walk, !place->code.table) &&
 			       (!walk->has_left_copy || walk->request->root_bytes);
@@ -482,6 +499,8 @@ static bool climb(struct walk *walk, struct native_frame *frames, size_t capacit
 		if (place->rule.cfa.base == UNWIND_FP && !walk->registers[UNWIND_FP])
 			recover_fp(walk, place->code, &place->rule);
 		more = step(walk, &place->rule);
+		if (walk->keeps_to_known_rules && walk->has_left_copy)
+			return false;
 		/* The thread has run on since the copy, and no copy of the root will bear this out.
 		 */
 		if (more && walk->has_left_copy && !walk->request->root_bytes)
@@ -551,21 +570,34 @@ static size_t resume_at_root(const struct unwind_request *request, struct native
 	return 0;
 }
 
-size_t unwind_stack(const struct unwind_request *request, struct native_frame *frames,
-		    size_t capacity, bool *rooted)
+static struct walk begin_walk(const struct unwind_request *request)
 {
-	struct walk walk = {
+	return (struct walk){
 		.request = request,
 		.pc = request->pc & CODE_ADDRESS_MASK,
 		.pc_is_return = request->pc_is_return,
-		.registers = {[UNWIND_FP] = request->fp, [UNWIND_SP] = request->sp},
+		.registers = {[UNWIND_FP] = request->fp,
+			      [UNWIND_SP] = request->sp,
+			      [UNWIND_EXTRA] = IS_AARCH64 ? request->lr : 0},
 		.certain = SIZE_MAX,
 		.reads_left = request->read_memory ? MOST_BRIDGED_FRAMES : 0,
 	};
+}
 
-#ifdef __aarch64__
-	walk.registers[UNWIND_EXTRA] = request->lr;
-#endif
+size_t unwind_known_stack(const struct unwind_request *request, struct native_frame *frames,
+			  size_t capacity)
+{
+	struct walk walk = begin_walk(request);
+
+	walk.keeps_to_known_rules = true;
+	return climb(&walk, frames, capacity) ? walk.count : 0;
+}
+
+size_t unwind_stack(const struct unwind_request *request, struct native_frame *frames,
+		    size_t capacity, bool *rooted)
+{
+	struct walk walk = begin_walk(request);
+
 	*rooted = climb(&walk, frames, capacity);
 	if (*rooted)
 		return walk.count;

@@ -45,4 +45,11 @@ struct native_frame {
 size_t unwind_stack(const struct unwind_request *request, struct native_frame *frames,
 		    size_t capacity, bool *rooted);
 
+/*
+ * Likewise, but only by the rules that earlier walks have worked out, and within the copy. Several
+ * threads may do so at once, beside one in unwind_stack(). Returns 0 unless it reaches the root.
+ */
+size_t unwind_known_stack(const struct unwind_request *request, struct native_frame *frames,
+			  size_t capacity);
+
 #endif

@@ -116,9 +116,26 @@ const struct unwind_rule *unwind_table_rule(struct unwind_table *table, uint64_t
 
 	if (id >= 0)
 		return intern_value(&table->rules, id);
+	struct unwind_rule made = make_rule(table, address);
+
+	spinlock_take(&table->rules_lock);
 	struct unwind_rule *rule = add_cached(&table->rules, address);
 
-	*rule = make_rule(table, address);
+	*rule = made;
+	spinlock_release(&table->rules_lock);
+	return rule;
+}
+
+struct unwind_rule unwind_table_known_rule(struct unwind_table *table, uint64_t address)
+{
+	struct unwind_rule rule = {.kind = RULE_NONE};
+
+	spinlock_take(&table->rules_lock);
+	int32_t id = intern_find(&table->rules, &address, sizeof(address));
+
+	if (id >= 0)
+		rule = *(struct unwind_rule *)intern_value(&table->rules, id);
+	spinlock_release(&table->rules_lock);
 	return rule;
 }
 

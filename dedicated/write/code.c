@@ -120,7 +120,7 @@ void code_read_ahead(struct writer *writer, size_t threads)
 {
 	const struct facts *facts = writer->facts;
 
-	for (int32_t id = 0; id < (int32_t)facts->nodes.count; id++)
+	for (int32_t id = 0; id < (int32_t)call_tree_count(facts->nodes); id++)
 		expect(writer, node_at(facts, id)->code);
 	for (int32_t id = 0; id < (int32_t)facts->counters.count; id++) {
 		const struct counter_key *key = intern_key(&facts->counters, id);

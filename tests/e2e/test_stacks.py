@@ -37,6 +37,10 @@ class Stacks(harness.Case):
     def test_unoptimized_program(self):
         self.check_stacks(self.recorded("basics/stacks.c", flags=["-O0"]))
 
+    def test_a_dedicated_sampler(self):
+        for run in self.both_ways("basics/stacks.c", env={"QPROF_DEDICATE": 1}):
+            self.check_stacks(run)
+
     def test_instrumented_program(self):
         self.check_stacks(self.linked("basics/stacks.c"))
 

@@ -28,9 +28,9 @@ static const uint8_t *shared_bytes(const struct reader *reader, struct stack_cop
 	return bytes <= MAX_CAPTURE_BYTES ? reader_at(reader, copy.page, bytes) : NULL;
 }
 
-static void unwind_capture(struct reader *reader, struct source_thread thread,
-			   const struct slot *slot, const struct capture *capture,
-			   struct stack_sample *sample)
+static void describe_capture(struct reader *reader, struct source_thread thread,
+			     const struct slot *slot, const struct capture *capture,
+			     struct stack_capture *opened)
 {
 	struct held_object held[MAX_HELD];
 	uint32_t held_count = read_held(capture->held, held);
@@ -43,8 +43,7 @@ static void unwind_capture(struct reader *reader, struct source_thread thread,
 	/* The path was cut short, so the tail's own function is not in it. */
 	if (function && (path < 0 || node_at(reader->facts, path)->code != function))
 		return;
-
-	struct native_stack stack = {
+	opened->stack = (struct native_stack){
 		.space = &reader->space,
 		.memory_id = thread.memory_id,
 		.pc = capture->pc,
@@ -55,37 +54,44 @@ static void unwind_capture(struct reader *reader, struct source_thread thread,
 		.parts = capture->stack,
 		.bytes = shared_bytes(reader, capture->stack),
 	};
-
-	sample->phase = phase_of(reader, &capture->transition);
-	sample->seen = (struct seen_stack){
-		{path, native_unwind(&stack), held_list(reader, held, held_count)},
-		.holdings = holdings_of(reader, held, held_count)};
-	sample->inspection = inspect_sample(&stack, &capture->registers, sample->seen.where.tail,
-					    capture->time_ns);
-	sample->seen.where.tail =
-		native_mark_fault(reader->facts, sample->seen.where.tail, &capture->registers);
+	opened->registers = capture->registers;
+	opened->view = reader->space.view;
+	opened->time_ns = capture->time_ns;
+	opened->sample.phase = phase_of(reader, &capture->transition);
+	opened->sample.seen =
+		(struct seen_stack){{path, -1, held_list(reader, held, held_count)},
+				    .holdings = holdings_of(reader, held, held_count)};
 }
 
-void stacks_collect(struct source *source, struct source_thread thread, stack_sample_list *stacks)
+bool stacks_open_capture(struct source *source, struct source_thread thread,
+			 struct stack_capture *opened)
 {
 	struct reader *reader = reader_of(source);
-	struct slot *slot = reader_slot(reader, thread.slot);
+	const struct slot *slot = reader_slot(reader, thread.slot);
 
-	/* Acquire and release: take_capture() leaves a full capture alone until it is cleared. */
+	/* Acquire: take_capture() marks it as full last. */
 	if (!slot || !LOAD_ACQUIRE(slot->capture.full))
-		return;
+		return false;
 
 	struct capture capture = slot->capture;
-	struct stack_sample sample = {.seen.where = {-1, -1, -1}};
 	bool is_working = !capture.transition.object_class;
 
+	*opened = (struct stack_capture){.sample.seen.where = {-1, -1, -1}};
 	catalog_look_at(reader, capture.time_ns);
 	/* It may be from the thread that had the slot before. */
 	if (is_working && capture.time_ns >= LOAD(slot->identity.start_ns))
-		unwind_capture(reader, thread, slot, &capture, &sample);
+		describe_capture(reader, thread, slot, &capture, opened);
 	catalog_look_at(reader, UINT64_MAX);
-	STORE_RELEASE(slot->capture.full, 0);
-	VECTOR_PUSH(stacks, sample);
+	return true;
+}
+
+void stacks_close_capture(struct source *source, struct source_thread thread)
+{
+	struct slot *slot = reader_slot(reader_of(source), thread.slot);
+
+	/* Release: take_capture() leaves a full capture alone until it is cleared. */
+	if (slot)
+		STORE_RELEASE(slot->capture.full, 0);
 }
 
 void stacks_describe(struct source *source, struct source_thread thread,

@@ -5,7 +5,9 @@
 
 #include "dedicated/sample/source.h"
 
-void stacks_collect(struct source *source, struct source_thread thread, stack_sample_list *stacks);
+bool stacks_open_capture(struct source *source, struct source_thread thread,
+			 struct stack_capture *opened);
+void stacks_close_capture(struct source *source, struct source_thread thread);
 bool stacks_read_wait(struct source *source, struct source_thread thread,
 		      const struct observation *seen, int32_t *tail);
 void stacks_describe(struct source *source, struct source_thread thread,

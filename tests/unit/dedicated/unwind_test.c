@@ -247,6 +247,22 @@ static void a_short_copy_gives_a_true_prefix(void)
 	CU_ASSERT_EQUAL(unwind_stack(&request, part.frames, 2, &part.rooted), 2);
 }
 
+static void a_walk_by_known_rules_is_the_same_or_nothing(void)
+{
+	struct native_frame frames[MOST_FRAMES];
+
+	load_shape("stacks-O2.so", "plain")(capture);
+	struct trace whole = expect_reference();
+
+	CU_ASSERT_EQUAL_FATAL(unwind_known_stack(&request, frames, MOST_FRAMES), whole.count);
+	CU_ASSERT(memcmp(frames, whole.frames, whole.count * sizeof(*frames)) == 0);
+	request.pc++;
+	CU_ASSERT_EQUAL(unwind_known_stack(&request, frames, MOST_FRAMES), 0);
+	request.pc--;
+	request.stack_bytes = whole.frames[2].sp - request.stack_address;
+	CU_ASSERT_EQUAL(unwind_known_stack(&request, frames, MOST_FRAMES), 0);
+}
+
 #ifdef __x86_64__
 /* Starts in the fixture's frame with no frame pointer, as if it had called read(). */
 static void expect_without_fp(const char *build, const char *name, bool recoverable)
@@ -371,6 +387,7 @@ static void random_stacks_end(void)
 #define MACHINE_TESTS
 #endif
 
-RUN_SUITE("unwind", TEST(frames_of_every_shape_match), TEST(debug_frame_stands_in_for_eh_frame),
+RUN_SUITE("unwind", TEST(a_walk_by_known_rules_is_the_same_or_nothing),
+	  TEST(frames_of_every_shape_match), TEST(debug_frame_stands_in_for_eh_frame),
 	  TEST(a_handler_in_a_thread_reaches_the_root), TEST(any_instruction_unwinds_to_the_root),
 	  TEST(a_short_copy_gives_a_true_prefix), MACHINE_TESTS TEST(random_stacks_end))
