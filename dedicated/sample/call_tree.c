@@ -3,6 +3,7 @@
 #include "lib/common/memory.h"
 
 #include <stdlib.h>
+#include <sys/param.h>
 
 #define BUCKET_BITS 15
 
@@ -11,12 +12,10 @@ struct tree_bucket {
 	struct spinlock lock;  /* for adding; a search needs none */
 };
 
-/* The kernel provides only the pages that get used. */
 struct call_tree *call_tree_new(void)
 {
 	struct call_tree *tree = xcalloc(1, sizeof(*tree));
 
-	tree->entries = xcalloc(MAX_NODES, sizeof(*tree->entries));
 	tree->buckets = xcalloc(1U << BUCKET_BITS, sizeof(*tree->buckets));
 	return tree;
 }
@@ -26,7 +25,10 @@ struct call_tree *call_tree_copy(const struct call_tree *tree)
 	struct call_tree *copy = xcalloc(1, sizeof(*copy));
 
 	copy->count = call_tree_count(tree);
-	copy->entries = xmemdup(tree->entries, copy->count, sizeof(*tree->entries));
+	for (uint32_t first = 0; first < copy->count; first += NODES_PER_CHUNK)
+		copy->chunks[first / NODES_PER_CHUNK] = xmemdup(
+			call_tree_entry(tree, first), MIN(NODES_PER_CHUNK, copy->count - first),
+			sizeof(struct tree_entry));
 	return copy;
 }
 
@@ -34,7 +36,8 @@ void call_tree_free(struct call_tree *tree)
 {
 	if (!tree)
 		return;
-	free(tree->entries);
+	for (size_t i = 0; i < ARRAY_LENGTH(tree->chunks); i++)
+		free(tree->chunks[i]);
 	free(tree->buckets);
 	free(tree);
 }
@@ -52,7 +55,7 @@ static int32_t search(const struct call_tree *tree, const struct tree_bucket *bu
 {
 	/* Acquire: append() links an entry after it has filled it in. */
 	for (uint32_t from_1 = LOAD_ACQUIRE(bucket->first_from_1); from_1;) {
-		const struct tree_entry *entry = &tree->entries[from_1 - 1];
+		const struct tree_entry *entry = call_tree_entry(tree, from_1 - 1);
 
 		if (entry->node.code == node.code && entry->node.parent == node.parent &&
 		    entry->node.kind == node.kind)
@@ -64,15 +67,18 @@ static int32_t search(const struct call_tree *tree, const struct tree_bucket *bu
 
 static int32_t append(struct call_tree *tree, struct tree_bucket *bucket, struct node node)
 {
-	uint32_t depth = 1 + (node.parent < 0 ? 0 : tree->entries[node.parent].depth);
+	uint32_t depth = 1 + (node.parent < 0 ? 0 : call_tree_entry(tree, node.parent)->depth);
 
 	spinlock_take(&tree->growth);
 
 	uint32_t id = tree->count;
 
+	if (id < MAX_NODES && id % NODES_PER_CHUNK == 0)
+		tree->chunks[id / NODES_PER_CHUNK] =
+			xreallocarray(NULL, NODES_PER_CHUNK, sizeof(struct tree_entry));
 	/* Release, twice: call_tree_count() and search(). */
 	if (id < MAX_NODES) {
-		tree->entries[id] = (struct tree_entry){node, depth, bucket->first_from_1};
+		*call_tree_entry(tree, id) = (struct tree_entry){node, depth, bucket->first_from_1};
 		STORE_RELEASE(tree->count, id + 1);
 		STORE_RELEASE(bucket->first_from_1, id + 1);
 	}

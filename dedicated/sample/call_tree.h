@@ -9,6 +9,7 @@
 #include "lib/contract/basics.h"
 
 #define MAX_NODES (1U << 18)
+#define NODES_PER_CHUNK (1U << 12)
 
 struct node {
 	int32_t parent;
@@ -16,12 +17,14 @@ struct node {
 	uint64_t code; /* code_t */
 };
 
+struct tree_entry {
+	struct node node;
+	uint32_t depth;
+	uint32_t next_from_1; /* in its bucket, or 0 */
+};
+
 struct call_tree {
-	struct tree_entry {
-		struct node node;
-		uint32_t depth;
-		uint32_t next_from_1; /* in its bucket, or 0 */
-	} * entries;
+	struct tree_entry *chunks[MAX_NODES / NODES_PER_CHUNK];
 	struct tree_bucket *buckets; /* NULL in a copy */
 	struct spinlock growth;
 	uint32_t count;
@@ -35,6 +38,11 @@ void call_tree_free(struct call_tree *tree);
 
 /* The node's id, from 0; or -1 if it is new and the tree is full. */
 int32_t call_tree_add(struct call_tree *tree, struct node node);
+
+static inline struct tree_entry *call_tree_entry(const struct call_tree *tree, uint32_t id)
+{
+	return &tree->chunks[id / NODES_PER_CHUNK][id % NODES_PER_CHUNK];
+}
 
 static inline uint32_t call_tree_count(const struct call_tree *tree)
 {

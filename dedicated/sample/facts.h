@@ -347,12 +347,12 @@ void facts_add_trigger(struct facts *facts, uint64_t time_ns);
 
 static inline const struct node *node_at(const struct facts *facts, int32_t id)
 {
-	return &facts->nodes->entries[id].node;
+	return &call_tree_entry(facts->nodes, id)->node;
 }
 
 static inline uint32_t node_depth(const struct facts *facts, int32_t id)
 {
-	return id < 0 ? 0 : facts->nodes->entries[id].depth;
+	return id < 0 ? 0 : call_tree_entry(facts->nodes, id)->depth;
 }
 
 static inline struct module *module_at(const struct facts *facts, int32_t id)

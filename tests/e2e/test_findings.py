@@ -92,6 +92,6 @@ class Predictions(harness.Case):
     def test_a_server_with_few_requests_is_idle(self):
         summary = self.recorded(harness.ROOT / "bench/faults/idle_server.c").summary
         self.assertIn("idle, waiting for outside requests", summary["verdict"])
-        # It may stall on a busy disk as it starts or prints. Its idle waits would be worth over 10x.
+        # It may stall on a busy disk as it starts or prints. Its idle waits are worth over 10x.
         self.assertLess(max((finding["predicted_speedup"] for finding in summary["findings"]
                              if finding["cause"] != "no_cpu"), default=1), 1.5)

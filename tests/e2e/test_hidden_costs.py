@@ -63,7 +63,8 @@ class Drawn(harness.Case):
                             two: Doing(BLOCKED, HIDDEN_LOCK, (*call, "__lll_lock_wait_private"))})
         summary = self.summarize(drawing, "malloc", "__lll_lock_wake_private",
                                  "__lll_lock_wait_private")
-        self.check_first(summary, "contention", "lock in malloc", "parse", 2)
+        # A quarter as much again as the slow path goes on moving what the lock guards.
+        self.check_first(summary, "contention", "lock in malloc", "parse", 4 / (2 - 0.25))
         self.assertAlmostEqual(summary["effective_parallelism"], 1, places=2)
 
     def test_a_library_call_that_nobody_waits_in_is_work(self):

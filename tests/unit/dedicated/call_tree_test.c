@@ -45,7 +45,7 @@ static void threads_that_add_the_same_stacks_get_the_same_nodes(void)
 		CU_ASSERT(memcmp(adders[i].leaves, adders[0].leaves, sizeof(adders[0].leaves)) ==
 			  0);
 	for (uint64_t stack = 0; stack < STACKS; stack++) {
-		const struct tree_entry *leaf = &tree->entries[adders[0].leaves[stack]];
+		const struct tree_entry *leaf = call_tree_entry(tree, adders[0].leaves[stack]);
 
 		right += leaf->node.code == stack && leaf->depth == DEPTH;
 	}
