@@ -194,6 +194,10 @@ static double budget(const struct sampler *sampler)
 		return LIVE_BUDGET;
 	if (sampler->seat == SEAT_DEDICATED)
 		return DEDICATED_BUDGET * (double)samplers->threads.count;
+	/* A server's pauses are not free: its clients, here or elsewhere, wait for its next reply.
+	 */
+	if (samplers->recording->facts.is_attached)
+		return SHARED_BUDGET * cpus_that_share_the_cost(sampler);
 	if (sampler->seat == SEAT_FREE)
 		return free_budget(samplers);
 	return SHARED_BUDGET * cpus_that_share_the_cost(sampler) +

@@ -99,14 +99,14 @@ void children_follow(struct child_search *search, struct watch *watch, uint64_t 
 	if (!proc_shows_own_pids() || !has_outside_source(watch->recording))
 		return;
 
+	uint64_t begin_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID);
 	long last_pid = read_last_pid();
-	uint64_t cost_ns = 0;
 
-	if (last_pid != search->last_pid || last_pid < 0) {
-		uint64_t begin_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID) + search_all(watch);
+	if (last_pid != search->last_pid || last_pid < 0)
+		begin_ns += search_all(watch);
 
-		cost_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID) - begin_ns;
-	}
+	uint64_t cost_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID) - begin_ns;
+
 	search->last_pid = last_pid;
 	search->look_ns = time_ns + MAX(SHORTEST_PAUSE_NS, PAUSE_PER_COST * cost_ns);
 }
