@@ -199,6 +199,19 @@ static bool has_heavy_interrupts(const struct profile *profile)
 	return false;
 }
 
+/* What the program sends over loopback is delivered in soft interrupts, within its own calls. */
+static double share_in_kernel(const struct profile *profile)
+{
+	double user_ns = 0;
+	double system_ns = 0;
+
+	FOR_EACH (thread, &profile->threads) {
+		user_ns += (double)thread->user_ns;
+		system_ns += (double)thread->system_ns;
+	}
+	return share_of(system_ns, user_ns + system_ns);
+}
+
 static void find_interrupts(struct inquest *inquest)
 {
 	const struct model_run *run = inquest->run;
@@ -214,6 +227,8 @@ static void find_interrupts(struct inquest *inquest)
 		lost_ns += cpus[id].lost_ns;
 		worst = cpus[id].lost_ns > cpus[worst].lost_ns ? id : worst;
 	}
+	saved_ns *= fmax(0, 1 - share_of(share_in_kernel(run->profile) * cpus[worst].wanted_ns,
+					 cpus[worst].lost_ns));
 	if (saved_ns > (1 - 1 / NOTABLE_SPEEDUP) * run->survey.wall_ns &&
 	    lost_ns >= FEWEST_SNAPSHOTS * STAT_TICK_NS) {
 		struct suspect *suspect =

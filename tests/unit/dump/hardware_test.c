@@ -90,6 +90,29 @@ static void uneven_work_is_not_a_slow_core(void)
 	CHECK_TEXT(run_steps(4, 80, 50), "findings.0.cause", "imbalance");
 }
 
-RUN_SUITE("hardware", TEST(ready_threads_could_have_the_idle_cpus), TEST(ranks_share_the_idle_cpus),
+static const json_t *serve_among_interrupts(int system_ms)
+{
+	script_begin(2, 2);
+	script_do(0, 2, busy("serve"));
+	script_run(200);
+	script_append("intervals", "{\"end_ns\": %lld, \"cpus\": [[0, %lld, %lld, 0, 0]]}",
+		      200 * MS, 100 * MS, 100 * MS);
+	for (int thread = 0; thread < 2; thread++) {
+		json_t *row = json_array_get(json_at(script.root, "threads"), thread);
+
+		json_object_set_new(row, "user_ns", json_integer((200 - system_ms) * MS));
+		json_object_set_new(row, "system_ns", json_integer(system_ms * MS));
+	}
+	return script_summary(NULL);
+}
+
+static void interrupts_may_be_the_programs_own_sends(void)
+{
+	CHECK_HAS(text_in(serve_among_interrupts(0), "findings.0.title"), "lost to interrupts");
+	CHECK_LENGTH(serve_among_interrupts(120), "findings", 0);
+}
+
+RUN_SUITE("hardware", TEST(interrupts_may_be_the_programs_own_sends),
+	  TEST(ready_threads_could_have_the_idle_cpus), TEST(ranks_share_the_idle_cpus),
 	  TEST(a_quota_bounds_what_more_cpus_give), TEST(a_slow_core_is_not_uneven_work),
 	  TEST(uneven_work_is_not_a_slow_core))
