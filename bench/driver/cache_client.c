@@ -17,9 +17,16 @@ static bool exchange(int server, const char *request, const char *expected)
 	ssize_t request_bytes = (ssize_t)strlen(request);
 	ssize_t reply_bytes = (ssize_t)strlen(expected);
 
-	return send(server, request, request_bytes, MSG_NOSIGNAL) == request_bytes &&
-	       recv(server, reply, reply_bytes, MSG_WAITALL) == reply_bytes &&
-	       memcmp(reply, expected, reply_bytes) == 0;
+	if (send(server, request, request_bytes, MSG_NOSIGNAL) != request_bytes)
+		return false;
+
+	ssize_t bytes = recv(server, reply, reply_bytes, MSG_WAITALL);
+
+	if (bytes == reply_bytes && memcmp(reply, expected, reply_bytes) == 0)
+		return true;
+	warnx("expected:\n%sgot %zd bytes:\n%.*s", expected, bytes, bytes < 0 ? 0 : (int)bytes,
+	      reply);
+	return false;
 }
 
 static bool run_batch(int server, int client, long round)

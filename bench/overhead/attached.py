@@ -15,8 +15,6 @@ from bench.overhead.compare import ATTACHED, PLAIN, interleave, ratio_rows
 
 THROUGHPUT_LIMIT = 1.02
 VISITS = 100
-# The sampler takes more snapshots in a run's first moments.
-SETTLING_S = 1.0
 
 
 @dataclass
@@ -55,13 +53,15 @@ Serve = Callable[[Workspace], contextlib.AbstractContextManager[Service]]
 
 def throughput(serve: Serve, workspace: Workspace) -> Iterator[Row]:
     def plain() -> float:
-        time.sleep(SETTLING_S)
+        """The first load lets the scheduler settle, and outlasts the sampler's dense start."""
+        load()
         return load()
 
     def load() -> float:
-        elapsed_s, failures = service.read_load(workspace.run(service.load))
+        run = workspace.run(service.load)
+        elapsed_s, failures = service.read_load(run)
         if failures:
-            raise Failure(f"{failures} requests failed")
+            raise Failure(f"{failures} requests failed\n{(run.directory / 'stderr').read_text()}")
         return elapsed_s
 
     def attached() -> float:
