@@ -128,6 +128,11 @@ void capture_reclaim_signal(void)
 		timers_give_up(LOSS_SANDBOX);
 }
 
+bool capture_awaits_glibc(void)
+{
+	return (uintptr_t)LOAD(displaced.handler) <= (uintptr_t)SIG_IGN;
+}
+
 static void give_up_signal(void)
 {
 	STORE(enabled, false);

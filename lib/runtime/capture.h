@@ -15,6 +15,9 @@ void capture_note_pthread_create(void);
 /* glibc installs its own handler for the signal when the first thread is created. */
 void capture_reclaim_signal(void);
 
+/* Whether that is yet to come. A tick may then reach glibc's handler, which calls getpid(). */
+bool capture_awaits_glibc(void);
+
 /* The bare system call, as the program is to see it. False if that is left to the kernel. */
 bool capture_swap_action(int signal, const struct kernel_sigaction *wanted,
 			 struct kernel_sigaction *old);

@@ -5,6 +5,7 @@
  */
 #include "lib/runtime/sandbox.h"
 
+#include "lib/runtime/capture.h"
 #include "lib/runtime/handlers.h"
 #include "lib/runtime/region.h"
 #include "lib/runtime/seccomp_filter.h"
@@ -103,7 +104,8 @@ static bool is_fatal_after_exec(const struct filter *filter)
 /* Ends, while that is still allowed, what could not go on with a call refused. */
 static void retreat_from(const struct filter *filter)
 {
-	if (forbids(filter, SYS_rt_sigreturn, 0))
+	if (forbids(filter, SYS_rt_sigreturn, 0) ||
+	    (forbids(filter, SYS_getpid, 0) && capture_awaits_glibc()))
 		timers_give_up(LOSS_SANDBOX);
 	if (forbids(filter, SYS_timer_create, CLOCK_THREAD_CPUTIME_ID) ||
 	    forbids(filter, SYS_sigaltstack, 0))

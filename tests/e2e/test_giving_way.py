@@ -152,6 +152,12 @@ class Sandbox(Case):
         for run in self.unharmed("allows_handlers_too"):
             self.assertWorked(run)
 
+    def test_no_tick_may_reach_the_handler_that_comes_with_the_first_thread(self):
+        for run in self.unharmed("forbids_getpid_before_any_thread"):
+            self.assertIn("sandbox", losses(run))
+            if run.profile["run"]["mode"] != "linked":
+                self.assertNotIn("culprit", run.summary.names("functions"))
+
     def test_a_filter_of_other_calls_costs_nothing(self):
         for run in self.unharmed("forbids_other_calls"):
             self.assertEqual((tally(run), losses(run)), (6, {}))

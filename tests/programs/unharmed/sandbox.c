@@ -71,13 +71,19 @@ static long allows_only_its_own_calls(void)
 	return work_in_every_way();
 }
 
-static long allows_handlers_too(void)
+static long forbids_getpid_before_any_thread(void)
 {
 	CHECK(prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) == 0);
 	CHECK(prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER,
 		    FILTER(ALLOW_LIBC, ALLOW(rt_sigreturn), RETURN(TRAP))) == 0);
 	culprit(DELAY_S);
 	return work_in_every_way();
+}
+
+static long allows_handlers_too(void)
+{
+	join_thread(start_thread(work, NULL));
+	return forbids_getpid_before_any_thread();
 }
 
 static long execute(const char *scenario)
@@ -132,6 +138,6 @@ static long tallies(void)
 }
 
 RUN_SCENARIOS(SCENARIO(allows_only_its_own_calls), SCENARIO(allows_handlers_too),
-	      SCENARIO(forbids_other_calls), SCENARIO(forbids_sockets), SCENARIO(strict),
-	      SCENARIO(forbids_the_clock), SCENARIO(names_its_ptracer), SCENARIO(tallies),
-	      SCENARIO(work_in_every_way))
+	      SCENARIO(forbids_getpid_before_any_thread), SCENARIO(forbids_other_calls),
+	      SCENARIO(forbids_sockets), SCENARIO(strict), SCENARIO(forbids_the_clock),
+	      SCENARIO(names_its_ptracer), SCENARIO(tallies), SCENARIO(work_in_every_way))
