@@ -455,11 +455,32 @@ static void start_counting_again(struct recording *recording, struct task *task)
 	task->paused_at_ns = recording->is_paused ? task->counted.run_ns : 0;
 }
 
+/* A registration that is read late has counted the same waits, under their own objects. */
+static void forget_inferred_waits(struct recording *recording, const struct task *task,
+				  uint64_t since_ns)
+{
+	struct sample *samples = recording->window.samples.items;
+
+	for (int32_t i = task->last_sample; i >= 0 && samples[i].asked_ns > since_ns;
+	     i = samples[i].previous) {
+		struct activity *activity = &samples[i].activity;
+
+		samples[i].clue.expects_stack = false;
+		if (!samples[i].clue.is_inferred || activity->object_class < 0)
+			continue;
+		activity->reason = REASON_UNKNOWN;
+		activity->object_class = -1;
+		activity->site = 0;
+		samples[i].awaited = AWAITED_UNKNOWN;
+	}
+}
+
 static void hand_over(struct recording *recording, struct task *task, struct image *to)
 {
 	struct thread_facts *row = task_facts(recording, task);
 
 	awaited_settle(recording, task);
+	forget_inferred_waits(recording, task, to->start_ns);
 	task_read_totals(recording, task, false);
 	task->earlier.wait_ns += task->totals.wait_ns;
 	task->earlier.unlock_ns += task->totals.unlock_ns;
