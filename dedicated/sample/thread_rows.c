@@ -69,6 +69,24 @@ static int32_t share_row(struct thread_rows *rows, const struct thread_facts *wa
 	return -1;
 }
 
+/* A brief program can be seen to end from outside before its registration is read. */
+static int32_t resume_row(struct thread_rows *rows, const struct thread_facts *wanted)
+{
+	const struct tid_row *known = tid_row(rows, wanted->tid);
+
+	if (!wanted->is_main || !known || known->is_alive || known->exit_ns || known->thread < 0 ||
+	    known->thread >= OWN_ROWS)
+		return -1;
+
+	struct thread_facts *row = &rows->facts->threads.items[known->thread];
+
+	if (row->process != wanted->process)
+		return -1;
+	row->end_ns = 0;
+	row->totals = (struct thread_totals){0};
+	return known->thread;
+}
+
 int32_t row_claim(struct thread_rows *rows, const struct image *image,
 		  const struct thread_start *start)
 {
@@ -84,8 +102,10 @@ int32_t row_claim(struct thread_rows *rows, const struct image *image,
 		.count = 1,
 		.start_ns = start->start_ns,
 	};
-	int32_t id = facts->threads.count < OWN_ROWS ? -1 : share_row(rows, &row);
+	int32_t id = resume_row(rows, &row);
 
+	if (id < 0 && facts->threads.count >= OWN_ROWS)
+		id = share_row(rows, &row);
 	if (id < 0 && facts->threads.count < MAX_ROWS) {
 		id = (int32_t)facts->threads.count;
 		VECTOR_PUSH(&facts->threads, row);
