@@ -12,6 +12,29 @@ static bool is_sized_to(double width, double cpus)
 	return width > 1 && (fabs(width - cpus) <= (cpus > 2) || width == 2 * cpus);
 }
 
+/* Snapshots seldom catch two brief threads at once, but each busy creator has one under way. */
+static double count_creators_at_once(const struct model_run *run, const struct crew *crew)
+{
+	struct intern started = INTERN_WITH(double);
+	double creators = 0;
+	double width = 0;
+
+	FOR_EACH (member, &crew->members) {
+		const struct thread *thread = &run->profile->threads.items[*member];
+
+		if (thread->creator < 0)
+			continue;
+		double *count = intern_entry(&started, &thread->creator, sizeof(thread->creator));
+		bool was_busy = *count >= MANY_PIECES;
+
+		*count += fmax(1, (double)thread->count);
+		creators += !was_busy && *count >= MANY_PIECES;
+		width = fmax(width, run->staffs[run->crews.of_thread[thread->creator]].width);
+	}
+	intern_clear(&started);
+	return fmin(creators, width);
+}
+
 static void describe_staff(const struct model_run *run, const struct crew *crew,
 			   struct staff *staff)
 {
@@ -31,6 +54,8 @@ static void describe_staff(const struct model_run *run, const struct crew *crew,
 		staff->square_jobs_ns2 += count * job_ns * job_ns;
 		staff->longest_job_ns = fmax(staff->longest_job_ns, job_ns);
 	}
+	if (!are_processes && staff->work_ns < jobs * BRIEF_THREAD_NS)
+		staff->width = fmax(staff->width, count_creators_at_once(run, crew));
 	staff->grows = is_sized_to(staff->width, (double)profile->machine.allowed.count) ||
 		       is_sized_to(staff->width, ceil(run->cpus));
 	/* Threads that are started in teams are shares of a step, and not jobs. */
