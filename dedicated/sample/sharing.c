@@ -398,10 +398,12 @@ static struct sharing_verdict judge(const struct sharing_evidence *evidence)
 					   (double)(evidence->loop_ns - evidence->update_ns)
 				 : ATOMIC_UPDATE_NS * (double)evidence->rounds;
 
-	/* The cure for true sharing does away with an atomic instruction altogether. */
+	/* The cure for true sharing does away with the atomic, but not with the work that it hid.
+	 */
+	if (kind == WASTE_TRUE_SHARING && !is_plain)
+		own_ns /= 2;
 	if (has_pace)
-		kept = (double)(kind == WASTE_FALSE_SHARING ? evidence->updates
-							    : evidence->plain_updates) *
+		kept = (double)evidence->updates *
 		       MIN(1, MAX(0, own_ns) / (double)evidence->update_ns);
 	return (struct sharing_verdict){kind, 1 - kept / samples, is_plain};
 }
