@@ -29,9 +29,9 @@
 
 /*
  * A short run needs 600 even snapshots for shares within 4 points. So a young one may take this
- * much more of a CPU to keep up this pace. A server that was attached to soon grows old.
+ * much more of a CPU to come near this pace. A server that was attached to soon grows old.
  */
-#define YOUTH_BUDGET 0.045
+#define YOUTH_BUDGET 0.025
 #define YOUTH_INTERVAL_NS (2.6 * NS_PER_MS)
 #define YOUTH_NS (2.0 * NS_PER_S)
 #define START_NS (500.0 * NS_PER_MS)
@@ -180,7 +180,7 @@ static double free_budget(const struct samplers *samplers)
 {
 	double idle_cpus = samplers->recording->intervals.idle_cpus;
 
-	if ((double)samplers->recorded_ns < 2 * START_NS)
+	if ((double)samplers->recorded_ns < START_NS)
 		return FREE_BUDGET;
 	return fmax(BORROWED_BUDGET, FREE_BUDGET * fmin(1, (idle_cpus - LEAST_IDLE_CPUS) /
 								   (1 - 2 * LEAST_IDLE_CPUS)));
