@@ -221,9 +221,8 @@ class Run:
 
     @functools.cached_property
     def profile(self):
-        """The raw profile. After a crash, this waits for the sampler to finish it."""
-        if self.status != 0:
-            self.summarize()
+        """The raw profile. qprof-dump waits for a sampler that a crash or a sandbox left behind."""
+        self.summarize()
         return json.loads(self.profile_path.read_bytes())
 
 
