@@ -137,6 +137,7 @@ struct stack_reading {
 	pid_t joined;         /* in the process's own namespace; or 0 */
 	bool is_shared;       /* another process may end the wait */
 	bool is_parked;       /* by a runtime that has no work for it */
+	bool is_in_wait_call; /* whether or not it has begun to wait */
 	struct team_reading team;
 };
 

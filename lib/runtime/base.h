@@ -116,7 +116,7 @@ static inline uint64_t first_signals(const sigset_t *set)
 	return signals;
 }
 
-/* Not memcpy(): a sanitizer would object to the padding between the program's variables. */
+/* Each word is read once, and whole. */
 static inline void copy_words(void *to, const volatile void *from, size_t bytes)
 {
 	for (size_t i = 0; i < bytes / sizeof(uint64_t); i++)

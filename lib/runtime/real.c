@@ -6,15 +6,22 @@
 #include <dlfcn.h>
 #include <gnu/libc-version.h>
 
-static const struct link_map *own_link(void)
+static const struct link_map *link_of(const void *address)
 {
-	static void *known;
-	void *link = LOAD(known);
+	void *link = NULL;
 	Dl_info unused;
 
-	if (!link && dladdr1(&known, &unused, &link, RTLD_DL_LINKMAP))
-		STORE(known, link);
+	dladdr1(address, &unused, &link, RTLD_DL_LINKMAP);
 	return link;
+}
+
+static const struct link_map *own_link(void)
+{
+	static const struct link_map *known;
+
+	if (!LOAD(known))
+		STORE(known, link_of(&known));
+	return LOAD(known);
 }
 
 static void *first_definition(const struct link_map *link, const struct link_map *end,
@@ -38,7 +45,9 @@ COLD void *real_resolve(struct real_function *function)
 {
 	KEEP_ERRNO;
 	const struct link_map *own = own_link();
-	void *address = first_definition(own->l_next, NULL, function->name);
+	const struct link_map *start =
+		function->skips_wrappers ? link_of(gnu_get_libc_version()) : own->l_next;
+	void *address = first_definition(start, NULL, function->name);
 
 	/* Nothing comes next if libc was loaded first. */
 	if (!address) {

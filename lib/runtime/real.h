@@ -9,16 +9,20 @@
 struct real_function {
 	void *address;
 	const char *name;
+	bool skips_wrappers; /* of other libraries */
 };
 
 /*
  * Declares the default version of a function of libc for REAL(). The linker gathers these in one
  * section so that start-up can look them all up, while the list of modules stands still.
  */
-#define DECLARE_REAL_AS(identifier, name)                                                          \
+#define DECLARE_IN_SECTION(identifier, name, skips_wrappers)                                       \
 	static struct real_function real_##identifier                                              \
-		__attribute__((section("qprof_real"), used, aligned(8))) = {NULL, #name}
+		__attribute__((section("qprof_real"), used, aligned(8))) = {NULL, name,            \
+									    skips_wrappers}
+#define DECLARE_REAL_AS(identifier, name) DECLARE_IN_SECTION(identifier, #name, false)
 #define DECLARE_REAL(name) DECLARE_REAL_AS(name, name)
+#define DECLARE_REAL_IN_LIBC(name) DECLARE_IN_SECTION(name, #name, true)
 
 #define REAL(name) ((__typeof__(name) *)real_address(&real_##name))
 

@@ -101,6 +101,8 @@ class Tools(Case):
         if self.execute(self.command("plain", "idle", **build), status=None).status != 0:
             self.skipTest("ThreadSanitizer does not run on this kernel")
         self.check_work(build=build)
+        for run in self.unharmed("strangers", build=build):
+            self.assertWorked(run)
 
     def test_clangs_address_sanitizer(self):
         harness.require("clang")

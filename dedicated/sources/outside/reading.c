@@ -360,6 +360,7 @@ static void read_walk(struct walk *walk, int32_t tail, struct stack_reading *rea
 	reading->where.path = find_root(walk, reading);
 	reading->where.tail = build_tail(walk, is_cut ? walk->site : walk->count, &reading->team);
 	reading->team.is_closing = kind == KIND_OMP_IDLE;
+	reading->is_in_wait_call = walk->entry.type == LANDMARK_WAIT;
 	if (kind == KIND_COUNT || kind == KIND_OMP_IDLE)
 		return;
 	reading->is_parked = walk->entry.type == LANDMARK_PARKING;

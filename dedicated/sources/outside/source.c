@@ -43,6 +43,9 @@ static void collect_stacks(struct source *source, struct source_thread thread,
 			sample.seen.where.tail = -1;
 		sample.inspection = inspect_sample(&stack, &registers, sample.seen.where.tail,
 						   probed.moment_ns);
+		/* A lock that spins before it sleeps is one object, and not a busy-wait as well. */
+		if (sample.reading.is_in_wait_call)
+			sample.inspection.spin_class = 0;
 		sample.seen.where.tail =
 			native_mark_fault(stack.space->facts, sample.seen.where.tail, &registers);
 		VECTOR_PUSH(stacks, sample);

@@ -11,6 +11,7 @@
 #define CALLED static __attribute__((noinline))
 #define NO_TAIL_CALL() __asm__ volatile("" : : "i"(__COUNTER__))
 #define DURATION_S 0.5
+#define LONGEST_ROUND_S 0.01
 
 static int pipe_ends[2];
 static sem_t semaphores[2];
@@ -35,18 +36,28 @@ CALLED void lengthy_caller(void)
 	NO_TAIL_CALL();
 }
 
-/* Returns the brief caller's share of the time, in percent. */
+/* Returns the brief caller's share of the time, in percent. Rounds that lost the CPU do not count.
+ */
 CALLED long alternate(void)
 {
-	double start_s = now_s();
 	double brief_s = 0;
+	double all_s = 0;
 
-	for (double time_s; (time_s = now_s()) < start_s + DURATION_S;) {
+	while (all_s < DURATION_S) {
+		double start_s = now_s();
+
 		brief_caller();
-		brief_s += now_s() - time_s;
+		double middle_s = now_s();
+
 		lengthy_caller();
+		double end_s = now_s();
+
+		if (end_s - start_s < LONGEST_ROUND_S) {
+			brief_s += middle_s - start_s;
+			all_s += end_s - start_s;
+		}
 	}
-	return (long)(100 * brief_s / (now_s() - start_s));
+	return (long)(100 * brief_s / all_s);
 }
 
 /* Both are the same system call, whose arguments tell them apart. */

@@ -47,6 +47,29 @@ static long work_and_fork(void)
 	return exit_code_of(child);
 }
 
+static int finished_count;
+
+static void *work_briefly(void *unused)
+{
+	culprit(DELAY_S / 4);
+	__atomic_fetch_add(&finished_count, 1, __ATOMIC_RELAXED);
+	return unused;
+}
+
+/* Each thread gets what qprof kept for the last one, and nothing that a sanitizer sees orders them.
+ */
+static long strangers(void)
+{
+	for (int i = 0; i < THREADS; i++) {
+		CHECK(pthread_detach(start_thread(work_briefly, NULL)) == 0);
+		do
+			usleep(10000);
+		while (__atomic_load_n(&finished_count, __ATOMIC_RELAXED) <= i);
+		usleep(10000);
+	}
+	return 0;
+}
+
 static long locked_in_memory(void)
 {
 	if (mlockall(MCL_CURRENT | MCL_FUTURE) != 0)
@@ -113,5 +136,6 @@ static long idle(void)
 	return 0;
 }
 
-RUN_SCENARIOS(SCENARIO(work), SCENARIO(work_and_fork), SCENARIO(locked_in_memory),
-	      SCENARIO(plugins), SCENARIO(plugin_by_name), SCENARIO(idle))
+RUN_SCENARIOS(SCENARIO(work), SCENARIO(work_and_fork), SCENARIO(strangers),
+	      SCENARIO(locked_in_memory), SCENARIO(plugins), SCENARIO(plugin_by_name),
+	      SCENARIO(idle))
