@@ -44,7 +44,7 @@ struct reading_key {
 
 struct reading {
 	struct access access;
-	bool follows_pause;
+	bool follows_pause, follows_system_call;
 	struct poll_loop loop;
 	struct loop_counter counter;
 };
@@ -71,8 +71,10 @@ static struct reading read_code(const struct code_bytes *code, uint64_t address,
 	if (question == WHAT_IT_AWAITS)
 		return (struct reading){.loop = poll_loop_after_pause(code, address)};
 	if (follows_pause(code, address))
-		return (struct reading){.follows_pause = true};
-	return (struct reading){access_before(code, address), .loop = poll_loop_at(code, address)};
+		return (struct reading){.follows_pause = true,
+					.follows_system_call = follows_system_call(code, address)};
+	return (struct reading){access_before(code, address), .loop = poll_loop_at(code, address),
+				.follows_system_call = follows_system_call(code, address)};
 }
 
 /* Code with no file is read from the process at `pc`, unless that is 0. */
@@ -221,11 +223,13 @@ static struct rounds count_rounds(const struct native_stack *stack,
 		place = node_at(facts, caller)->code + 1;
 		counter = reading_at(stack, place, 0, WHAT_COUNTS_ROUNDS).counter;
 	}
-	if (!counter.instruction)
+
+	int64_t step = counter.instruction ? (int64_t)sum_value(counter.step, registers) : 0;
+
+	if (!step)
 		return (struct rounds){0};
 	return (struct rounds){CODE(CODE_MODULE(place), counter.instruction),
-			       (int64_t)(registers->general[counter.number] & INT64_MAX) /
-				       counter.step};
+			       (int64_t)(registers->general[counter.number] & INT64_MAX) / step};
 }
 
 /* A thread in an atomic helper is as if just before its call, or just after. 0 for any other. */
@@ -252,7 +256,7 @@ struct inspection inspect_sample(const struct native_stack *stack,
 				 const struct registers *registers, int32_t tail, uint64_t time_ns)
 {
 	struct address_space *space = stack->space;
-	struct inspection inspection = {.time_ns = time_ns};
+	struct inspection inspection = {time_ns, stack->pc, .is_in_kernel = registers->flags & RESUME_FLAG};
 	code_t place = space_code(space, stack->pc);
 
 	if (!place || !is_native(space->facts, tail) || !has_come_up_lately(place))
@@ -267,6 +271,7 @@ struct inspection inspect_sample(const struct native_stack *stack,
 	enum poll_course course = poll_loop_course(&reading.loop, registers);
 	const struct memory_use *memory = &reading.access.memory;
 
+	inspection.is_in_kernel |= reading.follows_system_call;
 	if (reading.follows_pause || course != POLL_LEAVES)
 		inspection.spin_class =
 			1 + class_awaited(stack, registers,

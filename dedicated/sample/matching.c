@@ -72,14 +72,21 @@ void matching_remember(struct recording *recording, const struct task *task, uin
 	}
 }
 
-static void interpret(struct recording *recording, struct task *task, struct stack_sample *sample)
+/* Returns the sample's weight. */
+static double interpret(struct recording *recording, struct task *task, struct stack_sample *sample)
 {
 	const struct inspection *inspection = &sample->inspection;
+	bool is_from_tick = !sample->moment_ns;
+	double weight = is_from_tick ? tick_bias_weigh(&task->stacks.bias, inspection) : 1;
 
 	if (!inspection->standstill || inspection->standstill == task->stacks.standstill)
 		sample->seen.spin_class = inspection->spin_class;
-	sharing_note(recording, task, sample);
+	sharing_note(recording, task, sample, weight);
+	if (is_from_tick)
+		tick_bias_watch(&task->stacks.bias, task->tid, sample->has_rival,
+				inspection->time_ns);
 	task->stacks.standstill = inspection->standstill;
+	return weight;
 }
 
 static void add_stack(struct recording *recording, struct task *task, struct stack_sample sample)
@@ -89,10 +96,12 @@ static void add_stack(struct recording *recording, struct task *task, struct sta
 	task->stacks.has_fresh = true;
 	if (sample.seen.where.tail < 0 && !sample.moment_ns)
 		return;
-	interpret(recording, task, &sample);
+
+	double weight = interpret(recording, task, &sample);
+
 	if (sample.seen.where.tail >= 0)
 		matching_remember(recording, task, sample.phase, sample.seen);
-	VECTOR_PUSH(&matching->stacks, {sample, task->stacks.last});
+	VECTOR_PUSH(&matching->stacks, {sample, task->stacks.last, weight});
 	task->stacks.last = (int32_t)matching->stacks.count - 1;
 }
 
@@ -153,11 +162,11 @@ static const struct seen_stack *capture_along(const struct matching *matching,
 	double later = 0;
 
 	for (int32_t i = task->stacks.last; i >= 0; i = stacks[i].previous)
-		later += stands_for(&stacks[i].sample, key) * (1 - progress);
+		later += stands_for(&stacks[i].sample, key) * stacks[i].weight * (1 - progress);
 	for (int32_t i = task->stacks.last; i >= 0 && later >= 0; i = stacks[i].previous) {
 		if (stands_for(&stacks[i].sample, key)) {
 			found = &stacks[i].sample.seen;
-			later--;
+			later -= stacks[i].weight;
 		}
 	}
 	return found;
@@ -301,7 +310,7 @@ static void forget_stacks(struct recording *recording, struct task *task)
 }
 
 /*
- * Captures are dealt out in order, each for an equal part of the time. Giving a sample the nearest
+ * Captures are dealt out in order, each for its weight's part of the time. Giving a sample the nearest
  * instead would favour long calls, which are seldom missed, over short ones.
  */
 void matching_complete_window(struct recording *recording)

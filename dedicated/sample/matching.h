@@ -4,6 +4,7 @@
 #define QPROF_SAMPLE_MATCHING_H
 
 #include "dedicated/sample/sharing.h"
+#include "dedicated/sample/tick_bias.h"
 
 struct capture_batch;
 struct recording;
@@ -12,6 +13,7 @@ struct task;
 struct window_stack {
 	struct stack_sample sample;
 	int32_t previous; /* the task's last in the window, or -1 */
+	double weight;
 };
 
 struct matching {
@@ -26,6 +28,7 @@ struct task_stacks {
 	bool has_fresh;           /* likewise, whether or not it showed work */
 	uint64_t captured_run_ns; /* its run time at the end of the last window that had one */
 	uint64_t standstill;      /* of its latest, in any window */
+	struct tick_bias bias;
 };
 
 #define NO_TASK_STACKS ((struct task_stacks){.last = -1})

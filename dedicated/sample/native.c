@@ -12,9 +12,6 @@
 /* Of a stack whose end is unknown. */
 #define UNBOUNDED_STACK_BYTES (32U << 10)
 
-/* x86-64 sets it in a fault, and when it interrupts a repeated string instruction. */
-#define RESUME_FLAG (1 << 16)
-
 /* Of a stack that is unwound without the lock. */
 #define MAX_KNOWN_FRAMES 256
 

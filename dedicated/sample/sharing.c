@@ -29,7 +29,7 @@
  * Updates take about this long in each round even on a line of their own. A thread goes on past its
  * plain stores, and reads them back, while their line is away; so that may be all that they take.
  */
-#define UPDATE_NS 2.5
+#define UPDATE_NS 2.0
 /* An atomic one takes about 18 cycles; a processor on which it takes fewer hides other work in it.
  */
 #define ATOMIC_UPDATE_NS 6.0
@@ -52,12 +52,14 @@ struct logged_touch {
 	int32_t site; /* -1 until it is in a conflict */
 	struct holdings holdings;
 	int cpu; /* where its thread was last seen, or -1 */
+	double weight;
 };
 
 /* The earlier touches of a line. */
 struct history {
 	struct logged_touch *touches[REMEMBERED_TOUCHES];
-	size_t count, conflicts, threads;
+	size_t count, threads;
+	double weight, conflicting_weight;
 };
 
 static uint64_t line_bytes(void)
@@ -111,7 +113,8 @@ static void recall(const struct touch_log *log, const struct logged_touch *touch
 {
 	uint64_t threads = 0;
 
-	history->count = history->conflicts = 0;
+	history->count = 0;
+	history->weight = history->conflicting_weight = 0;
 	for (uint32_t number = touch->earlier; number && log->count - number < LOGGED_TOUCHES &&
 					       history->count < REMEMBERED_TOUCHES;) {
 		struct logged_touch *earlier = &log->touches[number % LOGGED_TOUCHES];
@@ -123,7 +126,8 @@ static void recall(const struct touch_log *log, const struct logged_touch *touch
 		    (earlier->touch.address ^ touch->touch.address) >= line_bytes())
 			continue;
 		history->touches[history->count++] = earlier;
-		history->conflicts += conflict(touch, earlier);
+		history->weight += earlier->weight;
+		history->conflicting_weight += conflict(touch, earlier) * earlier->weight;
 		threads |= earlier->thread == touch->thread ? 0 : 1ULL << earlier->thread % 64;
 	}
 	history->threads = (size_t)__builtin_popcountll(threads);
@@ -276,8 +280,8 @@ static struct logged_touch *log_touch(struct touch_log *log, struct logged_touch
 
 static bool is_shared(const struct history *history, size_t lopsided)
 {
-	return history->conflicts &&
-	       history->conflicts * history->threads * lopsided >= history->count;
+	return history->conflicting_weight > 0 &&
+	       history->conflicting_weight * (double)(history->threads * lopsided) >= history->weight;
 }
 
 /*
@@ -297,12 +301,13 @@ static int32_t site_of_twin(const struct touch_log *log, const struct logged_tou
 	return is_shared(&history, LOPSIDED) ? history.touches[0]->site : -1;
 }
 
-void sharing_note(struct recording *recording, struct task *task, struct stack_sample *sample)
+void sharing_note(struct recording *recording, struct task *task, struct stack_sample *sample, double weight)
 {
 	struct facts *facts = &recording->facts;
 	uint64_t interval_ns = sample->inspection.time_ns - task->sharing.latest_ns;
 	/* One interval may include time off the CPU. */
 	uint64_t sample_ns = MIN(interval_ns, task->sharing.interval_ns ?: interval_ns);
+	uint64_t weighted_ns = (uint64_t)(weight * (double)sample_ns);
 	struct history history;
 	struct rounds rounds = sample->inspection.rounds;
 	bool is_paced = sample->inspection.touch.is_atomic && rounds.loop &&
@@ -313,7 +318,7 @@ void sharing_note(struct recording *recording, struct task *task, struct stack_s
 		task->sharing.latest_rounds = rounds;
 	task->sharing.latest_ns = sample->inspection.time_ns;
 	task->sharing.interval_ns = interval_ns;
-	task->sharing.loop_ns += sample_ns;
+	task->sharing.loop_ns += weighted_ns;
 	if (!sample->inspection.touch.address || sample->seen.spin_class)
 		return;
 
@@ -322,9 +327,11 @@ void sharing_note(struct recording *recording, struct task *task, struct stack_s
 			  (struct logged_touch){
 				  sample->inspection.touch, sample->inspection.time_ns, 0,
 				  task->image->pid, task->thread, sample->seen.where.tail, -1,
-				  sample->seen.holdings, task->stat.state ? task->stat.cpu : -1});
+				  sample->seen.holdings, task->stat.state ? task->stat.cpu : -1, weight});
 
 	recall(&recording->matching.touches, touch, &history);
+
+	sample->has_rival = history.conflicting_weight > 0;
 
 	bool shares = is_shared(&history, is_paced ? LOPSIDED_IF_PACED : LOPSIDED);
 	int32_t twin = shares ? -1 : site_of_twin(&recording->matching.touches, touch);
@@ -347,7 +354,7 @@ void sharing_note(struct recording *recording, struct task *task, struct stack_s
 	if (write) {
 		evidence_at(facts, touch->site)->plain_updates += !write->is_atomic;
 		time_rounds(evidence_at(facts, touch->site), &task->sharing, &sample->inspection,
-			    sample_ns);
+			    weighted_ns);
 	}
 
 	/* The time is that of the instruction before the interrupt, which may be of another line.

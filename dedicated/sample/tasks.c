@@ -135,6 +135,7 @@ void task_release(struct task *task)
 	close(task->syscall_fd);
 	if (task->has_booked_files)
 		descriptors_return(TASK_FILES);
+	tick_bias_free(&task->stacks.bias);
 	free(task->peer_wait.watchlist.ends.items);
 	free(task);
 }

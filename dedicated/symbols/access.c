@@ -2,8 +2,9 @@
 
 #include <elf.h>
 
-/* How far the making of an address, and the store that follows a load, may be from the access. */
+/* How far from an access the making of its address may be, and the store that follows a load. */
 #define NEARBY_INSTRUCTIONS 8
+#define LONGEST_UPDATE_INSTRUCTIONS 64
 #define LONGEST_LOOP_INSTRUCTIONS 32
 
 #define X86_SCHED_YIELD 24
@@ -70,7 +71,7 @@ static struct access found(const struct code_bytes *code, const struct instructi
 	struct access access = {ACCESS_FOUND, instruction->address, instruction->memory};
 	struct instruction later = {.next = instruction->next};
 
-	for (int i = 0; i < NEARBY_INSTRUCTIONS && !access.memory.stores; i++) {
+	for (int i = 0; i < LONGEST_UPDATE_INSTRUCTIONS && !access.memory.stores; i++) {
 		if (!instruction_at(code, later.next, &later) || later.flow != FLOW_ON)
 			break;
 		if (later.memory.stores &&
@@ -102,6 +103,15 @@ struct access access_before(const struct code_bytes *code, uint64_t pc)
 	    uses_memory(&instruction))
 		return found(code, &instruction);
 	return (struct access){.verdict = ACCESS_NONE};
+}
+
+bool follows_system_call(const struct code_bytes *code, uint64_t pc)
+{
+	struct instruction last;
+	uint64_t start;
+
+	return instructions_before(code, pc, &start, 1) && instruction_at(code, start, &last) &&
+	       last.flow == FLOW_SYSTEM_CALL;
 }
 
 bool follows_pause(const struct code_bytes *code, uint64_t pc)

@@ -22,4 +22,6 @@ struct access access_before(const struct code_bytes *code, uint64_t pc);
 /* Whether the instruction before `pc` is a pause or the system call sched_yield(). */
 bool follows_pause(const struct code_bytes *code, uint64_t pc);
 
+bool follows_system_call(const struct code_bytes *code, uint64_t pc);
+
 #endif

@@ -7,6 +7,16 @@ struct visit {
 	int previous; /* or -1 */
 };
 
+/* Wherever the loop is entered, the same one is to be found. A constant step is the surer sign. */
+static bool is_better(const struct instruction *step, struct loop_counter counter)
+{
+	bool is_constant = step->left.index == NO_REGISTER;
+
+	if (counter.instruction && is_constant != (counter.step.index == NO_REGISTER))
+		return is_constant;
+	return step->address > counter.instruction;
+}
+
 static struct loop_counter counter_on_way(const struct visit *visits, int last)
 {
 	struct loop_counter counter = {0};
@@ -20,13 +30,13 @@ static struct loop_counter counter_on_way(const struct visit *visits, int last)
 	for (int i = last; i >= 0; i = visits[i].previous) {
 		const struct instruction *step = &visits[i].instruction;
 
-		/* Wherever the loop is entered, the same one is to be found. */
-		if (step->operation == OPERATION_SET && step->left.offset != 0 &&
-		    step->result != NO_REGISTER && !(rewritten & REGISTER_BIT(step->result)) &&
-		    sums_are_equal(step->left, REGISTER_PLUS(step->result, step->left.offset)) &&
-		    step->address > counter.instruction)
-			counter = (struct loop_counter){step->address, step->result,
-							step->left.offset};
+		if (step->operation == OPERATION_SET && step->result != NO_REGISTER &&
+		    !(rewritten & REGISTER_BIT(step->result)) && step->left.base == step->result &&
+		    (step->left.offset != 0 || step->left.index != NO_REGISTER) &&
+		    !(written & REGISTER_BIT(step->left.index)) && is_better(step, counter)) {
+			counter = (struct loop_counter){step->address, step->result, step->left};
+			counter.step.base = NO_REGISTER;
+		}
 	}
 	return counter;
 }

@@ -8,7 +8,7 @@
 struct loop_counter {
 	uint64_t instruction; /* the only one of the loop that changes it; 0 if there is none */
 	int8_t number;
-	int64_t step;
+	struct sum step; /* of registers that the loop leaves alone */
 };
 
 /* Of the shortest loop through `pc`. */

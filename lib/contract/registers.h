@@ -19,6 +19,9 @@ enum x86_register {
 	X86_R8, /* up to r15 */
 };
 
+/* x86-64 sets it in a fault, and when it interrupts a repeated string instruction. */
+#define RESUME_FLAG (1 << 16)
+
 struct registers {
 	uint64_t general[GENERAL_REGISTERS];
 	uint64_t flags; /* x86-64 only */

@@ -238,14 +238,14 @@ static bool takes_turns(const struct casting *casting, size_t index)
 	       conduct->stopped_ns < MAJORITY * by_chance * conduct->active_ns;
 }
 
-static int64_t end_of(const struct casting *casting, const struct crew *crew, bool of_last)
+static int64_t end_of(const struct casting *casting, const struct crew *crew)
 {
-	int64_t end_ns = of_last ? 0 : INT64_MAX;
+	int64_t end_ns = 0;
 
 	FOR_EACH (member, &crew->members) {
 		int64_t own_ns = casting->survey->profile->threads.items[*member].end_ns;
 
-		end_ns = (own_ns > end_ns) == of_last ? own_ns : end_ns;
+		end_ns = own_ns > end_ns ? own_ns : end_ns;
 	}
 	return end_ns;
 }
@@ -260,7 +260,7 @@ static moment_list find_finishes(const struct casting *casting, double soon_ns)
 	for (size_t i = 0; i < casting->crews->list.count; i++) {
 		const struct conduct *conduct = &casting->conducts[i];
 		const struct crew *crew = &casting->crews->list.items[i];
-		double end_ns = (double)end_of(casting, crew, true);
+		double end_ns = (double)end_of(casting, crew);
 		/* Work that has followed each wait for a lock follows the last one too, unseen. */
 		double worked_until_ns = fmax((double)conduct->worked_until_ns,
 					      conduct->resumptions >= FEWEST_SNAPSHOTS
@@ -316,10 +316,7 @@ static void cast(struct casting *casting)
 			!conduct->has_first_thread && conduct->awaited_ns <= soon_ns &&
 			conduct->fed_ns <= SLIGHT * conduct->seen_ns &&
 			(double)(crew->last_ns - crew->first_ns) > SIZEABLE * survey->wall_ns &&
-			ends_soon_after(&finishes, end_of(casting, crew, true), soon_ns);
-		role->may_follow =
-			role->follows &&
-			!ends_soon_after(&finishes, end_of(casting, crew, false), soon_ns);
+			ends_soon_after(&finishes, end_of(casting, crew), soon_ns);
 	}
 	free(finishes.items);
 }

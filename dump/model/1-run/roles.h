@@ -9,7 +9,6 @@ struct role_in_run {
 	bool is_major;    /* it does more than a slight share of the work */
 	bool dozes;       /* its sleeps only pass the time until others are done */
 	bool follows;     /* it goes on until others are done, so shortening it gains nothing */
-	bool may_follow;  /* the same, but some of its threads ended by themselves */
 	bool takes_turns; /* its threads wait for each other as they would at a lock */
 };
 

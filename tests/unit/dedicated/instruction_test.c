@@ -355,8 +355,8 @@ static void a_loops_counter_is_found(void)
 	struct loop_counter down = loop_counter_at(&code, after(&x86_before_loop, 2));
 	struct loop_counter pointer = loop_counter_at(&code, after(&arm_search, 1));
 
-	CU_ASSERT(down.instruction && down.number == X86_RCX && down.step == -1);
-	CU_ASSERT(pointer.instruction && pointer.number == 0 && pointer.step == 1);
+	CU_ASSERT(down.instruction && down.number == X86_RCX && down.step.offset == -1);
+	CU_ASSERT(pointer.instruction && pointer.number == 0 && pointer.step.offset == 1);
 	CU_ASSERT_EQUAL(loop_counter_at(&code, after(&arm_exclusive, 1)).instruction, 0);
 	CU_ASSERT_EQUAL(loop_counter_at(&code, after(&x86_counter, 1)).instruction, 0);
 }
