@@ -188,7 +188,7 @@ void sleepers_look_into(struct recording *recording, const struct sighting *sigh
 	struct sleeper last = task->sleeper;
 
 	*sleep = sighting->activity;
-	sleep->reason = state == 'D' ? REASON_IO : REASON_UNKNOWN;
+	sleep->reason = REASON_UNKNOWN;
 	task->sleeper.knows_its_sleep = task->peer_wait.is_known = false;
 	task->sleeper.awaited.object_class = -1;
 	task->sleeper.reading = BLANK_READING;
@@ -201,6 +201,9 @@ void sleepers_look_into(struct recording *recording, const struct sighting *sigh
 		guess_sleep(recording, task, &last);
 	else
 		source_note_refusal(task->image->source);
+	/* One that has woken may as well have waited for the lock on the address space. */
+	if (state == 'D' && sleep->reason == REASON_UNKNOWN && (errno == EPERM || errno == EACCES))
+		sleep->reason = REASON_IO;
 	if (state == 'T' || state == 't')
 		sleep->reason = REASON_STOPPED;
 }

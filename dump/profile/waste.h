@@ -27,6 +27,11 @@ void profile_move_busy_time(struct profile *profile, const double *shares, enum 
 
 const char *waste_kind_name(enum waste_kind kind);
 
+static inline bool waste_is_sharing(const struct waste *waste)
+{
+	return waste->kind == WASTE_FALSE_SHARING || waste->kind == WASTE_TRUE_SHARING;
+}
+
 /* Or NULL. */
 static inline const struct waste *activity_waste(const struct profile *profile,
 						 const struct activity *activity)

@@ -117,6 +117,28 @@ static void add_wait_lengths(struct usage *head, const struct waits *waits)
 	}
 }
 
+/* Without a mutex, a queue is a semaphore for its jobs and one for its room, passed as often. */
+static void pair_semaphores(struct search *search)
+{
+	struct usage *usages = search->usages;
+	index_list heads = {0};
+
+	for (int32_t object = 0; object < (int32_t)search->profile->objects.count; object++) {
+		struct usage *own = &usages[object];
+
+		if (kind_of(search, object) != KIND_SEMAPHORE || own->head != object ||
+		    own->contended < MANY_PIECES)
+			continue;
+		FOR_EACH (head, &heads)
+			if (fabs(usages[*head].acquisitions - own->acquisitions) <
+			    SLIGHT * own->acquisitions)
+				own->head = *head;
+		if (own->head == object)
+			VECTOR_PUSH(&heads, object);
+	}
+	free(heads.items);
+}
+
 static void form_queues(struct search *search)
 {
 	const struct profile *profile = search->profile;
@@ -131,6 +153,7 @@ static void form_queues(struct search *search)
 				usages[site->object].head = search->used_in[function] - 1;
 		}
 	}
+	pair_semaphores(search);
 	for (int32_t object = 0; object < (int32_t)profile->objects.count; object++) {
 		struct usage *head = &usages[usages[object].head];
 

@@ -81,11 +81,12 @@ static void add_waste(struct search *search, int32_t index)
 	bool reads_disk = (double)process->major_faults > SLIGHT / 2 * (double)process->faults;
 
 	FOR_EACH (habit, &search->inspection->survey.lives[index].habits) {
-		const struct activity *activity = activity_at(search->inspection, habit->activity);
+		int32_t like = search->inspection->survey.likes[habit->activity];
+		const struct activity *activity = activity_at(search->inspection, like);
 		double share = is_candidate(search, habit->activity) ? pager->fault_share : 0;
 
 		if (activity->reason == REASON_PAGE_FAULT)
-			share = search->calls[habit->activity] || !reads_disk;
+			share = search->calls[like] || !reads_disk;
 		else if (activity_runs(activity) && search->calls[habit->activity])
 			share = 1;
 		search->wasted_ns[habit->activity] += pager->churn * share * habit->time_ns;

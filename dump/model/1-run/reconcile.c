@@ -240,7 +240,7 @@ static bool is_engaged_wait(const struct entry *entry)
 /* A thread's time in waits: of any kind, for locks, and on its way back from one for others. */
 struct waiting {
 	double any_ns, locked_out_ns, waking_ns;
-	double wasted_ns; /* CPU time in its calls that is known for waste already */
+	double wasted_ns; /* CPU time in the kernel or in lock calls that is known for waste already */
 };
 
 /*
@@ -252,15 +252,15 @@ static double cost_of_wait_ns(const struct model_run *run, const struct totals *
 {
 	const struct thread *thread = &run->profile->threads.items[entry->key.thread];
 	double sleeps = (double)thread->voluntary_switches;
-	double switching_ns = fmin(fmax(0, (double)thread->system_ns - waiting->wasted_ns),
-				   sleeps * LOCK_SLEEP_CPU_NS);
+	double system_ns = fmax(0, (double)thread->system_ns - waiting->wasted_ns);
+	double switching_ns = fmin(system_ns, sleeps * LOCK_SLEEP_CPU_NS);
 
 	/* The calls that go with these are known for waste already. */
 	if (!totals->known || !is_engaged_wait(entry) || entry->key.cause > CAUSE_IDLE)
 		return 0;
 	if (entry->key.cause == CAUSE_IO)
 		return share_of(entry->seen_ns, waiting->any_ns) *
-		       fmin((double)thread->system_ns, sleeps * IO_SLEEP_CPU_NS);
+		       fmin(system_ns, sleeps * IO_SLEEP_CPU_NS);
 	if (entry_activity(run, entry)->object < 0)
 		return share_of(entry->seen_ns, waiting->any_ns) * switching_ns;
 	/* At a barrier, the call that wakes the others is itself a wait. */
@@ -285,11 +285,9 @@ static double *measure_costs(const struct model_run *run, const struct totals *t
 
 	FOR_EACH (entry, &run->entries) {
 		struct waiting *waiting = &threads[entry->key.thread];
+		const struct waste *waste = entry_waste(run, entry);
 
-		waiting->wasted_ns +=
-			entry_waste(run, entry) && entry_waste(run, entry)->object >= 0
-				? entry->seen_ns
-				: 0;
+		waiting->wasted_ns += waste && !waste_is_sharing(waste) ? entry->seen_ns : 0;
 		waiting->any_ns += entry_is_work(run, entry) ? 0 : entry->seen_ns;
 		waiting->locked_out_ns +=
 			entry->key.stance == STANCE_LOCKED_OUT ? entry->seen_ns : 0;

@@ -90,7 +90,7 @@ static bool awaits_line(const struct model_run *run, const struct entry *entry)
 {
 	const struct waste *waste = entry_waste(run, entry);
 
-	return waste && (waste->kind == WASTE_FALSE_SHARING || waste->kind == WASTE_TRUE_SHARING);
+	return waste && waste_is_sharing(waste);
 }
 
 /* Of a crowd that finds one CPU unused, one is stalled. The rest would not be, given more CPUs. */
