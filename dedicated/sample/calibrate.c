@@ -13,12 +13,16 @@
 /* Of /proc/PID/stat, which rounds user and system time down to it. */
 #define STAT_TICK_NS (10.0 * NS_PER_MS)
 #define SURE_CHANCE 0.9F
+/* Far shorter than a turn on a CPU, so work that began within it has seldom been preempted. */
+#define FRESH_NS (200 * NS_PER_US)
+#define OVERTAKEN_CHANCE 0.05F
 #define MAX_CARRIED_NS (200.0 * NS_PER_MS)
 
 /* For the snapshot in hand; all zero between snapshots. */
 struct cpu_contest {
 	double firm_claims; /* weighted by their chances */
 	struct sample *winner;
+	uint64_t fresh_work_ns; /* when a thread lately began to work there, or 0 */
 	bool is_taken;
 };
 
@@ -126,6 +130,26 @@ static void weigh_chances(struct sample *samples, int32_t last)
 		later = *seen;
 		later_ns = sample->asked_ns;
 	}
+}
+
+/* Of threads that take brief turns, one that has just begun work runs, and not an earlier waiter. */
+static void favour_fresh_work(struct sample *samples, size_t count, uint64_t time_ns)
+{
+	for (struct sample *sample = samples; sample < samples + count; sample++) {
+		struct cpu_contest *contest = contest_of(sample);
+
+		if (!contest || sample->claim != CLAIM_FIRM ||
+		    sample->activity.reason != REASON_NONE || sample->since_ns + FRESH_NS < time_ns)
+			continue;
+		contest->fresh_work_ns = MAX(contest->fresh_work_ns, sample->since_ns);
+		sample->chance = 1;
+	}
+	for (struct sample *sample = samples; sample < samples + count; sample++) {
+		if (contest_of(sample) && sample->activity.reason == REASON_OBJECT &&
+		    sample->since_ns < contest_of(sample)->fresh_work_ns)
+			sample->chance = fminf(sample->chance, OVERTAKEN_CHANCE);
+	}
+	close_contests(samples, count);
 }
 
 static void add_claims(struct sample *samples, size_t count, double duration_ns)
@@ -334,6 +358,8 @@ void calibrate_window(struct window *window, size_t cpus)
 	for (size_t i = 0; i < window->snapshots.count; i++) {
 		const struct window_snapshot *snapshot = &window->snapshots.items[i];
 
+		favour_fresh_work(&samples[snapshot->first_sample], snapshot->sample_count,
+				  snapshot->time_ns);
 		add_claims(&samples[snapshot->first_sample], snapshot->sample_count,
 			   (double)snapshot->duration_ns);
 		total_ns += (double)snapshot->duration_ns;

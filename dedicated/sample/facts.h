@@ -68,12 +68,15 @@ struct holdings {
 	uint32_t locks[4];
 };
 
+/* It writes outside its own frames, to a line on which no other thread has been seen. */
+#define LONE_WRITE (-1)
+
 struct activity {
 	code_t site;
 	struct whereabouts where;
 	int32_t object_class;
 	int32_t target;
-	int32_t sharing_site; /* from 1; or 0 */
+	int32_t sharing_site; /* from 1; or 0, or LONE_WRITE */
 	int32_t unused;       /* so that there is no padding */
 	uint8_t state;
 	uint8_t direction;

@@ -64,7 +64,7 @@ static void answer_requests(struct recording *recording, struct task *task)
 
 		if (answer->moment_ns)
 			show(&sample->activity, &sample->clue, &answer->reading);
-		if (answer->seen.sharing_site)
+		if (answer->seen.sharing_site > 0)
 			sample->activity.where.tail = answer->seen.where.tail;
 		sample->activity.sharing_site = answer->seen.sharing_site;
 		sample->spin_class = answer->seen.spin_class;

@@ -7,6 +7,7 @@
 #include "dedicated/symbols/poll_loop.h"
 #include "dedicated/symbols/unwind_table.h"
 
+#include <stdlib.h>
 #include <string.h>
 #include <sys/param.h>
 #include <zlib.h>
@@ -28,6 +29,7 @@
 /* The pause may be in a function of its own, as sched_yield() is, which a helper calls. */
 #define PAUSE_CALLERS 3
 #define SPIN_STACK_DEPTH 4
+#define OWN_FRAMES_BYTES 4096
 #define MOST_CLASSES (1U << 16)
 
 enum question {
@@ -290,7 +292,8 @@ struct inspection inspect_sample(const struct native_stack *stack,
 				       CODE(CODE_MODULE(place), reading.access.instruction),
 				       memory->bytes,
 				       memory->stores,
-				       memory->is_atomic};
+				       memory->is_atomic,
+				       llabs((int64_t)(address - stack->sp)) < OWN_FRAMES_BYTES};
 		if (memory->stores)
 			inspection.rounds = count_rounds(stack, registers, tail, place);
 	}

@@ -11,6 +11,7 @@ struct touch {
 	code_t instruction;
 	uint8_t bytes;
 	bool writes, is_atomic;
+	bool is_in_own_frames;
 };
 
 /* How far a loop has got. */

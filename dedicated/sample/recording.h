@@ -119,6 +119,7 @@ struct sample {
 	uint32_t faults;
 	struct task_schedstat schedstat;
 	uint64_t asked_ns; /* when that was read, a little after the snapshot's moment */
+	uint64_t since_ns; /* when its work or wait began, or 0 */
 	float chance;      /* that it was not queueing for a CPU */
 	int16_t cpu;
 	uint8_t claim;

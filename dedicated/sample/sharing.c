@@ -336,8 +336,11 @@ void sharing_note(struct recording *recording, struct task *task, struct stack_s
 	bool shares = is_shared(&history, is_paced ? LOPSIDED_IF_PACED : LOPSIDED);
 	int32_t twin = shares ? -1 : site_of_twin(&recording->matching.touches, touch);
 
-	if (!shares && twin < 0)
+	if (!shares && twin < 0) {
+		if (touch->touch.writes && !touch->touch.is_in_own_frames)
+			sample->seen.sharing_site = LONE_WRITE;
 		return;
+	}
 
 	enum memory_kind memory = memory_of(task->image, &touch->touch);
 

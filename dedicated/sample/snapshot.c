@@ -170,7 +170,7 @@ static bool explain(struct recording *recording, struct sighting *sighting, uint
 	else if (is_new_sleep)
 		task->asleep_since_ns = time_ns;
 	/* A wait that shows only as a sleep has lasted at least as long as that was seen to. */
-	if (sighting->seen.awaited.object_class < 0)
+	if (sighting->seen.awaited.object_class < 0 && sighting->activity.reason != REASON_NONE)
 		sighting->seen.since_ns = task->asleep_since_ns ? task->asleep_since_ns : time_ns;
 	task->known_serial = sighting->seen.progress.serial;
 	task->seen = sighting->schedstat;

@@ -52,6 +52,7 @@ void window_add(struct recording *recording, const struct snapshot *snapshot)
 				    .faults = sighting->faults,
 				    .schedstat = sighting->schedstat,
 				    .asked_ns = snapshot->asked_ns,
+				    .since_ns = sighting->seen.since_ns,
 				    .cpu = (int16_t)(has_cpu ? sighting->stat.cpu : -1),
 				    .claim = sighting->claim,
 				    .is_outdated = sighting->seen.is_outdated,

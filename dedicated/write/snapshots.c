@@ -27,12 +27,13 @@ static int32_t *write_activities(struct writer *writer)
 			site_at(writer, activity->site),
 			activity->target,
 			activity->state == STATE_BLOCKED ? activity->direction : DIRECTION_NONE,
-			activity->sharing_site && activity->state == STATE_BUSY
+			activity->sharing_site > 0 && activity->state == STATE_BUSY
 				? wastes[activity->sharing_site - 1]
 				: -1,
 			activity->state == STATE_BUSY && activity->where.tail >= 0 &&
 				node_at(writer->facts, activity->where.tail)->kind ==
 					NODE_MAY_FAULT,
+			activity->state == STATE_BUSY && activity->sharing_site == LONE_WRITE,
 		};
 		bool added;
 

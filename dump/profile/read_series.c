@@ -58,6 +58,7 @@ static void read_activity(struct reader *reader, const struct row *row)
 							      profile->wastes.count),
 		.may_fault =
 			profile->version >= 2 && read_amount(reader, cell(row, 8, "may_fault")),
+		.writes = profile->version >= 2 && read_amount(reader, cell(row, 9, "writes")),
 	};
 	bool waits = activity.state == STATE_SPINNING || activity.state == STATE_BLOCKED;
 

@@ -121,6 +121,16 @@ static bool waits_for_team(const struct profile *profile, const struct activity 
 	return kind == KIND_OMP_BARRIER || kind == KIND_OMP_TASKWAIT;
 }
 
+/* Threads that move through an array together are seldom seen twice on one of its lines. */
+static bool shares_lines(const struct search *search, const struct activity *activity,
+			 const struct construct *construct)
+{
+	const struct waste *sharing = activity_waste(search->profile, activity);
+
+	return (activity->writes || (sharing && sharing->kind == WASTE_FALSE_SHARING)) &&
+	       construct->iterations < CACHE_LINE_ITERATIONS * construct->pieces[PIECE_CHUNK];
+}
+
 static void add_times(struct search *search)
 {
 	FOR_EACH_ACTIVITY (index, search->inspection) {
@@ -139,7 +149,7 @@ static void add_times(struct search *search)
 			continue;
 		if (is_in_runtime(search, index)) {
 			construct->runtime_ns += time_ns;
-		} else if (activity->state == STATE_BUSY) {
+		} else if (activity->state == STATE_BUSY && !shares_lines(search, activity, construct)) {
 			construct->work_ns += time_ns;
 			construct->task_work_ns += scope.task >= 0 ? time_ns : 0;
 		}
@@ -215,12 +225,10 @@ static bool comes_of_pieces(const struct search *search, int32_t index,
 			    const struct construct *construct)
 {
 	const struct activity *activity = activity_at(search->inspection, index);
-	const struct waste *sharing = activity_waste(search->profile, activity);
 
 	if (waits_for_team(search->profile, activity))
 		return construct->is_brief;
-	if (sharing && sharing->kind == WASTE_FALSE_SHARING &&
-	    construct->iterations < CACHE_LINE_ITERATIONS * construct->pieces[PIECE_CHUNK])
+	if (shares_lines(search, activity, construct))
 		return true;
 	if (activity_is_overhead(search->profile, activity))
 		return construct->is_brief;

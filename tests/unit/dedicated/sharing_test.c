@@ -47,7 +47,7 @@ static void touch_under(uint32_t lock, int thread, int tick, uint64_t address, b
 	tasks[thread].image = &image;
 	tasks[thread].thread = thread;
 	sharing_note(&recording, &tasks[thread], &sample, 1);
-	marked += sample.seen.sharing_site != 0;
+	marked += sample.seen.sharing_site > 0;
 }
 
 static void touch(int thread, int tick, uint64_t address, bool writes)
