@@ -1,4 +1,4 @@
-/* Workers wait for each reply of a slow service. Fixed: it replies at once. */
+/* Workers wait for each reply of a slow service. Fixed: they ask seldom, and it replies at once. */
 #include "bench/faults/client.h"
 
 NOT_INLINED static void fetch_price(int fd)
@@ -12,7 +12,8 @@ static void *price_orders(void *unused)
 	int fd = connect_to_service();
 
 	for (int i = 0; i < 120; i++) {
-		fetch_price(fd);
+		if (!fixed || i % 40 == 0)
+			fetch_price(fd);
 		COMPUTE(3000);
 	}
 	return unused;

@@ -4,16 +4,18 @@
 static void *serve(void *unused)
 {
 	while (take_job())
-		COMPUTE(25);
+		COMPUTE(50);
 	return unused;
 }
 
 static void run(void)
 {
-	struct team pool = team_start(12 * cpus, serve);
+	struct team pool = team_start(24 * cpus, serve);
 
-	for (int i = 0; i < 15000; i++)
-		add_job(1, fixed ? pthread_cond_signal : pthread_cond_broadcast);
+	for (int i = 0; i < 5000; i++) {
+		COMPUTE(100);
+		add_job(1000, fixed ? pthread_cond_signal : pthread_cond_broadcast);
+	}
 	close_queue();
 	team_join(pool);
 }

@@ -132,7 +132,8 @@ static void weigh_chances(struct sample *samples, int32_t last)
 	}
 }
 
-/* Of threads that take brief turns, one that has just begun work runs, and not an earlier waiter. */
+/* Of threads that take brief turns, one that has just begun work runs, and not an earlier waiter.
+ */
 static void favour_fresh_work(struct sample *samples, size_t count, uint64_t time_ns)
 {
 	for (struct sample *sample = samples; sample < samples + count; sample++) {

@@ -258,7 +258,8 @@ struct inspection inspect_sample(const struct native_stack *stack,
 				 const struct registers *registers, int32_t tail, uint64_t time_ns)
 {
 	struct address_space *space = stack->space;
-	struct inspection inspection = {time_ns, stack->pc, .is_in_kernel = registers->flags & RESUME_FLAG};
+	struct inspection inspection = {time_ns, stack->pc,
+					.is_in_kernel = registers->flags & RESUME_FLAG};
 	code_t place = space_code(space, stack->pc);
 
 	if (!place || !is_native(space->facts, tail) || !has_come_up_lately(place))

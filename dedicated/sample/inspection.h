@@ -22,7 +22,8 @@ struct rounds {
 
 struct inspection {
 	uint64_t time_ns, pc;
-	bool is_in_kernel; /* as far as can be told: it has just made a system call, or had a fault */
+	bool is_in_kernel; /* as far as can be told: it has just made a system call, or had a fault
+			    */
 	struct touch touch;
 	struct rounds rounds; /* only around a store */
 	int32_t spin_class;   /* 1 + the class of what it polls, or 0 */

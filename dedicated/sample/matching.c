@@ -310,8 +310,8 @@ static void forget_stacks(struct recording *recording, struct task *task)
 }
 
 /*
- * Captures are dealt out in order, each for its weight's part of the time. Giving a sample the nearest
- * instead would favour long calls, which are seldom missed, over short ones.
+ * Captures are dealt out in order, each for its weight's part of the time. Giving a sample the
+ * nearest instead would favour long calls, which are seldom missed, over short ones.
  */
 void matching_complete_window(struct recording *recording)
 {

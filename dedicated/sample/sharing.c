@@ -281,7 +281,8 @@ static struct logged_touch *log_touch(struct touch_log *log, struct logged_touch
 static bool is_shared(const struct history *history, size_t lopsided)
 {
 	return history->conflicting_weight > 0 &&
-	       history->conflicting_weight * (double)(history->threads * lopsided) >= history->weight;
+	       history->conflicting_weight * (double)(history->threads * lopsided) >=
+		       history->weight;
 }
 
 /*
@@ -301,7 +302,8 @@ static int32_t site_of_twin(const struct touch_log *log, const struct logged_tou
 	return is_shared(&history, LOPSIDED) ? history.touches[0]->site : -1;
 }
 
-void sharing_note(struct recording *recording, struct task *task, struct stack_sample *sample, double weight)
+void sharing_note(struct recording *recording, struct task *task, struct stack_sample *sample,
+		  double weight)
 {
 	struct facts *facts = &recording->facts;
 	uint64_t interval_ns = sample->inspection.time_ns - task->sharing.latest_ns;
@@ -322,12 +324,12 @@ void sharing_note(struct recording *recording, struct task *task, struct stack_s
 	if (!sample->inspection.touch.address || sample->seen.spin_class)
 		return;
 
-	struct logged_touch *touch =
-		log_touch(&recording->matching.touches,
-			  (struct logged_touch){
-				  sample->inspection.touch, sample->inspection.time_ns, 0,
-				  task->image->pid, task->thread, sample->seen.where.tail, -1,
-				  sample->seen.holdings, task->stat.state ? task->stat.cpu : -1, weight});
+	struct logged_touch *touch = log_touch(
+		&recording->matching.touches,
+		(struct logged_touch){sample->inspection.touch, sample->inspection.time_ns, 0,
+				      task->image->pid, task->thread, sample->seen.where.tail, -1,
+				      sample->seen.holdings, task->stat.state ? task->stat.cpu : -1,
+				      weight});
 
 	recall(&recording->matching.touches, touch, &history);
 

@@ -23,7 +23,8 @@ struct task_sharing {
 };
 
 /* Takes each of the task's samples. If other threads use its line, marks it with its site. */
-void sharing_note(struct recording *recording, struct task *task, struct stack_sample *sample, double weight);
+void sharing_note(struct recording *recording, struct task *task, struct stack_sample *sample,
+		  double weight);
 
 #define NOT_SHARED WASTE_KIND_COUNT
 

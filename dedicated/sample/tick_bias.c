@@ -32,11 +32,6 @@
 /* Draws the weights towards 1 while there are few samples. */
 #define PRIOR_TICKS 1.0
 
-struct hits {
-	double ticks, events;
-	bool is_in_kernel; /* which the event does not sample */
-};
-
 static size_t page_bytes(void)
 {
 	return sysconf(_SC_PAGESIZE);
@@ -58,7 +53,8 @@ static void open_event(struct tick_bias *bias, pid_t tid)
 	/* A filter that the sampler has inherited may punish the call with death. */
 	if (prctl(PR_GET_SECCOMP) > 0 || !descriptors_book(1))
 		return;
-	bias->fd = (int)syscall(SYS_perf_event_open, &attributes, tid, -1, -1, PERF_FLAG_FD_CLOEXEC);
+	bias->fd =
+		(int)syscall(SYS_perf_event_open, &attributes, tid, -1, -1, PERF_FLAG_FD_CLOEXEC);
 
 	void *ring = mmap(NULL, 2 * page_bytes(), PROT_READ | PROT_WRITE, MAP_SHARED, bias->fd, 0);
 
@@ -69,7 +65,7 @@ static void open_event(struct tick_bias *bias, pid_t tid)
 	}
 	bias->ring = ring;
 	intern_clear(&bias->places);
-	bias->places = INTERN_WITH(struct hits);
+	bias->places = INTERN_WITH(struct place_hits);
 }
 
 static void close_event(struct tick_bias *bias)
@@ -83,7 +79,7 @@ static void close_event(struct tick_bias *bias)
 }
 
 /* Those for which there is no room count as instruction 0. */
-static struct hits *hits_at(struct tick_bias *bias, uint64_t pc)
+static struct place_hits *hits_at(struct tick_bias *bias, uint64_t pc)
 {
 	if (bias->places.count >= MOST_PLACES && intern_find(&bias->places, &pc, sizeof(pc)) < 0)
 		pc = 0;
@@ -113,7 +109,7 @@ static void count_events(struct tick_bias *bias)
 	STORE_RELEASE(bias->ring->data_tail, head);
 }
 
-static void add_hits(struct hits *sum, const struct hits *hits)
+static void add_hits(struct place_hits *sum, const struct place_hits *hits)
 {
 	sum->ticks += hits->ticks;
 	sum->events += hits->events;
@@ -121,18 +117,19 @@ static void add_hits(struct hits *sum, const struct hits *hits)
 
 static double weight_of(const struct tick_bias *bias, uint64_t pc)
 {
-	struct hits all = {0};
-	struct hits rare = {0};
-	struct hits compared = {0};
-	const struct hits *own = &rare;
+	struct place_hits all = {0};
+	struct place_hits rare = {0};
+	struct place_hits compared = {0};
+	const struct place_hits *own = &rare;
 
 	for (int32_t id = 0; id < (int32_t)bias->places.count; id++)
 		add_hits(&all, intern_value(&bias->places, id));
 	for (int32_t id = 0; id < (int32_t)bias->places.count; id++) {
-		const struct hits *hits = intern_value(&bias->places, id);
+		const struct place_hits *hits = intern_value(&bias->places, id);
 		uint64_t place = *(const uint64_t *)intern_key(&bias->places, id);
-		bool is_rare = !place || hits->ticks + hits->events <
-						 MAX(FEWEST_HITS, (all.ticks + all.events) / RARITY);
+		bool is_rare =
+			!place || hits->ticks + hits->events <
+					  MAX(FEWEST_HITS, (all.ticks + all.events) / RARITY);
 
 		if (place == pc && (hits->is_in_kernel || !is_rare))
 			own = hits;
@@ -154,7 +151,7 @@ double tick_bias_weigh(struct tick_bias *bias, const struct inspection *inspecti
 	if (bias->ring) {
 		count_events(bias);
 
-		struct hits *hits = hits_at(bias, inspection->pc);
+		struct place_hits *hits = hits_at(bias, inspection->pc);
 
 		hits->ticks++;
 		hits->is_in_kernel |= inspection->is_in_kernel && bias->places.count < MOST_PLACES;

@@ -66,13 +66,19 @@ static bool trace_address(const struct code_bytes *code, const struct instructio
 	return true;
 }
 
+static bool ends_loop_after(const struct instruction *last, uint64_t address)
+{
+	return last->flow == FLOW_BRANCH && last->target > address && last->target < last->address;
+}
+
 static struct access found(const struct code_bytes *code, const struct instruction *instruction)
 {
 	struct access access = {ACCESS_FOUND, instruction->address, instruction->memory};
 	struct instruction later = {.next = instruction->next};
 
 	for (int i = 0; i < LONGEST_UPDATE_INSTRUCTIONS && !access.memory.stores; i++) {
-		if (!instruction_at(code, later.next, &later) || later.flow != FLOW_ON)
+		if (!instruction_at(code, later.next, &later) ||
+		    (later.flow != FLOW_ON && !ends_loop_after(&later, instruction->address)))
 			break;
 		if (later.memory.stores &&
 		    sums_are_equal(later.memory.address, access.memory.address)) {

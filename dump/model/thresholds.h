@@ -96,10 +96,6 @@
  * about this share of what the lock's own calls waste. An assumption. */
 #define GUARDED_DATA_SHARE 0.25
 
-/* The atomic instruction that fetches a chunk lets none of its work overlap the last one's. It is
- * about the time that a processor takes to fill its window of instructions again. */
-#define FENCE_NS 15
-
 /* Stacks are taken at the kernel's tick, which is also when it switches threads. So of a turn on a
  * crowded CPU that begins with work and ends in a busy-wait, only the wait is seen. An assumption.
  */

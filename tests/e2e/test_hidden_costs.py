@@ -101,18 +101,73 @@ class Drawn(harness.Case):
                       summary["findings"][0]["evidence"])
         self.assertEqual(self.regions(50)["ledger"]["lost_s"]["granularity"], 0)
 
-    def pages(self, peak_bytes):
+    def test_two_semaphores_are_one_queue(self):
         drawing = Sketch(cpus=2)
+        drawing.kinds = dict.fromkeys(["jobs", "room"], sketch.SEMAPHORE)
+        for _ in range(200):
+            drawing.add(1, {"one": busy(*WORKER, "make"), "two": busy(*WORKER, "use")})
+            drawing.add(3, {"one": sketch.waiting("room", *WORKER, on=sketch.HANDOFF),
+                            "two": sketch.waiting("jobs", *WORKER, on=sketch.HANDOFF)})
+        for index in drawing.objects.values():
+            drawing.wait_ns["", index] = [6000] * 100_000
+        self.assertEqual([(row["cause"], round(row["predicted_speedup"]))
+                          for row in self.summarize(drawing)["findings"]], [("granularity", 4)])
+
+    def test_the_top_of_a_loop_may_be_seen_only_once(self):
+        def sessions(how_many_work):
+            names = [f"session {index}" for index in range(4)]
+            top, deep = (Doing(BLOCKED, sketch.REQUEST, (*WORKER, *calls))
+                         for calls in (["read_request"], ["update", "lock_row"]))
+            drawing = Sketch(cpus=4).add(2, dict.fromkeys(names, top))
+            for turn in range(200):
+                workers = [names[turn % 4]] * how_many_work(turn)
+                drawing.add(2, dict.fromkeys(names, deep)
+                            | dict.fromkeys(workers, busy(*WORKER, "update")))
+            return self.summarize(drawing)
+
+        self.check_first(sessions(lambda _: 1), "contention", None, "lock_row", 4)
+        # Waits that often leave nobody at work are for the outside.
+        self.assertEqual(sessions(lambda turn: turn % 3 == 0)["findings"], [])
+
+    def test_a_pool_keeps_the_work_of_threads_that_were_never_seen_at_it(self):
+        pool = [f"server {index}" for index in range(40)]
+        drawing = Sketch(cpus=2)
+        drawing.kinds["has_job"] = sketch.CONDITION
+        for turn in range(100):
+            drawing.add(2, {"main": busy("main", "parse")}
+                        | dict.fromkeys(pool, sketch.waiting("has_job", *WORKER, on="main"))
+                        | ({pool[turn % 20]: busy(*WORKER, "serve")} if turn % 2 else {}))
+        document = {**drawing.document(), "version": 2}
+        for index, row in enumerate(document["threads"]):
+            row.update(group=0 if index else -1, forced_switches=1,
+                       user_ns=(100 * sketch.MS // len(pool) if index else 200 * sketch.MS))
+        path = self.new_directory() / "profile.json"
+        path.write_text(json.dumps(document))
+        self.assertAlmostEqual(harness.summarize(path)["findings"][0]["predicted_speedup"],
+                               2 * 200 / 300, delta=0.05)
+
+    def pages(self, peak_bytes, stray_wait_ms=0):
+        drawing = Sketch(cpus=2)
+        if stray_wait_ms:
+            drawing.add(stray_wait_ms,
+                        dict.fromkeys(["one", "two"], Doing(BLOCKED, sketch.IO, (*WORKER, "log"))))
         for _ in range(50):
             drawing.add(3, dict.fromkeys(["one", "two"], busy(*WORKER, "serve")))
             drawing.add(1, dict.fromkeys(["one", "two"], busy(*WORKER, "serve", "munmap")))
         return self.summarize(
-            drawing, "munmap", threads={"user_ns": 100 * sketch.MS, "system_ns": 100 * sketch.MS},
+            drawing, "munmap", threads={"user_ns": 100 * sketch.MS, "system_ns": 100 * sketch.MS,
+                                        "voluntary_switches": 10_000},
             processes={"faults": 1 << 18, "touched_bytes": 1 << 30, "peak_bytes": peak_bytes})
 
     def test_only_memory_that_is_touched_again_is_paging(self):
         self.check_first(self.pages(1 << 20), "paging", None, "serve", 2)
         self.assertEqual(self.pages(1 << 30)["findings"], [])
+
+    def test_the_kernels_time_for_paging_is_not_that_of_a_stray_wait(self):
+        gains = {row["cause"]: row["predicted_speedup"]
+                 for row in self.pages(1 << 20, stray_wait_ms=6)["findings"]}
+        self.assertGreater(gains["paging"], 1.85)
+        self.assertLess(gains["io"], 1.05)
 
 
 class Recorded(harness.Case):

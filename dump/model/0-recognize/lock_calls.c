@@ -180,12 +180,15 @@ static bool signals(const struct search *search, int32_t activity)
 static int32_t find_head(const struct search *search, int32_t index)
 {
 	const struct inspection *inspection = search->inspection;
+	bool is_signalling = signals(search, index);
+	/* A signal may itself wait, for those that the last one woke to leave the condition. */
+	bool is_held_up =
+		is_signalling && activity_at(inspection, index)->reason == REASON_HIDDEN_LOCK;
 
-	if (!is_unclaimed_run(inspection, index))
+	if (!is_unclaimed_run(inspection, index) && !is_held_up)
 		return PROFILE_NONE;
 	int32_t function = culprit_of(inspection, index);
 	int32_t object = function < 0 ? PROFILE_NONE : search->used_in[function] - 1;
-	bool is_signalling = signals(search, index);
 
 	if (is_signalling || find_call(inspection, index, LOCK_CALLS) >= 0)
 		object = object < 0 ? search->busiest : object;

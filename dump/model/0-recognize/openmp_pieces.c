@@ -16,10 +16,9 @@ struct construct {
 	double work_ns, task_work_ns;
 	int32_t main_task; /* the one that ran most often */
 	double main_task_count;
-	double runtime_ns;  /* busy in the runtime, under the region */
-	double fence_share; /* of the work, what it loses by being cut into chunks */
-	int32_t waste;      /* or none */
-	bool is_brief;      /* its waits are those of handing the pieces out */
+	double runtime_ns; /* busy in the runtime, under the region */
+	int32_t waste;     /* or none */
+	bool is_brief;     /* its waits are those of handing the pieces out */
 };
 
 /* Where a context is. Each is a function, or none. */
@@ -149,7 +148,8 @@ static void add_times(struct search *search)
 			continue;
 		if (is_in_runtime(search, index)) {
 			construct->runtime_ns += time_ns;
-		} else if (activity->state == STATE_BUSY && !shares_lines(search, activity, construct)) {
+		} else if (activity->state == STATE_BUSY &&
+			   !shares_lines(search, activity, construct)) {
 			construct->work_ns += time_ns;
 			construct->task_work_ns += scope.task >= 0 ? time_ns : 0;
 		}
@@ -171,9 +171,7 @@ static void judge_pieces(struct search *search, int32_t region)
 	double tasks = construct->pieces[PIECE_TASK];
 	double chunks = construct->pieces[PIECE_CHUNK];
 
-	construct->fence_share = fmin(MAJORITY, share_of(chunks * FENCE_NS, construct->work_ns));
-	struct waste_origin origin = {FORM_CHUNKS, PROFILE_NONE, chunks,
-				      construct->work_ns * (1 - construct->fence_share),
+	struct waste_origin origin = {FORM_CHUNKS, PROFILE_NONE, chunks, construct->work_ns,
 				      .iterations = construct->iterations};
 	bool is_counted = tasks + chunks > 0;
 
@@ -251,9 +249,6 @@ static void claim_activities(struct search *search)
 
 		if (comes_of_pieces(search, index, construct))
 			claim(search->inspection, index, construct->waste, 1);
-		else if (construct->fence_share > SLIGHT && activity->state == STATE_BUSY &&
-			 !activity_is_overhead(search->profile, activity))
-			claim(search->inspection, index, construct->waste, construct->fence_share);
 	}
 }
 

@@ -240,7 +240,8 @@ static bool is_engaged_wait(const struct entry *entry)
 /* A thread's time in waits: of any kind, for locks, and on its way back from one for others. */
 struct waiting {
 	double any_ns, locked_out_ns, waking_ns;
-	double wasted_ns; /* CPU time in the kernel or in lock calls that is known for waste already */
+	double wasted_ns; /* CPU time in the kernel or in lock calls that is known for waste already
+			   */
 };
 
 /*

@@ -26,7 +26,8 @@ struct casting {
 	const struct crews *crews;
 	struct roles roles;
 	struct conduct *conducts;
-	index_list present; /* crews, in the snapshot at hand */
+	bool *may_be_in_midst; /* for each activity */
+	index_list present;    /* crews, in the snapshot at hand */
 };
 
 static bool awaits_signal(const struct profile *profile, const struct activity *activity)
@@ -48,18 +49,12 @@ static int32_t branching_depth(const struct path_sums *work, int32_t path)
 	return 0;
 }
 
-/* The top of a crew's loop is the outermost wait that it comes back to throughout its work. */
-static void find_waits_in_midst(struct casting *casting, const struct crew *crew,
-				struct path_sums *work)
+/* Of the crew's outermost wait that lasts or recurs for this share of a thread's life. */
+static int32_t top_depth(const struct survey *survey, const struct crew *crew,
+			 const struct path_sums *work, double span)
 {
-	const struct survey *survey = casting->survey;
-	int32_t top_depth = INT32_MAX;
+	int32_t depth = INT32_MAX;
 
-	path_sums_clear(work);
-	FOR_EACH (thread, &crew->members)
-		FOR_EACH (habit, &survey->lives[*thread].habits)
-			if (habit_activity(survey, habit)->reason == REASON_NONE)
-				path_sums_add(work, habit->path, habit->time_ns);
 	FOR_EACH (thread, &crew->members) {
 		const struct life *life = &survey->lives[*thread];
 
@@ -67,19 +62,51 @@ static void find_waits_in_midst(struct casting *casting, const struct crew *crew
 			if (may_be_idle(survey->profile, habit_activity(survey, habit)) &&
 			    !lacks_stack(survey, habit->activity) &&
 			    life->working_ns > SLIGHT * life->seen_ns &&
-			    (double)(habit->last_ns - habit->first_ns) > MAJORITY * life->seen_ns)
-				top_depth = (int32_t)fmin(top_depth,
-							  branching_depth(work, habit->path));
+			    (double)(habit->last_ns - habit->first_ns) > span * life->seen_ns)
+				depth = (int32_t)fmin(depth, branching_depth(work, habit->path));
 	}
+	return depth;
+}
+
+/*
+ * The top of a crew's loop is the outermost wait that it comes back to throughout its work. Under
+ * full load that is seldom seen, so any wait may be it if the crew takes turns at the deeper ones.
+ */
+static void find_waits_in_midst(struct casting *casting, const struct crew *crew,
+				struct path_sums *work)
+{
+	const struct survey *survey = casting->survey;
+
+	path_sums_clear(work);
+	FOR_EACH (thread, &crew->members)
+		FOR_EACH (habit, &survey->lives[*thread].habits)
+			if (habit_activity(survey, habit)->reason == REASON_NONE)
+				path_sums_add(work, habit->path, habit->time_ns);
+	int32_t sure_depth = top_depth(survey, crew, work, MAJORITY);
+	int32_t least_depth = top_depth(survey, crew, work, 0);
+
 	FOR_EACH (thread, &crew->members) {
 		FOR_EACH (habit, &survey->lives[*thread].habits) {
-			const struct activity *activity = habit_activity(survey, habit);
+			if (habit_activity(survey, habit)->reason != REASON_REQUEST)
+				continue;
+			int32_t depth = branching_depth(work, habit->path);
 
-			if (activity->reason == REASON_REQUEST &&
-			    branching_depth(work, habit->path) > top_depth)
-				casting->roles.in_midst[habit->activity] = true;
+			casting->roles.in_midst[habit->activity] |= depth > sure_depth;
+			casting->may_be_in_midst[habit->activity] |= depth > least_depth;
 		}
 	}
+}
+
+static void confirm_waits_in_midst(struct casting *casting)
+{
+	const struct survey *survey = casting->survey;
+
+	for (size_t thread = 0; thread < survey->profile->threads.count; thread++)
+		if (casting->roles.of_crew[casting->crews->of_thread[thread]].takes_turns)
+			FOR_EACH (habit, &survey->lives[thread].habits)
+				casting->roles.in_midst[habit->activity] |=
+					casting->may_be_in_midst[habit->activity] &&
+					habit_activity(survey, habit)->target < 0;
 }
 
 /* A function that idle threads wait in too is a means of waiting, and says nothing of this one. */
@@ -171,12 +198,14 @@ static void observe(struct casting *casting, const struct cursor *cursor,
 	conduct->slept_ns += activity->reason == REASON_SLEEP || sample->awaited == AWAITED_TIMEOUT
 				     ? cursor->duration_ns
 				     : 0;
-	if (casting->roles.in_midst[sample->activity]
-		    ? activity->target < 0
-		    : awaited == crew && awaits_signal(survey->profile, activity))
-		conduct->queued++;
-	else if (!locked && !idle && (awaited >= 0 || may_be_idle(survey->profile, activity)) &&
-		 sample->awaited != AWAITED_TIMEOUT)
+	int32_t like = survey->likes[sample->activity];
+	bool awaits_peer = awaited == crew && awaits_signal(survey->profile, activity);
+	bool may_queue = casting->may_be_in_midst[like] && activity->target < 0;
+
+	conduct->queued += awaits_peer || may_queue;
+	if (!awaits_peer && !(may_queue && casting->roles.in_midst[like]) && !locked && !idle &&
+	    (awaited >= 0 || may_be_idle(survey->profile, activity)) &&
+	    sample->awaited != AWAITED_TIMEOUT)
 		conduct->fed_ns += cursor->duration_ns;
 	/* A pool that is woken only to be shut down has not been kept from anything. */
 	bool has_work = survey->lives[sample->thread].working_ns >
@@ -330,23 +359,26 @@ struct roles roles_assign(const struct survey *survey, const struct crews *crews
 		{xcalloc(crews->list.count, sizeof(struct role_in_run)),
 		 xcalloc(activities, sizeof(bool)), xcalloc(activities, sizeof(int32_t))},
 		.conducts = xcalloc(crews->list.count, sizeof(struct conduct)),
+		.may_be_in_midst = xcalloc(activities, sizeof(bool)),
 	};
 	struct path_sums work = path_sums_new(&survey->paths);
 	struct cursor cursor;
 
 	FOR_EACH (crew, &crews->list)
 		find_waits_in_midst(&casting, crew, &work);
-	find_places_of_waits(&casting);
-	place_stackless_waits(&casting.roles, survey);
 	for (cursor_open(&cursor, survey->view); cursor_next(&cursor);) {
 		FOR_EACH (sample, &cursor.samples)
 			observe(&casting, &cursor, sample);
 		close_snapshot(&casting, &cursor);
 	}
 	cast(&casting);
+	confirm_waits_in_midst(&casting);
+	find_places_of_waits(&casting);
+	place_stackless_waits(&casting.roles, survey);
 	cursor_close(&cursor);
 	path_sums_free(&work);
 	free(casting.conducts);
+	free(casting.may_be_in_midst);
 	free(casting.present.items);
 	return casting.roles;
 }

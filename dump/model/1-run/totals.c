@@ -10,6 +10,7 @@ struct seen {
 	double busy_ns, spin_ns, ready_ns;
 	double unclocked_ns; /* neither busy nor in a wait that the wrappers time */
 	double cpu_ns;       /* by the kernel's count; 0 if unknown */
+	double life_ns, true_busy_ns;
 };
 
 static bool is_clocked(const struct profile *profile, const struct activity *activity)
@@ -105,8 +106,10 @@ static double scale_to(double true_ns, double seen_ns)
 }
 
 /* A thread looks ready when the sampler has just taken its CPU, so missed time is there first. */
-static struct scales find_scales(const struct seen *seen, double life_ns, double busy_ns)
+static struct scales find_scales(const struct seen *seen)
 {
+	double life_ns = seen->life_ns;
+	double busy_ns = seen->true_busy_ns;
 	double missed_ns = seen->cpu_ns - seen->busy_ns - seen->spin_ns;
 	double ready_ns = seen->ready_ns - fmin(seen->ready_ns, fmax(0, missed_ns));
 
@@ -119,12 +122,34 @@ static struct scales find_scales(const struct seen *seen, double life_ns, double
 	};
 }
 
+/* Many of a large pool are never seen at work, so the others stand for them. Else NULL. */
+static struct seen *pool_of(const struct survey *survey, struct seen *groups, size_t thread,
+			    const struct seen *own)
+{
+	int32_t group = survey->profile->threads.items[thread].group;
+
+	return group >= 0 && own->cpu_ns < 2 * FEWEST_SNAPSHOTS * survey->snapshot_ns
+		       ? &groups[group]
+		       : NULL;
+}
+
+static void add_seen(struct seen *sum, const struct seen *seen)
+{
+	sum->busy_ns += seen->busy_ns;
+	sum->spin_ns += seen->spin_ns;
+	sum->ready_ns += seen->ready_ns;
+	sum->cpu_ns += seen->cpu_ns;
+	sum->life_ns += seen->life_ns;
+	sum->true_busy_ns += seen->true_busy_ns;
+}
+
 struct totals totals_compare(const struct survey *survey)
 {
 	const struct profile *profile = survey->profile;
 	struct totals totals = {.of_thread =
 					xcalloc(profile->threads.count, sizeof(struct scales))};
 	struct seen *seen = xcalloc(profile->threads.count, sizeof(*seen));
+	struct seen *groups = xcalloc(profile->groups.count, sizeof(*groups));
 	double cpu_ns = 0;
 	double sampled_ns = 0;
 
@@ -145,12 +170,21 @@ struct totals totals_compare(const struct survey *survey)
 
 		if (seen[i].cpu_ns == 0)
 			continue;
-		totals.of_thread[i] = find_scales(&seen[i], survey->lives[i].seen_ns,
-						  true_busy_ns(thread, &seen[i], spin_scale));
+		struct seen *pool = pool_of(survey, groups, i, &seen[i]);
+
+		seen[i].life_ns = survey->lives[i].seen_ns;
+		seen[i].true_busy_ns = true_busy_ns(thread, &seen[i], spin_scale);
+		if (pool)
+			add_seen(pool, &seen[i]);
 		totals.missed_cpu_ns += seen[i].cpu_ns - seen[i].busy_ns - seen[i].spin_ns;
 		totals.wakeups += (double)thread->voluntary_switches;
 		totals.unlock_ns += (double)thread->unlock_ns;
 	}
+	for (size_t i = 0; totals.known && i < profile->threads.count; i++)
+		if (seen[i].cpu_ns > 0)
+			totals.of_thread[i] =
+				find_scales(pool_of(survey, groups, i, &seen[i]) ?: &seen[i]);
+	free(groups);
 	free(seen);
 	return totals;
 }

@@ -15,6 +15,10 @@ struct script {
 	double queued_share;
 };
 
+/* If these are not 0, the threads take turns: the one at work began so long ago, and the others'
+ * waits. */
+static uint64_t work_age_ns, wait_age_ns;
+
 struct shares {
 	double of[MAX_THREADS][STATE_COUNT];
 };
@@ -24,6 +28,12 @@ static struct task_schedstat schedstat_at(const struct script *script, int snaps
 	return (struct task_schedstat){(uint64_t)(script->run_share * snapshot * NS_PER_MS),
 				       (uint64_t)(script->queued_share * snapshot * NS_PER_MS),
 				       1 + snapshot};
+}
+
+static void take_turn(struct sample *sample, bool works)
+{
+	sample->activity.reason = works ? REASON_NONE : REASON_OBJECT;
+	sample->since_ns = sample->asked_ns - (works ? work_age_ns : wait_age_ns);
 }
 
 static void fill_window(struct window *window, struct task *tasks, const struct script *scripts,
@@ -46,6 +56,9 @@ static void fill_window(struct window *window, struct task *tasks, const struct 
 				     .cpu = (int16_t)scripts[i].cpu,
 				     .claim = scripts[i].claim});
 			tasks[i].last_sample = (int32_t)window->samples.count - 1;
+			if (work_age_ns)
+				take_turn(&window->samples.items[tasks[i].last_sample],
+					  snapshot / 2 % count == i);
 		}
 	}
 }
@@ -100,6 +113,26 @@ static void threads_on_one_cpu_share_it_as_the_kernel_did(void)
 	CU_ASSERT_DOUBLE_EQUAL(shares.of[0][STATE_BUSY] + shares.of[1][STATE_BUSY] +
 				       shares.of[2][STATE_BUSY],
 			       1, 0.011);
+}
+
+static double busy_share_in_turns(uint64_t work_us, uint64_t wait_us)
+{
+	struct script thread = {CLAIM_FIRM, REASON_NONE, 0, 0.5, 0.5};
+
+	work_age_ns = work_us * NS_PER_US;
+	wait_age_ns = wait_us * NS_PER_US;
+
+	struct shares shares = CALIBRATE(thread, thread);
+
+	work_age_ns = 0;
+	return shares.of[0][STATE_BUSY] + shares.of[1][STATE_BUSY];
+}
+
+static void work_that_has_just_begun_runs_before_an_earlier_waiter(void)
+{
+	CU_ASSERT(busy_share_in_turns(10, 20) > 0.9);
+	CU_ASSERT(busy_share_in_turns(20, 10) < 0.8);
+	CU_ASSERT_DOUBLE_EQUAL(busy_share_in_turns(900, 1000), 0.5, 0.1);
 }
 
 static void time_that_another_process_took_is_ready(void)
@@ -170,6 +203,7 @@ static void a_thread_name_cannot_shift_the_fields_of_stat(void)
 
 RUN_SUITE("calibrate", TEST(a_thread_alone_on_its_cpu_runs),
 	  TEST(threads_on_one_cpu_share_it_as_the_kernel_did),
+	  TEST(work_that_has_just_begun_runs_before_an_earlier_waiter),
 	  TEST(time_that_another_process_took_is_ready), TEST(threads_on_unknown_cpus_take_turns),
 	  TEST(a_woken_waiter_gets_only_the_time_that_it_had),
 	  TEST(a_sleeper_that_was_not_asked_is_ready_just_before_it_runs),

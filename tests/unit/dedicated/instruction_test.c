@@ -31,6 +31,26 @@ static const struct snippet x86_update = {EM_X86_64,
 						  "488907", /* mov %rax, (%rdi) */
 						  "c3",     /* ret */
 					  }};
+static const struct snippet x86_slow_update = {
+	EM_X86_64,
+	{
+		"488b04f7",   /* 1: mov (%rdi, %rsi, 8), %rax */
+		"b908000000", /* mov $8, %ecx */
+		"480fafc0",   /* 2: imul %rax, %rax */
+		"ffc9",       /* dec %ecx */
+		"75f8",       /* jne 2b */
+		"488904f7",   /* mov %rax, (%rdi, %rsi, 8) */
+		"4801d6",     /* add %rdx, %rsi */
+		"ebe6",       /* jmp 1b */
+	}};
+static const struct snippet x86_rare_update = {EM_X86_64,
+					       {
+						       "488b07", /* mov (%rdi), %rax */
+						       "4839d0", /* cmp %rdx, %rax */
+						       "7d03",   /* jge 1f */
+						       "488917", /* mov %rdx, (%rdi) */
+						       "c3",     /* 1: ret */
+					       }};
 static const struct snippet x86_vector_store = {EM_X86_64,
 						{
 							"0f114710", /* movups %xmm0, 16(%rdi) */
@@ -262,6 +282,8 @@ static void the_access_before_an_x86_sample_has_its_address(void)
 	CU_ASSERT(uses(access_after(&x86_counter, 2), WITH([X86_RAX] = DATA, [X86_RSI] = 3),
 		       DATA + 32, 8, true));
 	CU_ASSERT(uses(access_after(&x86_update, 1), WITH([X86_RDI] = DATA), DATA, 8, true));
+	CU_ASSERT(uses(access_after(&x86_slow_update, 1), WITH([X86_RDI] = DATA), DATA, 8, true));
+	CU_ASSERT(uses(access_after(&x86_rare_update, 1), WITH([X86_RDI] = DATA), DATA, 8, false));
 	CU_ASSERT(uses(access_after(&x86_vector_store, 1), WITH([X86_RDI] = DATA), DATA + 16, 16,
 		       true));
 	CU_ASSERT(uses(access_after(&x86_static, 2), WITH(1), START + 7 + 0x108, 4, false));
@@ -354,7 +376,10 @@ static void a_loops_counter_is_found(void)
 {
 	struct loop_counter down = loop_counter_at(&code, after(&x86_before_loop, 2));
 	struct loop_counter pointer = loop_counter_at(&code, after(&arm_search, 1));
+	struct loop_counter strided = loop_counter_at(&code, after(&x86_slow_update, 1));
 
+	CU_ASSERT(strided.instruction && strided.number == X86_RSI);
+	CU_ASSERT_EQUAL(sum_value(strided.step, &WITH([X86_RDX] = 4, [X86_RSI] = 100)), 4);
 	CU_ASSERT(down.instruction && down.number == X86_RCX && down.step.offset == -1);
 	CU_ASSERT(pointer.instruction && pointer.number == 0 && pointer.step.offset == 1);
 	CU_ASSERT_EQUAL(loop_counter_at(&code, after(&arm_exclusive, 1)).instruction, 0);

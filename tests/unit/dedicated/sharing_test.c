@@ -99,7 +99,7 @@ static double share_at(int64_t rounds)
 static void plain_stores_waste_only_what_a_round_takes_beyond_its_due(void)
 {
 	CU_ASSERT_DOUBLE_EQUAL(share_at(0), 1, 1e-9);
-	CU_ASSERT_DOUBLE_EQUAL(share_at(TICK_NS / 25), 0.9, 1e-9);
+	CU_ASSERT_DOUBLE_EQUAL(share_at(TICK_NS / 20), 0.9, 1e-9);
 	CU_ASSERT_DOUBLE_EQUAL(share_at(TICK_NS / 2), 0, 1e-9);
 	CU_ASSERT_DOUBLE_EQUAL(share_at(-1), 0.5, 1e-9);
 }
