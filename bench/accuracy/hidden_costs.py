@@ -26,6 +26,7 @@ FAULTS = {
     "record_lock.c": Expected("contention", "lock on */records", "update_record"),
     "index_lock.c": Expected("contention", "lock on */index.lock", "compress_entry"),
     "tbb_spin_lock.cpp": Expected("contention", "grid_lock", "deposit_charge"),
+    "omp_small_critical.c": Expected("contention", "*total*", "run*"),
     "woken_pool.c": Expected("contention", "has_job", "add_job", title="*wakes all*"),
     "interpreter_lock.py": Expected("contention", "Python's GIL"),
     "Monitor.java": Expected("contention", "a Java monitor"),

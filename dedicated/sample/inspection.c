@@ -29,6 +29,7 @@
 /* The pause may be in a function of its own, as sched_yield() is, which a helper calls. */
 #define PAUSE_CALLERS 3
 #define SPIN_STACK_DEPTH 4
+#define SMALLEST_LINE_BYTES 64
 #define OWN_FRAMES_BYTES 4096
 #define MOST_CLASSES (1U << 16)
 
@@ -284,9 +285,15 @@ struct inspection inspect_sample(const struct native_stack *stack,
 		inspection.standstill = hash_kept_registers(&reading.loop, registers);
 	space->facts->undecoded_stacks += reading.access.verdict == ACCESS_UNKNOWN;
 	if (reading.access.verdict == ACCESS_FOUND) {
-		uint64_t address = address_in_process(memory->address, registers,
-						      stack->pc - CODE_ADDRESS(place));
+		uint64_t bias = stack->pc - CODE_ADDRESS(place);
+		uint64_t address = address_in_process(memory->address, registers, bias);
+		uint64_t written =
+			address_in_process(reading.access.neighbour.address, registers, bias);
 
+		if (reading.access.neighbour.stores && (written ^ address) < SMALLEST_LINE_BYTES) {
+			memory = &reading.access.neighbour;
+			address = written;
+		}
 		inspection.touch =
 			(struct touch){address,
 				       space_data(space, address),

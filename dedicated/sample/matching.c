@@ -6,6 +6,8 @@
 #define MAX_RECENT_STACKS (1U << 16)
 /* A thread that has run this long since its last capture may be anywhere. Ticks are up to 10 ms. */
 #define STALE_RUN_NS (50 * NS_PER_MS)
+#define HEAVIEST_STACK 8
+#define SPREAD_STACKS 16
 
 /*
  * What a capture must share with a sample to stand for it. A tail from under any other shadow stack
@@ -83,17 +85,24 @@ static double interpret(struct recording *recording, struct task *task, struct s
 		sample->seen.spin_class = inspection->spin_class;
 	sharing_note(recording, task, sample, weight);
 	if (is_from_tick)
-		tick_bias_watch(&task->stacks.bias, task->tid, sample->has_rival,
+		tick_bias_watch(&task->stacks.bias, task->tid, sample->rival_touches,
 				inspection->time_ns);
 	task->stacks.standstill = inspection->standstill;
 	return weight;
 }
 
+static void push_stack(struct recording *recording, struct task *task, struct stack_sample sample,
+		       double weight)
+{
+	VECTOR_PUSH(&recording->matching.stacks, {sample, task->stacks.last, weight});
+	task->stacks.last = (int32_t)recording->matching.stacks.count - 1;
+}
+
 static void add_stack(struct recording *recording, struct task *task, struct stack_sample sample)
 {
-	struct matching *matching = &recording->matching;
+	struct task_stacks *stacks = &task->stacks;
 
-	task->stacks.has_fresh = true;
+	stacks->has_fresh = true;
 	if (sample.seen.where.tail < 0 && !sample.moment_ns)
 		return;
 
@@ -101,8 +110,18 @@ static void add_stack(struct recording *recording, struct task *task, struct sta
 
 	if (sample.seen.where.tail >= 0)
 		matching_remember(recording, task, sample.phase, sample.seen);
-	VECTOR_PUSH(&matching->stacks, {sample, task->stacks.last, weight});
-	task->stacks.last = (int32_t)matching->stacks.count - 1;
+	/* A rare stack may stand for more than a window has room for, so it is spread over several.
+	 */
+	if (weight > HEAVIEST_STACK) {
+		stacks->heavy = sample;
+		stacks->owed_weight += weight;
+		weight = 0;
+	}
+	push_stack(recording, task, sample, weight);
+	if (stacks->owed_weight < 1)
+		return;
+	push_stack(recording, task, stacks->heavy, stacks->owed_weight / SPREAD_STACKS);
+	stacks->owed_weight -= stacks->owed_weight / SPREAD_STACKS;
 }
 
 void matching_collect(struct recording *recording, struct task *task)

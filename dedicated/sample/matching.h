@@ -29,6 +29,8 @@ struct task_stacks {
 	uint64_t captured_run_ns; /* its run time at the end of the last window that had one */
 	uint64_t standstill;      /* of its latest, in any window */
 	struct tick_bias bias;
+	struct stack_sample heavy; /* the latest with a great weight */
+	double owed_weight;
 };
 
 #define NO_TASK_STACKS ((struct task_stacks){.last = -1})

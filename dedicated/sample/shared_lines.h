@@ -19,6 +19,8 @@ struct sharing_evidence {
 	uint64_t common_writes; /* writes that had a conflict over their very bytes */
 	uint64_t own_writes;    /* writes whose bytes had been touched, but without one */
 	uint64_t samples;
+	uint64_t late_samples; /* that each stand for several, and those in all */
+	double late_weight;
 	uint64_t updates;       /* samples on bytes that their thread writes */
 	uint64_t plain_updates; /* with no atomic instruction */
 	/* Between pairs of updates in one loop: its rounds, and the time that updates stand for. */

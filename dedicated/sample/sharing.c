@@ -2,6 +2,7 @@
 
 #include "dedicated/sample/tasks.h"
 
+#include <math.h>
 #include <stdlib.h>
 #include <sys/param.h>
 #include <unistd.h>
@@ -18,9 +19,11 @@
  * less, most of its own time there is not spent on getting it back.
  */
 #define LOPSIDED 8
-/* A read that takes the line need not stall for it. The pace of the updates then shows their cost.
+/*
+ * Two kinds of use show in far fewer samples than they cause: a read that takes the line from a
+ * thread whose pace shows the cost, and the plain stores of threads that all read and write it.
  */
-#define LOPSIDED_IF_PACED 64
+#define LOPSIDED_IF_HIDDEN 64
 /* One conflict at the same moment could be an accident of timing. */
 #define FEWEST_COLLISIONS 2
 /* Two threads that pick among the same variables meet their own last choice half of the time. */
@@ -33,6 +36,9 @@
 /* An atomic one takes about 18 cycles; a processor on which it takes fewer hides other work in it.
  */
 #define ATOMIC_UPDATE_NS 6.0
+/* A stack that stands for more is of a thread whose ticks mostly find it with the line to itself.
+ */
+#define TELLING_WEIGHT 1.5
 #define MOST_ROUNDS_PER_NS 8
 #define FEWEST_PAIRS 8
 #define USUAL_LINE_BYTES 64
@@ -60,6 +66,7 @@ struct history {
 	struct logged_touch *touches[REMEMBERED_TOUCHES];
 	size_t count, threads;
 	double weight, conflicting_weight;
+	bool has_own_store, has_rival_store; /* plain ones */
 };
 
 static uint64_t line_bytes(void)
@@ -115,6 +122,7 @@ static void recall(const struct touch_log *log, const struct logged_touch *touch
 
 	history->count = 0;
 	history->weight = history->conflicting_weight = 0;
+	history->has_own_store = history->has_rival_store = false;
 	for (uint32_t number = touch->earlier; number && log->count - number < LOGGED_TOUCHES &&
 					       history->count < REMEMBERED_TOUCHES;) {
 		struct logged_touch *earlier = &log->touches[number % LOGGED_TOUCHES];
@@ -128,6 +136,10 @@ static void recall(const struct touch_log *log, const struct logged_touch *touch
 		history->touches[history->count++] = earlier;
 		history->weight += earlier->weight;
 		history->conflicting_weight += conflict(touch, earlier) * earlier->weight;
+		if (earlier->touch.writes && !earlier->touch.is_atomic) {
+			history->has_own_store |= earlier->thread == touch->thread;
+			history->has_rival_store |= conflict(touch, earlier);
+		}
 		threads |= earlier->thread == touch->thread ? 0 : 1ULL << earlier->thread % 64;
 	}
 	history->threads = (size_t)__builtin_popcountll(threads);
@@ -220,6 +232,10 @@ static void weigh(struct facts *facts, const struct logged_touch *touch, enum me
 			evidence_at(facts, touch->site)->nearby++;
 	}
 	evidence_at(facts, touch->site)->samples++;
+	if (touch->weight > TELLING_WEIGHT) {
+		evidence_at(facts, touch->site)->late_samples++;
+		evidence_at(facts, touch->site)->late_weight += touch->weight;
+	}
 	evidence_at(facts, touch->site)->common_writes += touch->touch.writes && is_common;
 	evidence_at(facts, touch->site)->own_writes +=
 		touch->touch.writes && was_touched && !is_common;
@@ -333,9 +349,12 @@ void sharing_note(struct recording *recording, struct task *task, struct stack_s
 
 	recall(&recording->matching.touches, touch, &history);
 
-	sample->has_rival = history.conflicting_weight > 0;
+	sample->rival_touches = (unsigned)ceil(history.conflicting_weight);
 
-	bool shares = is_shared(&history, is_paced ? LOPSIDED_IF_PACED : LOPSIDED);
+	bool shares =
+		is_shared(&history, is_paced || (history.has_own_store && history.has_rival_store)
+					    ? LOPSIDED_IF_HIDDEN
+					    : LOPSIDED);
 	int32_t twin = shares ? -1 : site_of_twin(&recording->matching.touches, touch);
 
 	if (!shares && twin < 0) {
@@ -379,6 +398,10 @@ static bool is_fought_over(const struct sharing_evidence *evidence)
 {
 	const uint64_t allowance = 4;
 
+	/* A stall that ends when the others stop needs no further proof. */
+	if (evidence->late_samples >= FEWEST_COLLISIONS &&
+	    evidence->late_weight > 2 * TELLING_WEIGHT * (double)evidence->late_samples)
+		return true;
 	return evidence->simultaneous >= FEWEST_COLLISIONS &&
 	       evidence->simultaneous * 2 * NEARBY_MOMENTS * allowance >= evidence->nearby;
 }
@@ -389,6 +412,12 @@ static enum waste_kind kind_of(const struct sharing_evidence *evidence)
 	return evidence->common_writes * OWN_PER_COMMON > evidence->own_writes
 		       ? WASTE_TRUE_SHARING
 		       : WASTE_FALSE_SHARING;
+}
+
+/* How much of the stall is left when the other threads have stopped. See tick_bias.h. */
+static double share_when_alone(const struct sharing_evidence *evidence)
+{
+	return pow((double)evidence->late_samples / evidence->late_weight, 2);
 }
 
 static struct sharing_verdict judge(const struct sharing_evidence *evidence)
@@ -417,6 +446,9 @@ static struct sharing_verdict judge(const struct sharing_evidence *evidence)
 	if (has_pace)
 		kept = (double)evidence->updates *
 		       MIN(1, MAX(0, own_ns) / (double)evidence->update_ns);
+	else if (evidence->late_samples >= FEWEST_COLLISIONS &&
+		 (is_plain || kind == WASTE_FALSE_SHARING))
+		kept = (double)evidence->updates * share_when_alone(evidence);
 	return (struct sharing_verdict){kind, 1 - kept / samples, is_plain};
 }
 
@@ -435,6 +467,8 @@ struct sharing_verdict *sharing_judge(const struct facts *facts)
 		sum->common_writes += own->common_writes;
 		sum->own_writes += own->own_writes;
 		sum->samples += own->samples;
+		sum->late_samples += own->late_samples;
+		sum->late_weight += own->late_weight;
 		sum->updates += own->updates;
 		sum->plain_updates += own->plain_updates;
 		sum->pairs += own->pairs;

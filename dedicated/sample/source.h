@@ -151,7 +151,7 @@ struct stack_sample {
 	uint64_t phase;
 	struct seen_stack seen;
 	struct inspection inspection; /* all zeros without the registers */
-	bool has_rival;               /* another thread has lately been seen on its cache line */
+	unsigned rival_touches; /* how often other threads have lately been seen on its line */
 };
 
 /* A copy of a running thread's stack, which the sampler is to unwind. */

@@ -22,9 +22,13 @@
 /* The event costs at each context switch, so it is mostly closed, and the weights are kept. */
 #define OPEN_NS (2 * NS_PER_S)
 #define CYCLE_NS (30 * NS_PER_S)
-/* A stack on a shared line is remembered for this many. Two that come close together open it. */
+/*
+ * Suspicion counts the stacks for which a shared line is remembered. Two stacks on one that come
+ * close together open the event, as does one on a line that others use heavily.
+ */
 #define SUSPICION_PER_STACK 32
 #define ENOUGH_SUSPICION 48
+#define MOST_SUSPICION 96
 #define MOST_PLACES 512
 /* Instructions with under one in this many of the samples are weighed together. */
 #define RARITY 50
@@ -159,15 +163,16 @@ double tick_bias_weigh(struct tick_bias *bias, const struct inspection *inspecti
 	return inspection->is_in_kernel || !bias->suspicion ? 1 : weight_of(bias, inspection->pc);
 }
 
-void tick_bias_watch(struct tick_bias *bias, pid_t tid, bool is_on_shared_line, uint64_t time_ns)
+void tick_bias_watch(struct tick_bias *bias, pid_t tid, unsigned rival_touches, uint64_t time_ns)
 {
-	if (is_on_shared_line)
-		bias->suspicion = MIN(bias->suspicion + SUSPICION_PER_STACK, ENOUGH_SUSPICION);
+	if (rival_touches)
+		bias->suspicion = MIN(bias->suspicion + SUSPICION_PER_STACK + 2 * rival_touches,
+				      MOST_SUSPICION);
 	else
 		bias->suspicion -= bias->suspicion > 0;
 	if (time_ns > bias->opened_ns + OPEN_NS)
 		close_event(bias);
-	if (bias->suspicion == ENOUGH_SUSPICION &&
+	if (bias->suspicion >= ENOUGH_SUSPICION &&
 	    (!bias->opened_ns || time_ns > bias->opened_ns + CYCLE_NS)) {
 		bias->opened_ns = time_ns;
 		open_event(bias, tid);

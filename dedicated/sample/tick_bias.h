@@ -31,7 +31,7 @@ struct tick_bias {
 double tick_bias_weigh(struct tick_bias *bias, const struct inspection *inspection);
 
 /* Takes each stack once it has been weighed, and opens or closes the event. */
-void tick_bias_watch(struct tick_bias *bias, pid_t tid, bool is_on_shared_line, uint64_t time_ns);
+void tick_bias_watch(struct tick_bias *bias, pid_t tid, unsigned rival_touches, uint64_t time_ns);
 
 void tick_bias_free(struct tick_bias *bias);
 

@@ -1,10 +1,13 @@
 #include "dedicated/symbols/access.h"
 
+#include "dedicated/symbols/loop.h"
+
 #include <elf.h>
 
 /* How far from an access the making of its address may be, and the store that follows a load. */
 #define NEARBY_INSTRUCTIONS 8
 #define LONGEST_UPDATE_INSTRUCTIONS 64
+#define NEIGHBOUR_BYTES 64
 #define LONGEST_LOOP_INSTRUCTIONS 32
 
 #define X86_SCHED_YIELD 24
@@ -71,9 +74,30 @@ static bool ends_loop_after(const struct instruction *last, uint64_t address)
 	return last->flow == FLOW_BRANCH && last->target > address && last->target < last->address;
 }
 
+/* A store goes into a buffer and is seldom sampled, but a load beside it waits for the line. */
+static struct memory_use neighbouring_store(const struct code_bytes *code,
+					    const struct instruction *load)
+{
+	struct sum address = load->memory.address;
+	struct loop loop;
+
+	loop_through(code, load->address, &loop);
+	for (int i = 0; i < loop.count && !(loop.written & sum_registers(address)); i++) {
+		struct memory_use other = loop.instructions[i].memory;
+
+		address.offset = other.address.offset;
+		if (other.stores && sums_are_equal(other.address, address) &&
+		    (uint64_t)address.offset - (uint64_t)load->memory.address.offset +
+				    NEIGHBOUR_BYTES <
+			    2 * NEIGHBOUR_BYTES)
+			return other;
+	}
+	return (struct memory_use){0};
+}
+
 static struct access found(const struct code_bytes *code, const struct instruction *instruction)
 {
-	struct access access = {ACCESS_FOUND, instruction->address, instruction->memory};
+	struct access access = {ACCESS_FOUND, instruction->address, .memory = instruction->memory};
 	struct instruction later = {.next = instruction->next};
 
 	for (int i = 0; i < LONGEST_UPDATE_INSTRUCTIONS && !access.memory.stores; i++) {
@@ -88,6 +112,8 @@ static struct access found(const struct code_bytes *code, const struct instructi
 		if (later.writes & sum_registers(access.memory.address))
 			break;
 	}
+	if (!access.memory.stores)
+		access.neighbour = neighbouring_store(code, instruction);
 	return access;
 }
 

@@ -14,6 +14,8 @@ struct access {
 	enum access_verdict verdict;
 	uint64_t instruction;
 	struct memory_use memory; /* its address is of the registers at the interrupt */
+	struct memory_use
+		neighbour; /* of a load, a store nearby in each round of its loop; if any */
 };
 
 /* An interrupt lands just after a slow instruction. A load that a store follows counts as both. */

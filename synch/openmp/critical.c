@@ -17,6 +17,7 @@ struct unnamed_section {
 };
 
 struct entrance {
+	bool was_refused; /* by a try, so that even the briefest wait is one */
 	struct openmp_thread *thread;
 	const void *lock;
 	struct team_wait wait;
@@ -99,6 +100,7 @@ ALWAYS_INLINE bool enter_begin(struct entrance *entrance, const struct section *
 	}
 	stack_repair(self, caller->sp);
 	entrance->lock = section->lock;
+	entrance->was_refused = word;
 	entrance->wait.group = WAITS_FOR_LOCKS;
 	team_wait_show(thread, &entrance->wait, caller,
 		       (struct transition){
@@ -118,7 +120,8 @@ static void enter_finish(struct entrance *entrance)
 		return;
 	held_acquire(entrance->thread->self, entrance->lock, entrance->wait.object_class,
 		     entrance->wait.site);
-	team_wait_end(entrance->thread, &entrance->wait);
+	team_wait_end_from(entrance->thread, &entrance->wait,
+			   entrance->was_refused ? 0 : SHORTEST_WAIT_NS);
 	hold_restart(entrance->lock);
 }
 

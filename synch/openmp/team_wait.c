@@ -21,7 +21,7 @@ uint32_t team_wait_learn_class(struct construct *construct, enum object_kind kin
 	return construct->object_class;
 }
 
-void team_wait_end(struct openmp_thread *thread, struct team_wait *wait)
+void team_wait_end_from(struct openmp_thread *thread, struct team_wait *wait, uint64_t shortest_ns)
 {
 	if (!openmp_is_profiled(thread))
 		return;
@@ -29,5 +29,5 @@ void team_wait_end(struct openmp_thread *thread, struct team_wait *wait)
 	uint64_t end_ns = now_ns();
 
 	transition_to_work(thread->self, end_ns, wait->site, 0);
-	team_wait_count(thread, wait, end_ns);
+	team_wait_count_from(thread, wait, end_ns, shortest_ns);
 }

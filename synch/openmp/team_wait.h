@@ -70,9 +70,10 @@ ALWAYS_INLINE void team_wait_begin(struct openmp_thread *thread, struct team_wai
 		       });
 }
 
-/* Ends and counts the wait, and publishes nothing. */
-ALWAYS_INLINE void team_wait_count(struct openmp_thread *thread, struct team_wait *wait,
-				   uint64_t end_ns)
+/* Ends and counts the wait, and publishes nothing. Its class counts it if it is `shortest_ns` long.
+ */
+ALWAYS_INLINE void team_wait_count_from(struct openmp_thread *thread, struct team_wait *wait,
+					uint64_t end_ns, uint64_t shortest_ns)
 {
 	uint64_t wait_ns = wait->waited_ns + (end_ns - wait->since_ns);
 
@@ -82,12 +83,23 @@ ALWAYS_INLINE void team_wait_count(struct openmp_thread *thread, struct team_wai
 		return;
 	thread->waited.counted_ns += wait_ns;
 	wait_count_thread(thread->self, wait_ns);
-	if (wait_ns >= SHORTEST_WAIT_NS)
+	if (wait_ns >= shortest_ns)
 		wait_count_class(thread->self, wait->object_class, wait->site, wait_ns);
 }
 
+ALWAYS_INLINE void team_wait_count(struct openmp_thread *thread, struct team_wait *wait,
+				   uint64_t end_ns)
+{
+	team_wait_count_from(thread, wait, end_ns, SHORTEST_WAIT_NS);
+}
+
 /* The same, and the thread works again. */
-void team_wait_end(struct openmp_thread *thread, struct team_wait *wait);
+void team_wait_end_from(struct openmp_thread *thread, struct team_wait *wait, uint64_t shortest_ns);
+
+static inline void team_wait_end(struct openmp_thread *thread, struct team_wait *wait)
+{
+	team_wait_end_from(thread, wait, SHORTEST_WAIT_NS);
+}
 
 #pragma GCC visibility pop
 #endif

@@ -26,8 +26,9 @@ static UNSEEN long cpu_ms(void)
 
 static KEEP void burn(long ms)
 {
+	/* Reading the clock often would let the kernel switch threads between the ticks. */
 	for (long end = cpu_ms() + ms; cpu_ms() < end;)
-		for (int i = 0; i < 100000; i++)
+		for (int i = 0; i < 5000000; i++)
 			sink++;
 }
 
@@ -74,7 +75,7 @@ static KEEP void *queue_up(void *unused)
 	qprof_count("requests", 7);
 	pthread_mutex_lock(&lock);
 	pthread_mutex_unlock(&lock);
-	burn(30);
+	burn(80);
 	sink++;
 	return unused;
 }

@@ -6,6 +6,10 @@
 #include "dump/model/thresholds.h"
 #include "dump/profile/waste.h"
 
+#define OPENMP_LOCK_CALLS                                                                          \
+	"GOMP_critical_*|GOMP_atomic_*|gomp_mutex_*|omp_set_lock*|omp_unset_lock*|__kmpc_"         \
+	"critical*|__kmpc_end_critical"
+
 struct inspection {
 	struct profile *profile;
 	struct survey survey;

@@ -8,7 +8,9 @@
 #include <math.h>
 #include <stdlib.h>
 
-#define LOCK_CALLS "*pthread_mutex_|mtx_*|__lll_lock_wait|__lll_lock_wake|lll_mutex_*"
+#define LOCK_CALLS                                                                                 \
+	"*pthread_mutex_|mtx_*|__lll_lock_wait|__lll_lock_wake|lll_mutex_*|*pthread_spin_"         \
+	"|" OPENMP_LOCK_CALLS
 #define SIGNAL_CALLS                                                                               \
 	"*pthread_cond_|cnd_*|sem_post|sem_wait|__new_sem_*|std::condition_variable::notify_*"
 
@@ -45,8 +47,12 @@ static enum object_kind kind_of(const struct search *search, int32_t object)
 
 static bool is_mutex(const struct search *search, int32_t object)
 {
-	return kind_of(search, object) == KIND_MUTEX &&
-	       !search->profile->objects.items[object].known;
+	const struct object *lock = &search->profile->objects.items[object];
+
+	return !lock->known && !lock->sampled_only &&
+	       (lock->kind == KIND_MUTEX || lock->kind == KIND_SPINLOCK ||
+		lock->kind == KIND_OMP_CRITICAL || lock->kind == KIND_OMP_ATOMIC ||
+		lock->kind == KIND_OMP_LOCK);
 }
 
 static bool is_signal(const struct search *search, int32_t object)
@@ -189,8 +195,12 @@ static int32_t find_head(const struct search *search, int32_t index)
 		return PROFILE_NONE;
 	int32_t function = culprit_of(inspection, index);
 	int32_t object = function < 0 ? PROFILE_NONE : search->used_in[function] - 1;
+	/* A wrapper may be the first to touch the lock, and then waits for its line in libc's
+	 * place. */
+	bool fetches_lock = activity_at(inspection, index)->state == STATE_WASTING &&
+			    find_call(inspection, index, "[qprof]") >= 0;
 
-	if (is_signalling || find_call(inspection, index, LOCK_CALLS) >= 0)
+	if (is_signalling || fetches_lock || find_call(inspection, index, LOCK_CALLS) >= 0)
 		object = object < 0 ? search->busiest : object;
 	else if (!activity_is_overhead(search->profile, activity_at(inspection, index)))
 		return PROFILE_NONE;

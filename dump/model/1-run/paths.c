@@ -61,7 +61,7 @@ struct paths paths_build(const struct profile *profile)
 			continue;
 		int32_t function = location_function(profile, context->index);
 
-		if (function_is_programs(profile, function))
+		if (function_is_programs(profile, function) && context->culprit == context->index)
 			*step = (struct step){extend(&paths, &known, step, function), ROOT_PATH,
 					      false};
 		else if (step->path != ROOT_PATH)

@@ -80,7 +80,8 @@ static void measure_parts(struct search *search)
 		part->limits =
 			each_ns >= NEARLY_ALL * outline->wall_ns && !crew_follows(run, key[1]);
 		outline->limits += part->limits;
-		if (each_ns >= SLIGHT * outline->wall_ns)
+		if (part->work_ns >=
+		    SLIGHT * outline->wall_ns * fmin(run->cpus, run->staffs[key[1]].width))
 			outline->starved_ns += part->starved_ns;
 	}
 }

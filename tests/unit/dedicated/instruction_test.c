@@ -51,6 +51,20 @@ static const struct snippet x86_rare_update = {EM_X86_64,
 						       "488917", /* mov %rdx, (%rdi) */
 						       "c3",     /* 1: ret */
 					       }};
+static const struct snippet x86_append = {EM_X86_64,
+					  {
+						  "4883c604", /* 1: add $4, %rsi */
+						  "48897708", /* mov %rsi, 8(%rdi) */
+						  "483b7710", /* cmp 16(%rdi), %rsi */
+						  "75f2",     /* jne 1b */
+					  }};
+static const struct snippet x86_count_errors = {EM_X86_64,
+						{
+							"483b7710", /* 1: cmp 16(%rdi), %rsi */
+							"75fa",     /* jne 1b */
+							"48ff4708", /* incq 8(%rdi) */
+							"ebf4",     /* jmp 1b */
+						}};
 static const struct snippet x86_vector_store = {EM_X86_64,
 						{
 							"0f114710", /* movups %xmm0, 16(%rdi) */
@@ -292,7 +306,16 @@ static void the_access_before_an_x86_sample_has_its_address(void)
 	CU_ASSERT_EQUAL(access_after(&x86_thread_local, 1).verdict, ACCESS_NONE);
 }
 
-static void so_has_that_of_an_aarch64_sample(void)
+static void a_load_knows_the_store_beside_it_in_every_round(void)
+{
+	struct memory_use store = access_after(&x86_append, 3).neighbour;
+
+	CU_ASSERT(store.stores);
+	CU_ASSERT_EQUAL(sum_value(store.address, &WITH([X86_RDI] = DATA)), DATA + 8);
+	CU_ASSERT_FALSE(access_after(&x86_count_errors, 1).neighbour.stores);
+}
+
+static void the_access_at_an_aarch64_sample_has_its_address(void)
 {
 	CU_ASSERT(uses(access_after(&arm_add, 1), WITH(DATA), DATA, 8, true));
 	CU_ASSERT(uses(access_after(&arm_add, 0), WITH(DATA), DATA, 8, true));
@@ -410,7 +433,8 @@ static void random_bytes_give_only_places_within_them(void)
 }
 
 RUN_SUITE("instructions", TEST(the_access_before_an_x86_sample_has_its_address),
-	  TEST(so_has_that_of_an_aarch64_sample), TEST(no_address_is_guessed),
+	  TEST(a_load_knows_the_store_beside_it_in_every_round),
+	  TEST(the_access_at_an_aarch64_sample_has_its_address), TEST(no_address_is_guessed),
 	  TEST(a_loop_that_only_watches_spins_while_it_stays),
 	  TEST(a_loop_that_gets_somewhere_does_not), TEST(pauses_and_yields_are_known),
 	  TEST(locks_and_barriers_are_told_apart), TEST(a_loops_counter_is_found),

@@ -14,6 +14,7 @@ static int marked;
 static struct task tasks[2];
 static int64_t rounds_per_tick; /* or 0 for atomics */
 static bool has_atomics;        /* even so */
+static double late_weight;      /* of the second thread's samples */
 static double share;
 
 static void begin(void)
@@ -27,6 +28,7 @@ static void begin(void)
 	marked = 0;
 	rounds_per_tick = 0;
 	has_atomics = false;
+	late_weight = 1;
 	tasks[0] = tasks[1] = (struct task){0};
 }
 
@@ -46,7 +48,7 @@ static void touch_under(uint32_t lock, int thread, int tick, uint64_t address, b
 
 	tasks[thread].image = &image;
 	tasks[thread].thread = thread;
-	sharing_note(&recording, &tasks[thread], &sample, 1);
+	sharing_note(&recording, &tasks[thread], &sample, thread ? late_weight : 1);
 	marked += sample.seen.sharing_site > 0;
 }
 
@@ -102,6 +104,24 @@ static void plain_stores_waste_only_what_a_round_takes_beyond_its_due(void)
 	CU_ASSERT_DOUBLE_EQUAL(share_at(TICK_NS / 20), 0.9, 1e-9);
 	CU_ASSERT_DOUBLE_EQUAL(share_at(TICK_NS / 2), 0, 1e-9);
 	CU_ASSERT_DOUBLE_EQUAL(share_at(-1), 0.5, 1e-9);
+}
+
+/* One thread is seen on the line at a twentieth of the ticks, and never with the other. */
+static enum waste_kind verdict_on_rare_thread(double weight)
+{
+	begin();
+	rounds_per_tick = -1;
+	late_weight = weight;
+	for (int tick = 0; tick < TICKS; tick++)
+		touch(tick % 20 == 0, tick, LINE + (tick % 20 == 0) * 8, WRITES);
+	return verdict();
+}
+
+static void a_stall_that_ends_when_others_stop_is_sharing(void)
+{
+	CU_ASSERT_EQUAL(verdict_on_rare_thread(1), NOT_SHARED);
+	CU_ASSERT_EQUAL(verdict_on_rare_thread(10), WASTE_FALSE_SHARING);
+	CU_ASSERT_DOUBLE_EQUAL(share, 0.99, 0.005);
 }
 
 static void random_bins_are_truly_shared(void)
@@ -167,7 +187,7 @@ static void what_a_lock_guards_is_the_locks(void)
 
 RUN_SUITE("sharing", TEST(a_line_is_shared_if_one_of_its_users_writes),
 	  TEST(plain_stores_waste_only_what_a_round_takes_beyond_its_due),
-	  TEST(random_bins_are_truly_shared), TEST(buffers_that_change_hands_are_not),
-	  TEST(a_rare_look_costs_the_owner_nothing),
+	  TEST(a_stall_that_ends_when_others_stop_is_sharing), TEST(random_bins_are_truly_shared),
+	  TEST(buffers_that_change_hands_are_not), TEST(a_rare_look_costs_the_owner_nothing),
 	  TEST(the_pace_of_atomics_shows_what_a_reader_costs),
 	  TEST(what_a_lock_guards_is_the_locks))

@@ -101,7 +101,7 @@ static void only_a_thread_that_keeps_sharing_gets_an_event(void)
 	for (int i = 0; i < 20; i++)
 		tick_bias_watch(&bias, tid, i % 10 == 0, time_ns);
 	CU_ASSERT_EQUAL(bias.opened_ns, time_ns);
-	tick_bias_watch(&bias, tid, true, time_ns + 5 * NS_PER_S);
+	tick_bias_watch(&bias, tid, 1, time_ns + 5 * NS_PER_S);
 	CU_ASSERT(!bias.ring && bias.opened_ns == time_ns);
 	tick_bias_free(&bias);
 }
