@@ -3,18 +3,21 @@
 import contextlib
 import functools
 import re
-import signal
+import socket
 import time
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
 from bench.driver import postgres, workloads
+from bench.driver.interval import judged, ratio_interval
 from bench.driver.suite import Check, Row
 from bench.driver.workspace import Command, Failure, Process, Run, Workspace, allowed_cpus
-from bench.overhead.compare import ATTACHED, PLAIN, interleave, ratio_rows
+from bench.overhead.compare import ATTACHED, SETTINGS
 
 THROUGHPUT_LIMIT = 1.02
 VISITS = 100
+DENSE_START_S = 0.8
+SLICE_S = 0.2
 
 
 @dataclass
@@ -22,13 +25,21 @@ class Service:
     pid: int
     load: Command  # of a fixed size
     read_load: Callable[[Run], tuple[float, int]]  # its seconds, and its failed requests
+    endless_load: Command
+    progress: Callable[[Process], float]  # of that; it grows evenly with the requests
 
 
 @contextlib.contextmanager
 def memcached(workspace: Workspace) -> Iterator[Service]:
+    def gets(_: Process) -> float:
+        with socket.create_connection(("127.0.0.1", server.port)) as connection:
+            connection.sendall(b"stats\r\nquit\r\n")
+            return float(re.findall(r"cmd_get (\d+)", connection.makefile().read())[0])
+
     with workloads.memcached(workspace, []) as server:
         yield Service(server.pid, server.load(),
-                      lambda run: (run.figures["elapsed_s"], int(run.figures["failed_batches"])))
+                      lambda run: (run.figures["elapsed_s"], int(run.figures["failed_batches"])),
+                      server.load(rounds=10**9), gets)
 
 
 @contextlib.contextmanager
@@ -42,39 +53,42 @@ def postgresql(workspace: Workspace) -> Iterator[Service]:
             raise Failure(f"pgbench printed no result: {text[-500:]}")
         return int(done[1]) / float(rate[1]), clients * each - int(done[1])
 
+    def logged_bytes(load: Process) -> float:
+        return sum(path.stat().st_size for path in load.directory.glob("pgbench_log.*"))
+
     with postgres.cluster(workspace) as cluster, cluster.serving() as server:
-        yield Service(server.pid,
-                      server.client("--no-vacuum", "--select-only", f"--client={clients}",
-                                    f"--transactions={each}"), read_load)
+        options = "--no-vacuum", "--select-only", f"--client={clients}"
+        yield Service(server.pid, server.client(*options, f"--transactions={each}"), read_load,
+                      server.client(*options, "--time=86400", "--log"), logged_bytes)
 
 
 Serve = Callable[[Workspace], contextlib.AbstractContextManager[Service]]
 
 
 def throughput(serve: Serve, workspace: Workspace) -> Iterator[Row]:
-    def plain() -> float:
-        """The first load lets the scheduler settle, and outlasts the sampler's dense start."""
-        load()
-        return load()
+    """The machine's speed wanders, so each round compares the moments before and after qprof is
+    killed, under one steady load."""
+    def step_s() -> float:
+        start_s, start = time.perf_counter(), service.progress(load)
+        time.sleep(SLICE_S)
+        end_s, done = time.perf_counter(), service.progress(load) - start
+        if not done:
+            raise Failure(f"the load stood still: {(load.directory / 'stderr').read_text()}")
+        return (end_s - start_s) / done
 
-    def load() -> float:
-        run = workspace.run(service.load)
-        elapsed_s, failures = service.read_load(run)
-        if failures:
-            raise Failure(f"{failures} requests failed\n{(run.directory / 'stderr').read_text()}")
-        return elapsed_s
-
-    def attached() -> float:
-        with Process(workspace, workspace.attach(service.pid)) as qprof:
-            elapsed_s = plain()
-            qprof.child.send_signal(signal.SIGINT)
-            qprof.finish()
-        return elapsed_s
-
-    with serve(workspace) as service:
-        load()
-        samples = interleave(workspace, {PLAIN: plain, ATTACHED: attached}, is_noisy=True)
-    return ratio_rows(samples, PLAIN, THROUGHPUT_LIMIT)
+    attached, plain = [], []
+    length_s = 2 * SETTINGS.patience_s
+    with serve(workspace) as service, \
+            Process(workspace, service.endless_load, time_limit_s=length_s + 60) as load:
+        while load.elapsed_s() < length_s:
+            with Process(workspace, workspace.attach(service.pid)):
+                time.sleep(DENSE_START_S)
+                attached.append(step_s())
+            plain.append(step_s())
+    cost = ratio_interval(attached, plain)
+    yield Row("rounds", str(len(plain)))
+    yield judged(f"time for a request: {ATTACHED}", "", cost.format(".3f", "x"),
+                 f"{THROUGHPUT_LIMIT}x plain", cost.is_at_most(THROUGHPUT_LIMIT))
 
 
 def visit(workspace: Workspace, pid: int, is_killed: bool) -> None:

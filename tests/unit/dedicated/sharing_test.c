@@ -42,7 +42,7 @@ static void touch_under(uint32_t lock, int thread, int tick, uint64_t address, b
 			 .holdings = {{lock}}},
 		.inspection = {NS_PER_S + tick * TICK_NS + thread * NS_PER_US,
 			       .touch = {address, 0, code, 8, writes,
-					 !rounds_per_tick || has_atomics},
+					 .is_atomic = !rounds_per_tick || has_atomics},
 			       .rounds = {code, tick * rounds_per_tick}},
 	};
 
