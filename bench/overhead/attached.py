@@ -16,7 +16,7 @@ from bench.overhead.compare import ATTACHED, SETTINGS
 
 THROUGHPUT_LIMIT = 1.02
 VISITS = 100
-DENSE_START_S = 0.8
+DENSE_START_S = 1.1
 SLICE_S = 0.2
 
 

@@ -4,8 +4,9 @@
 #include "dedicated/sample/tasks.h"
 #include "dedicated/sample/window.h"
 
-void inference_request_stacks(const struct recording *recording, struct snapshot *snapshot)
+void inference_request_stacks(struct recording *recording, struct snapshot *snapshot)
 {
+	recording->expects_stacks = false;
 	for (size_t i = 0; i < snapshot->sightings.count; i++) {
 		struct sighting *sighting = &snapshot->sightings.items[i];
 		struct image *image = sighting->task->image;
@@ -17,6 +18,7 @@ void inference_request_stacks(const struct recording *recording, struct snapshot
 			sighting->clue.expects_stack =
 				SOURCE_ASK(image->source, request_stack,
 					   task_thread(sighting->task), snapshot->asked_ns);
+		recording->expects_stacks |= sighting->clue.expects_stack;
 	}
 }
 

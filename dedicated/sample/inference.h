@@ -46,7 +46,7 @@ static inline bool source_is_inferred(const struct source *source)
 }
 
 /* Asks for the stacks of the threads that the kernel has just shown to be runnable. */
-void inference_request_stacks(const struct recording *recording, struct snapshot *snapshot);
+void inference_request_stacks(struct recording *recording, struct snapshot *snapshot);
 
 /* Gives a sighting what was read of its sleep. */
 void inference_show_sleep(struct sighting *sighting, const struct stack_reading *reading);

@@ -85,8 +85,8 @@ static double interpret(struct recording *recording, struct task *task, struct s
 		sample->seen.spin_class = inspection->spin_class;
 	sharing_note(recording, task, sample, weight);
 	if (is_from_tick)
-		tick_bias_watch(&task->stacks.bias, task->tid, sample->rival_touches,
-				inspection->time_ns);
+		tick_bias_watch(&task->stacks.bias, task->tid, task->seen.slices,
+				sample->rival_touches, inspection->time_ns);
 	task->stacks.standstill = inspection->standstill;
 	return weight;
 }

@@ -164,7 +164,8 @@ struct recording {
 	struct window window;
 	uint64_t launched_ns; /* when the first program was let go, if the sampler came before it */
 	uint64_t sampled_until_ns;
-	uint64_t asked_ns; /* of the last snapshot */
+	uint64_t asked_ns;   /* of the last snapshot */
+	bool expects_stacks; /* which that one has asked the kernel for */
 	uint64_t snapshot_count;
 	uint64_t exits_collected; /* of threads */
 	uint64_t last_end_ns;     /* of any image */

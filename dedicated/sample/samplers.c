@@ -1,6 +1,7 @@
 #include "dedicated/sample/samplers.h"
 
 #include "dedicated/sample/snapshot.h"
+#include "dedicated/sample/tasks.h"
 
 #include <err.h>
 #include <errno.h>
@@ -25,6 +26,8 @@
 #define FREE_BUDGET 0.1
 #define BORROWED_BUDGET 0.015 /* of a CPU that the program leaves to other processes */
 #define DEDICATED_BUDGET 0.7
+#define ATTACHED_BUDGET                                                                            \
+	0.0035 /* as if shared; clients that wait for a preempted thread double it */
 #define LIVE_BUDGET 0.004
 
 /*
@@ -58,6 +61,9 @@
 #define LEAD_NS (2 * NS_PER_US)
 /* A sampler that is further behind than this many intervals takes longer strides. */
 #define CATCH_UP_SNAPSHOTS 8
+/* Stacks that were asked of the kernel have come by then. Taking them lets its events be closed. */
+#define ANSWER_NS NS_PER_MS
+#define LONG_INTERVAL_NS (8 * NS_PER_MS)
 /* Another sampler may have lost its CPU, so its hold and its snapshot are not awaited for ever. */
 #define LONGEST_SPIN_NS (10 * NS_PER_MS)
 #define BACKLOG_PER_SAMPLER 4
@@ -197,7 +203,7 @@ static double budget(const struct sampler *sampler)
 	/* A server's pauses are not free: its clients, here or elsewhere, wait for its next reply.
 	 */
 	if (samplers->recording->facts.is_attached)
-		return SHARED_BUDGET * cpus_that_share_the_cost(sampler);
+		return ATTACHED_BUDGET * cpus_that_share_the_cost(sampler);
 	if (sampler->seat == SEAT_FREE)
 		return free_budget(samplers);
 	return SHARED_BUDGET * cpus_that_share_the_cost(sampler) +
@@ -393,6 +399,25 @@ static double take_snapshot(struct sampler *sampler, struct snapshot *scratch)
 	return effort;
 }
 
+static void collect_answer(struct recording *recording, struct task *task)
+{
+	if (!task->asleep_since_ns)
+		matching_collect(recording, task);
+}
+
+static void collect_answers(struct samplers *samplers)
+{
+	struct recording *recording = samplers->recording;
+
+	sleep_until(samplers, now_ns() + ANSWER_NS);
+	pthread_mutex_lock(&recording->lock);
+	for (size_t i = 0; i < recording->images.count; i++) {
+		if (!recording->images.items[i]->source->is_inside)
+			tasks_for_each(recording, recording->images.items[i], collect_answer);
+	}
+	pthread_mutex_unlock(&recording->lock);
+}
+
 static void *run_sampler(void *argument)
 {
 	/* Reading the CPU clock is a system call, so it is done only this often. */
@@ -411,9 +436,12 @@ static void *run_sampler(void *argument)
 		pin(sampler, sampler->cpu);
 	for (;;) {
 		uint64_t moment_ns = sampler->moment_ns = next_moment(sampler);
+		bool expects_answers = recording->expects_stacks;
 
 		announce_moment(sampler->samplers);
 		pthread_mutex_unlock(&recording->lock);
+		if (expects_answers && moment_ns > now_ns() + LONG_INTERVAL_NS)
+			collect_answers(sampler->samplers);
 		if (!sleep_until(sampler->samplers, moment_ns + LEAD_NS))
 			break;
 

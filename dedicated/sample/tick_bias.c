@@ -29,6 +29,8 @@
 #define SUSPICION_PER_STACK 32
 #define ENOUGH_SUSPICION 48
 #define MOST_SUSPICION 96
+/* Each costs about 3 µs while the event is open, against a tick of up to 4 ms. */
+#define MOST_SWITCHES_PER_TICK 20
 #define MOST_PLACES 512
 /* Instructions with under one in this many of the samples are weighed together. */
 #define RARITY 50
@@ -163,16 +165,24 @@ double tick_bias_weigh(struct tick_bias *bias, const struct inspection *inspecti
 	return inspection->is_in_kernel || !bias->suspicion ? 1 : weight_of(bias, inspection->pc);
 }
 
-void tick_bias_watch(struct tick_bias *bias, pid_t tid, unsigned rival_touches, uint64_t time_ns)
+void tick_bias_watch(struct tick_bias *bias, pid_t tid, uint64_t switches, unsigned rival_touches,
+		     uint64_t time_ns)
 {
 	if (rival_touches)
 		bias->suspicion = MIN(bias->suspicion + SUSPICION_PER_STACK + 2 * rival_touches,
 				      MOST_SUSPICION);
 	else
 		bias->suspicion -= bias->suspicion > 0;
-	if (time_ns > bias->opened_ns + OPEN_NS)
+	if (bias->switches)
+		bias->switches_per_tick +=
+			((double)(switches - bias->switches) - bias->switches_per_tick) / 4;
+	bias->switches = switches;
+
+	bool is_dear = bias->switches_per_tick > MOST_SWITCHES_PER_TICK;
+
+	if (is_dear || time_ns > bias->opened_ns + OPEN_NS)
 		close_event(bias);
-	if (bias->suspicion >= ENOUGH_SUSPICION &&
+	if (!is_dear && bias->suspicion >= ENOUGH_SUSPICION &&
 	    (!bias->opened_ns || time_ns > bias->opened_ns + CYCLE_NS)) {
 		bias->opened_ns = time_ns;
 		open_event(bias, tid);

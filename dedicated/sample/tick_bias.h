@@ -24,6 +24,8 @@ struct tick_bias {
 	int fd;
 	uint64_t opened_ns;
 	unsigned suspicion;
+	uint64_t switches; /* of the thread, so far */
+	double switches_per_tick;
 	struct intern places; /* an address -> struct place_hits */
 };
 
@@ -31,7 +33,8 @@ struct tick_bias {
 double tick_bias_weigh(struct tick_bias *bias, const struct inspection *inspection);
 
 /* Takes each stack once it has been weighed, and opens or closes the event. */
-void tick_bias_watch(struct tick_bias *bias, pid_t tid, unsigned rival_touches, uint64_t time_ns);
+void tick_bias_watch(struct tick_bias *bias, pid_t tid, uint64_t switches, unsigned rival_touches,
+		     uint64_t time_ns);
 
 void tick_bias_free(struct tick_bias *bias);
 

@@ -11,6 +11,9 @@
 #include <unistd.h>
 
 #define SHORTEST_PAUSE_NS (20 * NS_PER_MS)
+/* Each look preempts a busy server, so they grow rarer while it starts no children. */
+#define LONGEST_QUIET_PAUSE_NS (100 * NS_PER_MS)
+#define QUIET_PER_PAUSE 8
 /* Which keeps the search to 0.1% of a CPU. */
 #define PAUSE_PER_COST 1000
 
@@ -101,12 +104,15 @@ void children_follow(struct child_search *search, struct watch *watch, uint64_t 
 
 	uint64_t begin_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID);
 	long last_pid = read_last_pid();
+	uint64_t adding_ns = last_pid != search->last_pid || last_pid < 0 ? search_all(watch) : 0;
+	uint64_t cost_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID) - begin_ns - adding_ns;
 
-	if (last_pid != search->last_pid || last_pid < 0)
-		begin_ns += search_all(watch);
+	if (adding_ns || !search->quiet_since_ns || !watch->recording->facts.is_attached)
+		search->quiet_since_ns = time_ns;
 
-	uint64_t cost_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID) - begin_ns;
+	uint64_t pause_ns =
+		MIN((time_ns - search->quiet_since_ns) / QUIET_PER_PAUSE, LONGEST_QUIET_PAUSE_NS);
 
 	search->last_pid = last_pid;
-	search->look_ns = time_ns + MAX(SHORTEST_PAUSE_NS, PAUSE_PER_COST * cost_ns);
+	search->look_ns = time_ns + MAX(MAX(SHORTEST_PAUSE_NS, pause_ns), PAUSE_PER_COST * cost_ns);
 }

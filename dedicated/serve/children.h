@@ -6,7 +6,8 @@
 
 struct child_search {
 	uint64_t look_ns; /* 0 while every process has libqprof */
-	long last_pid;    /* that the kernel had given out at the last search */
+	uint64_t quiet_since_ns;
+	long last_pid; /* that the kernel had given out at the last search */
 };
 
 void children_follow(struct child_search *search, struct watch *watch, uint64_t time_ns);

@@ -19,6 +19,8 @@
 #define RING_BYTES (64U << 10)
 #define STACK_BYTES (31U << 10)
 #define UNUSED_NS (250 * NS_PER_MS)
+/* Even an event that is off adds about 1 µs to a context switch. Opening one takes about 30. */
+#define LONGEST_KEPT_GAP_NS (8 * NS_PER_MS)
 #define RETRY_NS (100 * NS_PER_MS)
 
 struct probe {
@@ -178,6 +180,9 @@ bool probes_request(struct probes *probes, pid_t tid, uint64_t moment_ns)
 {
 	struct probe *probe = provide(probes, tid, moment_ns);
 
+	if (moment_ns != probes->moment_ns)
+		probes->are_seldom_used = moment_ns > probes->moment_ns + LONGEST_KEPT_GAP_NS;
+	probes->moment_ns = moment_ns;
 	if (!probe)
 		return false;
 
@@ -250,6 +255,8 @@ bool probes_take(struct probes *probes, pid_t tid, struct probe_sample *sample)
 		is_taken = read_sample(probe, place, &record, sample);
 		STORE_RELEASE(probe->ring->data_tail, place + record.header.size);
 	}
+	if (probe && !is_taken && probes->are_seldom_used && probe->ring->data_tail > probe->head)
+		close_probe(probes, probe);
 	return is_taken;
 }
 

@@ -54,6 +54,8 @@ struct probes {
 	VECTOR(struct probe) open;
 	int refusal; /* the errno value for which a thread had none, or 0 */
 	uint64_t retry_ns;
+	uint64_t moment_ns;   /* of the latest request */
+	bool are_seldom_used; /* so each is closed once it has answered */
 };
 
 /* 0, or the errno value with which the kernel refuses to sample the thread. */

@@ -96,12 +96,16 @@ static void only_a_thread_that_keeps_sharing_gets_an_event(void)
 
 	bias = (struct tick_bias){0};
 	for (int i = 0; i < 1000; i++)
-		tick_bias_watch(&bias, tid, i % 100 == 0, time_ns);
+		tick_bias_watch(&bias, tid, 1, i % 100 == 0, time_ns);
 	CU_ASSERT_EQUAL(bias.opened_ns, 0);
 	for (int i = 0; i < 20; i++)
-		tick_bias_watch(&bias, tid, i % 10 == 0, time_ns);
+		tick_bias_watch(&bias, tid, 1000 * (i + 1ULL), 1, time_ns);
+	CU_ASSERT_EQUAL(bias.opened_ns, 0);
+	bias = (struct tick_bias){0};
+	for (int i = 0; i < 20; i++)
+		tick_bias_watch(&bias, tid, 1, i % 10 == 0, time_ns);
 	CU_ASSERT_EQUAL(bias.opened_ns, time_ns);
-	tick_bias_watch(&bias, tid, 1, time_ns + 5 * NS_PER_S);
+	tick_bias_watch(&bias, tid, 1, 1, time_ns + 5 * NS_PER_S);
 	CU_ASSERT(!bias.ring && bias.opened_ns == time_ns);
 	tick_bias_free(&bias);
 }
