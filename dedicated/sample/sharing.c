@@ -33,9 +33,11 @@
  * plain stores, and reads them back, while their line is away; so that may be all that they take.
  */
 #define UPDATE_NS 2.0
-/* An atomic one takes about 18 cycles; a processor on which it takes fewer hides other work in it.
- */
+/* An atomic one takes about 18 cycles, or hides as much other work. */
 #define ATOMIC_UPDATE_NS 6.0
+/* A processor may work on for half this long beside a stalled atomic, so one this short may be
+ * free. */
+#define HIDEABLE_STALL_NS 30
 /* A stack that stands for more is of a thread whose ticks mostly find it with the line to itself.
  */
 #define TELLING_WEIGHT 1.5
@@ -439,17 +441,16 @@ static struct sharing_verdict judge(const struct sharing_evidence *evidence)
 					   (double)(evidence->loop_ns - evidence->update_ns)
 				 : ATOMIC_UPDATE_NS * (double)evidence->rounds;
 
-	/* The cure for true sharing does away with the atomic, but not with the work that it hid.
-	 */
-	if (kind == WASTE_TRUE_SHARING && !is_plain)
-		own_ns /= 2;
 	if (has_pace)
 		kept = (double)evidence->updates *
 		       MIN(1, MAX(0, own_ns) / (double)evidence->update_ns);
 	else if (evidence->late_samples >= FEWEST_COLLISIONS &&
 		 (is_plain || kind == WASTE_FALSE_SHARING))
 		kept = (double)evidence->updates * share_when_alone(evidence);
-	return (struct sharing_verdict){kind, 1 - kept / samples, is_plain};
+	return (struct sharing_verdict){
+		kind, 1 - kept / samples,
+		is_plain ||
+			(has_pace && evidence->update_ns < HIDEABLE_STALL_NS * evidence->rounds)};
 }
 
 struct sharing_verdict *sharing_judge(const struct facts *facts)

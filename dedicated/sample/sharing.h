@@ -31,7 +31,7 @@ void sharing_note(struct recording *recording, struct task *task, struct stack_s
 struct sharing_verdict {
 	enum waste_kind kind;
 	double share;  /* of its samples' time, what a line of their own would save */
-	bool is_rough; /* most are plain, so the processor may hide more */
+	bool is_rough; /* most are plain or brief, so the processor may hide more */
 };
 
 /* For each site, the verdict on it and its partners. The caller frees them. */

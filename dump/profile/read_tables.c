@@ -105,12 +105,21 @@ static bool is_program_code(const struct profile *profile, int32_t location)
 	return function_is_programs(profile, location_function(profile, location));
 }
 
+/* By the first letter of its suffix, as C, C++ and Fortran have them. */
+static bool is_compiled_file(const struct profile *profile, int32_t file)
+{
+	const char *dot = file < 0 ? NULL : strrchr(profile->files.items[file], '.');
+
+	return dot && dot[1] && strchr("cCfF", dot[1]);
+}
+
 /* A header's inline function is like a macro: the line that uses it is the one to change. */
 static bool is_inline_helper(const struct profile *profile, int32_t index, int32_t caller)
 {
 	const struct location *location = &profile->locations.items[index];
 
 	return location->inlined && location->file != profile->locations.items[caller].file &&
+	       !is_compiled_file(profile, location->file) &&
 	       !strstr(function_name(profile, location->function), "::");
 }
 

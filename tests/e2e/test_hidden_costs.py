@@ -146,6 +146,21 @@ class Drawn(harness.Case):
         self.assertAlmostEqual(harness.summarize(path)["findings"][0]["predicted_speedup"],
                                2 * 200 / 300, delta=0.05)
 
+    def test_an_idle_thread_belongs_with_those_that_were_started_with_it(self):
+        def pool(starter, *calls):
+            return "main", starter, spawned("serve"), "serve", *calls
+
+        drawing = Sketch(cpus=2)
+        drawing.kinds = dict.fromkeys(["reads", "blocks"], sketch.CONDITION)
+        drawing.add(1, {"main": busy("main")})
+        for turn in range(100):
+            drawing.add(2, {
+                "thread 1": busy(*pool("start_reader", "read_block")) if turn % 10 == 0
+                else sketch.waiting("reads", *pool("start_reader"), on=sketch.NEVER),
+                "thread 2": sketch.waiting("blocks", *pool("start_packers"), on="thread 3"),
+                "thread 3": busy(*pool("start_packers", "pack_block"))})
+        self.assertEqual(self.summarize(drawing)["findings"][0]["cause"], "imbalance")
+
     def pages(self, peak_bytes, stray_wait_ms=0):
         drawing = Sketch(cpus=2)
         if stray_wait_ms:

@@ -144,15 +144,30 @@ static void sum_members(struct forming *forming, const struct crew *crew)
 			path_sums_add(&forming->sums, habit->path, habit->time_ns);
 }
 
-/* Moves those of `threads` that keep the crew company into it. */
-static void take_in(struct forming *forming, size_t index, index_list *threads)
+/* The stack that started the thread, or none. */
+static int32_t birthplace(const struct survey *survey, int32_t thread)
+{
+	const struct context *contexts = survey->profile->contexts.items;
+
+	FOR_EACH (habit, &survey->lives[thread].habits)
+		for (int32_t at = habit_activity(survey, habit)->context; at >= 0;
+		     at = contexts[at].parent)
+			if (contexts[at].kind == FRAME_THREAD)
+				return contexts[at].parent;
+	return PROFILE_NONE;
+}
+
+/* Moves into the crew those of `threads` that keep it company, and perhaps only its siblings. */
+static void take_in(struct forming *forming, size_t index, index_list *threads, bool only_siblings)
 {
 	struct crew *crew = &forming->crews.list.items[index];
+	int32_t home = birthplace(forming->survey, crew->members.items[0]);
 	size_t left = 0;
 
 	sum_members(forming, crew);
 	FOR_EACH (thread, threads) {
-		if (keeps_company(&forming->sums, &forming->survey->lives[*thread])) {
+		if (keeps_company(&forming->sums, &forming->survey->lives[*thread]) &&
+		    (!only_siblings || birthplace(forming->survey, *thread) == home)) {
 			forming->crews.of_thread[*thread] = (int32_t)index;
 			VECTOR_PUSH(&crew->members, *thread);
 		} else {
@@ -162,7 +177,8 @@ static void take_in(struct forming *forming, size_t index, index_list *threads)
 	threads->count = left;
 }
 
-/* Threads that were too seldom seen at work to tell its kind go by where they are. */
+/* Threads that were too seldom seen at work to tell its kind go by where they are, and came from.
+ */
 static void divide_family(struct forming *forming, const index_list *family)
 {
 	const struct survey *survey = forming->survey;
@@ -178,8 +194,10 @@ static void divide_family(struct forming *forming, const index_list *family)
 		VECTOR_PUSH(works ? &workers : &others, *thread);
 	}
 	split_by_work(forming, workers, ROOT_PATH);
-	for (size_t crew = first; crew < forming->crews.list.count && others.count > 0; crew++)
-		take_in(forming, crew, &others);
+	for (int round = 0; round < 2; round++)
+		for (size_t crew = first; crew < forming->crews.list.count && others.count > 0;
+		     crew++)
+			take_in(forming, crew, &others, round == 0);
 	if (others.count > 0)
 		add_crew(forming, others);
 	else

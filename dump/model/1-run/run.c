@@ -117,36 +117,55 @@ enum {
 	ALL_THREADS = -2
 };
 
-/* The work under a path in a crew's phase: that of one thread, of the critical lane, or of all. */
-static double *work_under(struct intern *sums, const struct entry *entry, int32_t path,
+/* The work under a place in a crew's phase: that of one thread, of the critical lane, or of all. */
+static double *work_under(struct intern *sums, const struct entry *entry, int32_t place,
 			  int32_t whose)
 {
-	int32_t key[] = {entry->key.phase / 2, entry->key.crew, path, whose};
+	int32_t key[] = {entry->key.phase / 2, entry->key.crew, place, whose};
 
 	return intern_entry(sums, key, sizeof(key));
 }
 
 /* Where lanes end about together, work is personal only if the others are seen to wait as long. */
 static bool is_personal_under(const struct model_run *run, struct intern *sums,
-			      const struct entry *entry, int32_t path, double early_ns)
+			      const struct entry *entry, int32_t place, double early_ns)
 {
-	double all_ns = *work_under(sums, entry, path, ALL_THREADS);
-	double own_ns = *work_under(sums, entry, path, entry->key.thread);
+	double all_ns = *work_under(sums, entry, place, ALL_THREADS);
+	double own_ns = *work_under(sums, entry, place, entry->key.thread);
 
 	return all_ns >= FEWEST_SNAPSHOTS * run->survey.snapshot_ns &&
-	       fmax(own_ns, *work_under(sums, entry, path, CRITICAL_LANE)) >= NEARLY_ALL * all_ns &&
+	       fmax(own_ns, *work_under(sums, entry, place, CRITICAL_LANE)) >=
+		       NEARLY_ALL * all_ns &&
 	       (!run->gangs.items[entry_gang(run, entry)].shares_work ||
 		(all_ns > SLIGHT * run->survey.wall_ns && early_ns > MAJORITY * all_ns));
 }
 
-static void add_work(struct intern *sums, const struct entry *entry, int32_t path)
+static void add_work(struct intern *sums, const struct entry *entry, int32_t place)
 {
-	*work_under(sums, entry, path, ALL_THREADS) += entry->seen_ns;
-	*work_under(sums, entry, path, entry->key.thread) += entry->seen_ns;
+	*work_under(sums, entry, place, ALL_THREADS) += entry->seen_ns;
+	*work_under(sums, entry, place, entry->key.thread) += entry->seen_ns;
 	/* Whoever holds a lock is the one that the others wait for, but only by turns. */
 	if (entry->key.slot == 0)
-		*work_under(sums, entry, path, CRITICAL_LANE) +=
+		*work_under(sums, entry, place, CRITICAL_LANE) +=
 			entry->seen_ns - entry->blocking_ns;
+}
+
+/* Only a team's first thread need have the region's callers, so its code is told by function. */
+static index_list places_of(const struct model_run *run, const struct entry *entry,
+			    index_list places)
+{
+	int32_t region = run->crews.list.items[entry->key.crew].region;
+
+	places.count = 0;
+	VECTOR_PUSH(&places, PROFILE_NONE);
+	FOR_EACH_CALLER (caller, &run->survey.paths, entry_path(run, entry)) {
+		int32_t function = run->survey.paths.nodes.items[caller].function;
+
+		if (function == region)
+			break;
+		VECTOR_PUSH(&places, region < 0 ? caller : function);
+	}
+	return places;
 }
 
 static bool may_be_personal(const struct model_run *run, const struct entry *entry)
@@ -160,6 +179,7 @@ static bool may_be_personal(const struct model_run *run, const struct entry *ent
 static void find_personal_work(struct model_run *run)
 {
 	struct intern sums = INTERN_WITH(double);
+	index_list places = {0};
 	double *early_ns = xcalloc(run->gangs.count, sizeof(*early_ns));
 
 	FOR_EACH (entry, &run->entries) {
@@ -167,21 +187,22 @@ static void find_personal_work(struct model_run *run)
 			early_ns[entry_gang(run, entry)] += entry->seen_ns;
 		if (!may_be_personal(run, entry))
 			continue;
-		add_work(&sums, entry, ROOT_PATH);
-		FOR_EACH_CALLER (caller, &run->survey.paths, entry_path(run, entry))
-			add_work(&sums, entry, caller);
+		places = places_of(run, entry, places);
+		FOR_EACH (place, &places)
+			add_work(&sums, entry, *place);
 	}
 	FOR_EACH (entry, &run->entries) {
 		double waited_ns = early_ns[entry_gang(run, entry)];
 
 		if (!may_be_personal(run, entry))
 			continue;
-		entry->is_personal = is_personal_under(run, &sums, entry, ROOT_PATH, waited_ns);
-		FOR_EACH_CALLER (caller, &run->survey.paths, entry_path(run, entry))
+		places = places_of(run, entry, places);
+		FOR_EACH (place, &places)
 			entry->is_personal =
 				entry->is_personal ||
-				is_personal_under(run, &sums, entry, caller, waited_ns);
+				is_personal_under(run, &sums, entry, *place, waited_ns);
 	}
+	free(places.items);
 	free(early_ns);
 	intern_clear(&sums);
 }

@@ -103,7 +103,7 @@ static struct phrase say_evidence(const struct usage *usage)
 			   say_names(&usage->offsets).text);
 	return say("%s.%s", text.text,
 		   usage->waste->may_be_free
-			   ? " The gain is rough: processors hide much of the cost of plain stores."
+			   ? " The gain is rough: processors hide much of the cost of brief stalls."
 			   : "");
 }
 
