@@ -11,13 +11,15 @@ from dataclasses import dataclass
 from bench.driver import postgres, workloads
 from bench.driver.interval import judged, ratio_interval
 from bench.driver.suite import Check, Row
-from bench.driver.workspace import Command, Failure, Process, Run, Workspace, allowed_cpus
-from bench.overhead.compare import ATTACHED, SETTINGS
+from bench.driver.workspace import (TIME_LIMIT_S, Command, Failure, Process, Run, Workspace,
+                                    allowed_cpus)
+from bench.overhead.compare import ATTACHED
 
 THROUGHPUT_LIMIT = 1.02
 VISITS = 100
 DENSE_START_S = 1.1
 SLICE_S = 0.2
+LOAD_S = TIME_LIMIT_S - 10  # the server is ended at the limit
 
 
 @dataclass
@@ -77,10 +79,8 @@ def throughput(serve: Serve, workspace: Workspace) -> Iterator[Row]:
         return (end_s - start_s) / done
 
     attached, plain = [], []
-    length_s = 2 * SETTINGS.patience_s
-    with serve(workspace) as service, \
-            Process(workspace, service.endless_load, time_limit_s=length_s + 60) as load:
-        while load.elapsed_s() < length_s:
+    with serve(workspace) as service, Process(workspace, service.endless_load) as load:
+        while load.elapsed_s() < LOAD_S:
             with Process(workspace, workspace.attach(service.pid)):
                 time.sleep(DENSE_START_S)
                 attached.append(step_s())
