@@ -207,11 +207,66 @@ static bool is_imbalance(const struct model_run *run, const struct loss *loss)
 		run->entries.items[loss->key.root].key.stance == STANCE_WORKING);
 }
 
+/* It costs time only while other threads are at work. */
+static bool is_hindrance(const struct model_run *run, const struct entry *entry)
+{
+	const struct waste *waste = entry_waste(run, entry);
+
+	return entry->key.stance == STANCE_LOCKED_OUT || (waste && waste->kind != WASTE_PAGING);
+}
+
+/* Of a thread in a crew. */
+struct delay {
+	double hindered_ns;
+	double late_ns; /* for which its peers waited for it */
+};
+
+struct delays {
+	struct intern of_member;
+	double *hindered_ns; /* for each crew */
+};
+
+static struct delay *delay_of(struct delays *delays, const struct entry *entry)
+{
+	return intern_entry(&delays->of_member, (int32_t[]){entry->key.crew, entry->key.thread},
+			    2 * sizeof(int32_t));
+}
+
+static struct delays measure_delays(const struct model_run *run)
+{
+	struct delays delays = {INTERN_WITH(struct delay),
+				xcalloc(run->crews.list.count, sizeof(double))};
+
+	FOR_EACH (entry, &run->entries) {
+		if (!is_hindrance(run, entry))
+			continue;
+		delay_of(&delays, entry)->hindered_ns += entry->seen_ns;
+		delays.hindered_ns[entry->key.crew] += entry->seen_ns;
+	}
+	FOR_EACH (loss, &run->losses)
+		if (is_imbalance(run, loss))
+			delay_of(&delays, &run->entries.items[loss->key.root])->late_ns +=
+				loss->wall_ns;
+	return delays;
+}
+
+/* A thread can also be last because it fared worse than its peers at a lock or a cache line. */
+static double lateness_due_to_work(const struct model_run *run, struct delays *delays,
+				   const struct entry *entry)
+{
+	const struct delay *own = delay_of(delays, entry);
+	double usual_ns = share_of(delays->hindered_ns[entry->key.crew] - own->hindered_ns,
+				   run->staffs[entry->key.crew].width - 1);
+
+	return 1 - fmin(1, share_of(fmax(0, own->hindered_ns - usual_ns), own->late_ns));
+}
+
 /* Each barrier has its share of the unevenness; what ends in no barrier is the crew's. */
 static void suspect_imbalance(struct inquest *inquest)
 {
 	const struct model_run *run = inquest->run;
 	double *slack_ns = xcalloc(run->phases.count, sizeof(*slack_ns));
+	struct delays delays = measure_delays(run);
 	bool load_limited = run_is_load_limited(run);
 
 	FOR_EACH (loss, &run->losses)
@@ -238,13 +293,17 @@ static void suspect_imbalance(struct inquest *inquest)
 					      at_barrier ? object : PROFILE_NONE,
 					      at_barrier ? PROFILE_NONE : root->key.crew);
 
-		VECTOR_PUSH(&suspect->edits, {EDIT_EVEN, entry_gang(run, root),
-					      share_of(loss->wait_ns, slack_ns[loss->key.phase])});
+		VECTOR_PUSH(&suspect->edits,
+			    {EDIT_EVEN, entry_gang(run, root),
+			     lateness_due_to_work(run, &delays, root) *
+				     share_of(loss->wait_ns, slack_ns[loss->key.phase])});
 		VECTOR_PUSH(&suspect->clues, {loss->key.root, loss->wait_ns});
 		suspect->lost_ns += loss->unused_ns;
 		suspect->wall_ns += loss->wall_ns;
 	}
 	free(slack_ns);
+	free(delays.hindered_ns);
+	intern_clear(&delays.of_member);
 }
 
 static void suspect_quota(struct inquest *inquest)

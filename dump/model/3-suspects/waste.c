@@ -46,6 +46,7 @@ static void spare_guarded_data(const struct model_run *run, struct suspect *susp
 	struct {
 		double wasted_ns, work_ns;
 	} *lanes = xcalloc(run->lanes.count, sizeof(*lanes));
+	double wasted_ns = 0;
 
 	FOR_EACH (entry, &run->entries) {
 		if (is_plain_work(run, entry))
@@ -54,6 +55,9 @@ static void spare_guarded_data(const struct model_run *run, struct suspect *susp
 			 entry_is_selected(run, entry))
 			lanes[entry->lane].wasted_ns += entry->time_ns;
 	}
+	for (size_t i = 0; i < run->lanes.count; i++)
+		wasted_ns += lanes[i].wasted_ns;
+	suspect->is_rough |= wasted_ns > SIZEABLE * (run->busy_ns - wasted_ns);
 	FOR_EACH (entry, &run->entries) {
 		double spared = share_of(GUARDED_DATA_SHARE * lanes[entry->lane].wasted_ns,
 					 lanes[entry->lane].work_ns);

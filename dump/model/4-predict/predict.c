@@ -85,12 +85,18 @@ static void apply_edit(struct scenario *scenario, const struct edit *edit)
 	}
 }
 
-/* A cache line serves one CPU at a time, so more threads do not share out the wait for it. */
-static bool awaits_line(const struct model_run *run, const struct entry *entry)
+/*
+ * A cache line, a lock, a queue and a process's map of its memory each serve one CPU at a time, so
+ * more threads do not share out the time that is wasted on them. They do share out page faults.
+ */
+static bool is_wasted_in_turn(const struct model_run *run, const struct entry *entry)
 {
-	const struct waste *waste = entry_waste(run, entry);
+	if (!entry_waste(run, entry) && !entry_goes_with_waste(run, entry))
+		return false;
+	const struct waste *waste = &run->profile->wastes.items[entry_activity(run, entry)->waste];
 
-	return waste && waste_is_sharing(waste);
+	return !run->staffs[entry->key.crew].succeeds &&
+	       (waste->kind != WASTE_PAGING || waste->origin.form == FORM_MAPPINGS);
 }
 
 /* Of a crowd that finds one CPU unused, one is stalled. The rest would not be, given more CPUs. */
@@ -141,7 +147,7 @@ static void add_entry(struct scenario *scenario, size_t index)
 	} else if (entry->key.stance == STANCE_WAKING) {
 		growth = 1;
 	}
-	if (awaits_line(run, entry))
+	if (is_wasted_in_turn(run, entry))
 		growth = 1;
 	*(entry->key.stance == STANCE_WORKING ? &lane->work_ns : &lane->other_ns) +=
 		own_time_ns(entry) * factor / growth;

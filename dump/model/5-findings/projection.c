@@ -83,8 +83,10 @@ static struct phrase say_limit(const struct profile *profile, const struct findi
 		return say("the number of threads");
 	if (suspect->cause == CAUSE_STARVATION && suspect->object < 0 && finding->process >= 0)
 		return say("%s", profile->processes.items[finding->process].name);
+	if (finding->function < 0 && suspect->cause == CAUSE_SERIAL)
+		return say("serial code");
 	if (finding->function < 0)
-		return say("%s", cause_meaning(suspect->cause));
+		return say("the loss to %s", cause_name(suspect->cause));
 	return say("%s (%s)", function_name(profile, finding->function),
 		   cause_name(suspect->cause));
 }

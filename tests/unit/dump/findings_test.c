@@ -66,6 +66,37 @@ static void an_unfair_lock_is_charged_for_the_tail(void)
 	expect_first("contention", "lock", "update", 64);
 }
 
+/* The second thread is locked out for 40 ms in all, and then goes on alone. */
+static const json_t *lose_at_a_lock(int tail_ms)
+{
+	script_begin(2, 2);
+	int32_t holding = busy("work;+lock;update");
+	int32_t queued = waiting(STATE_BLOCKED, 0, "work");
+	int32_t computing = busy("work;compute");
+
+	for (int round = 0; round < 40; round++) {
+		script_do(0, 1, holding);
+		script_set(1, 1, queued, threads(0, 1));
+		script_run(1);
+		script_do(0, 2, computing);
+		script_run(1);
+	}
+	script_exit(0, 1);
+	script_run(tail_ms);
+	return script_summary(NULL);
+}
+
+static void the_loser_at_a_lock_is_no_straggler(void)
+{
+	const json_t *summary = lose_at_a_lock(40);
+
+	CHECK_TEXT(summary, "findings.0.cause", "contention");
+	CHECK_LENGTH(summary, "findings", 1);
+	summary = lose_at_a_lock(200);
+	CHECK_TEXT(summary, "findings.0.cause", "imbalance");
+	CHECK_TEXT(summary, "findings.1.cause", "contention");
+}
+
 static void a_locks_gain_stops_at_the_busiest_thread(void)
 {
 	script_begin(CPUS, CPUS);
@@ -402,7 +433,7 @@ static void hints_follow_the_evidence(void)
 
 RUN_SUITE("findings", TEST(a_convoy_loses_all_cpus_but_one),
 	  TEST(more_threads_are_not_advised_for_a_convoy),
-	  TEST(an_unfair_lock_is_charged_for_the_tail),
+	  TEST(an_unfair_lock_is_charged_for_the_tail), TEST(the_loser_at_a_lock_is_no_straggler),
 	  TEST(a_locks_gain_stops_at_the_busiest_thread),
 	  TEST(sleep_under_a_lock_is_the_locks_finding),
 	  TEST(waiting_loses_nothing_while_all_cpus_are_busy),

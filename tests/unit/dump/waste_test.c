@@ -60,13 +60,16 @@ static void waste_is_no_work_and_its_removal_is_the_gain(void)
 	}
 }
 
-static void more_cpus_do_not_shorten_the_wait_for_a_line(void)
+static void more_cpus_share_out_no_waste_but_page_faults(void)
 {
 	int32_t cores = 4 * CPUS;
 	struct options options = {.cores = {&cores, 1, 1}};
 
-	waste_three_quarters(WASTE_TRUE_SHARING);
-	CHECK_NUMBER(script_summary(&options), "projection.0.speedup", 1 / (0.75 + 0.25 / 4));
+	for (enum waste_kind kind = 0; kind < WASTE_KIND_COUNT; kind++) {
+		waste_three_quarters(kind);
+		CHECK_NUMBER(script_summary(&options), "projection.0.speedup",
+			     kind == WASTE_PAGING ? 4 : 1 / (0.75 + 0.25 / 4));
+	}
 }
 
 static void a_share_of_an_activity_can_be_declared_waste(void)
@@ -103,5 +106,5 @@ static void a_share_of_an_activity_can_be_declared_waste(void)
 }
 
 RUN_SUITE("waste", TEST(waste_is_no_work_and_its_removal_is_the_gain),
-	  TEST(more_cpus_do_not_shorten_the_wait_for_a_line),
+	  TEST(more_cpus_share_out_no_waste_but_page_faults),
 	  TEST(a_share_of_an_activity_can_be_declared_waste))
