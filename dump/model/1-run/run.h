@@ -68,7 +68,8 @@ struct phase {
 	int32_t lead; /* a gang, or none */
 	bool is_saturated, awaits_outside, is_oversubscribed;
 	double wall_ns;
-	int64_t first_ns, last_ns;
+	int64_t first_ns;
+	int64_t last_ns; /* by when both halves are over, but for a slight return */
 	index_list gangs;
 	VECTOR(struct station) stations;
 };

@@ -288,9 +288,12 @@ static void record_snapshot(struct timesheet *sheet, size_t index)
 			enter_time(sheet, &cursor->samples.items[i], &sheet->stances.readings[i]);
 	claim_cpus(sheet);
 	struct phase *phase = &run->phases.items[sheet->phase];
+	struct phase *halves = phase - sheet->phase % 2;
 
 	phase->first_ns = phase->wall_ns > 0 ? phase->first_ns : cursor->start_ns;
-	phase->last_ns = cursor->end_ns;
+	if (halves[0].wall_ns + halves[1].wall_ns <=
+	    (1 - SLIGHT) * sheet->division.phases.items[sheet->outline].wall_ns)
+		halves[0].last_ns = halves[1].last_ns = cursor->end_ns;
 	phase->wall_ns += cursor->duration_ns;
 	run->busy_ns += cursor->duration_ns * cursor_running(cursor);
 	sheet->stall_ns = stopped ? sheet->stall_ns + cursor->duration_ns : 0;

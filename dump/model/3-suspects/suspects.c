@@ -72,9 +72,15 @@ static void charge_losses(struct inquest *inquest)
 	FOR_EACH (loss, &run->losses) {
 		int32_t owner = loss->key.root < 0 ? 0 : inquest->owners[loss->key.root];
 
-		if (!owner || loss->key.cause == CAUSE_CONTENTION)
+		if (!owner)
 			continue;
 		struct suspect *suspect = &inquest->suspects.items[owner - 1];
+
+		if (loss->key.cause == CAUSE_CONTENTION) {
+			/* Those that it locks out would have nothing to do anyway. */
+			suspect->lost_ns += suspect->cause == CAUSE_SERIAL ? loss->unused_ns : 0;
+			continue;
+		}
 		bool spreads = suspect->edits.items[0].kind == EDIT_SPREAD ||
 			       suspect->edits.items[0].kind == EDIT_PARALLELIZE;
 

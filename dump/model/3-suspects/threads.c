@@ -4,6 +4,7 @@
 
 #include <math.h>
 #include <stdlib.h>
+#include <sys/param.h>
 
 /* Of the two halves of a phase together. */
 struct outline {
@@ -40,6 +41,11 @@ static struct part *part_of(struct search *search, int32_t phase, int32_t crew)
 	return intern_entry(&search->parts, (int32_t[]){phase / 2, crew}, 2 * sizeof(int32_t));
 }
 
+static int64_t end_of(const struct model_run *run, const struct entry *entry)
+{
+	return MIN(entry->last_ns, run->phases.items[entry->key.phase].last_ns);
+}
+
 static void measure_parts(struct search *search)
 {
 	const struct model_run *run = search->run;
@@ -52,7 +58,7 @@ static void measure_parts(struct search *search)
 		part->leads |= entry_gang(run, entry) == run->phases.items[entry->key.phase].lead;
 		search->outlines[entry->key.phase / 2].personal_ns +=
 			entry->is_personal ? entry->seen_ns : 0;
-		part->last_ns = entry->last_ns > part->last_ns ? entry->last_ns : part->last_ns;
+		part->last_ns = MAX(part->last_ns, end_of(run, entry));
 		part->work_ns += entry_is_work(run, entry) ? entry->seen_ns : 0;
 		part->starved_ns += entry->key.stance == STANCE_STARVED ? entry->seen_ns : 0;
 	}
@@ -146,7 +152,7 @@ static void measure_tenures(struct search *search)
 		    part_of(search, entry->key.phase, entry->key.crew)->leads)
 			*(feeds ? &tenure->feeding_ns : &tenure->alone_ns) += entry->seen_ns;
 		if (entry->key.stance == STANCE_LOCKED_OUT &&
-		    tenure->works_until_ns >= entry->last_ns &&
+		    tenure->works_until_ns >= end_of(run, entry) &&
 		    !part_of(search, entry->key.phase, entry->key.crew)->leads)
 			search->outlines[entry->key.phase / 2].locks_out_work = true;
 		if (run->staffs[entry->key.crew].succeeds && tenure->creator < 0)

@@ -109,6 +109,27 @@ static void a_locks_gain_stops_at_the_busiest_thread(void)
 	expect_first("contention", "lock", "scan", 1.25);
 }
 
+static void a_lock_costs_nothing_to_threads_with_no_work_left(void)
+{
+	script_begin(2, 3);
+	int32_t importing = busy("@import;parse");
+
+	script_join(0, 1, 2);
+	script_do(1, 2, importing);
+	script_run(200);
+	script_do(0, 1, busy("main;+lock;rewrite"));
+	script_set(1, 2, waiting(STATE_BLOCKED, 0, "@import"), threads(0, 1));
+	script_run(600);
+	script_join(0, 1, 2);
+	script_do(1, 2, importing);
+	script_run(1);
+	const json_t *summary = script_summary(NULL);
+
+	CHECK_LENGTH(summary, "findings", 1);
+	CHECK_TEXT(summary, "findings.0.cause", "serial");
+	CHECK_NUMBER(summary, "findings.0.lost_cpu_s", 0.6);
+}
+
 static void sleep_under_a_lock_is_the_locks_finding(void)
 {
 	script_begin(CPUS, CPUS);
@@ -435,6 +456,7 @@ RUN_SUITE("findings", TEST(a_convoy_loses_all_cpus_but_one),
 	  TEST(more_threads_are_not_advised_for_a_convoy),
 	  TEST(an_unfair_lock_is_charged_for_the_tail), TEST(the_loser_at_a_lock_is_no_straggler),
 	  TEST(a_locks_gain_stops_at_the_busiest_thread),
+	  TEST(a_lock_costs_nothing_to_threads_with_no_work_left),
 	  TEST(sleep_under_a_lock_is_the_locks_finding),
 	  TEST(waiting_loses_nothing_while_all_cpus_are_busy),
 	  TEST(a_serial_phase_is_not_hidden_by_idle_threads),
