@@ -162,6 +162,7 @@ static struct unwind_request request_for(const struct native_stack *stack)
 		.lr = stack->lr,
 		.pc_is_return = stack->pc_is_return,
 		.known_sp = known_sp(&stack->known),
+		.known_function = stack->known.body,
 	};
 
 	if (stack->bytes) {

@@ -21,6 +21,7 @@ struct known_stack {
 	bool has_switched_stacks;
 	enum known_frame frame;
 	uint64_t frame_sp;
+	uint64_t body; /* the function, if the frame is KNOWN_BODY */
 };
 
 struct native_stack {

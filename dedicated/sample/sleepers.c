@@ -36,7 +36,7 @@ static int32_t tail_of_wait(struct recording *recording, const struct sighting *
 	const struct task *task = sighting->task;
 	int32_t tail;
 
-	if (sighting->seen.is_closing)
+	if (sighting->seen.ends_region)
 		return -1;
 	if (recording->reads_stacks && SOURCE_ASK(task->image->source, read_wait_stack,
 						  task_thread(task), &sighting->seen, &tail))

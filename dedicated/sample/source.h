@@ -100,7 +100,8 @@ struct observation {
 	struct holdings holdings;
 	uint64_t phase; /* a stack sample stands only for observations of its own phase */
 	struct team team;
-	bool is_closing; /* a worker's wait: a barrier while its team lasts, then idleness */
+	bool is_closing;  /* a worker's wait: a barrier while its team lasts, then idleness */
+	bool ends_region; /* the region's frame is then the whole of its stack */
 	bool is_in_task;
 	bool is_in[TIMED_COUNT];
 	uint32_t timed_ns[TIMED_COUNT]; /* exact totals up to the moment, which wrap around */

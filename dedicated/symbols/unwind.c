@@ -593,6 +593,23 @@ size_t unwind_known_stack(const struct unwind_request *request, struct native_fr
 	return climb(&walk, frames, capacity) ? walk.count : 0;
 }
 
+/* The number of frames up to the innermost one in the known function, or 0. */
+static size_t frames_to_known_function(const struct walk *walk, const struct native_frame *frames,
+				       size_t count)
+{
+	uint64_t start = walk->request->known_function;
+	struct code code = start ? locate(walk, start) : (struct code){0};
+	struct address_range function;
+
+	if (!code.table || !elf_file_function(&code.table->file, code.address, &function))
+		return 0;
+	for (size_t i = 0; i < count; i++) {
+		if (frames[i].pc - start < function.end - code.address)
+			return i + 1;
+	}
+	return 0;
+}
+
 size_t unwind_stack(const struct unwind_request *request, struct native_frame *frames,
 		    size_t capacity, bool *rooted)
 {
@@ -604,7 +621,13 @@ size_t unwind_stack(const struct unwind_request *request, struct native_frame *f
 
 	size_t count = walk.count < walk.certain ? walk.count : walk.certain;
 
-	if (!walk.has_left_copy || !request->root_bytes || count == capacity)
+	if (!walk.has_left_copy) {
+		size_t known = frames_to_known_function(&walk, frames, count);
+
+		*rooted = known > 0;
+		return *rooted ? known : count;
+	}
+	if (!request->root_bytes || count == capacity)
 		return count;
 	/* What was read later than the copy stands only if it joined the top to the root. */
 	if (count > walk.copied_count)

@@ -29,8 +29,10 @@ struct unwind_request {
 	size_t root_bytes;
 	/* Reads what lies between or beyond those, or is NULL. Returns the number of bytes. */
 	size_t (*read_memory)(void *process, uint64_t address, void *buffer, size_t bytes);
-	uint64_t known_sp; /* the frames above it are known, so passing it counts as the root; or 0
-			    */
+	/* The frames above these are known, so reaching either counts as the root. Each may be 0.
+	 */
+	uint64_t known_sp;
+	uint64_t known_function;
 	/* The table for `pc` and its module's load bias, or NULL. */
 	struct unwind_table *(*find_table)(void *process, uint64_t pc, uint64_t *bias);
 	void *process;

@@ -91,6 +91,7 @@ enum transition_flag {
 	TRANSITION_IN_TASK = 2,   /* working on an OpenMP task */
 	TRANSITION_TIMED_OUT = 4, /* the wait before this transition did */
 	TRANSITION_RESUMED = 8,   /* a wait goes on after a task or a signal handler */
+	TRANSITION_ENDS_REGION = 16, /* any member's wait after the region's body has returned */
 };
 
 /* An OpenMP team: the slot of its first thread, its nesting level from 1, and a serial number. */

@@ -58,7 +58,7 @@ COLD void stack_copy_ending_wait(struct thread *self)
 	struct caller caller = slot->waiter;
 	uint64_t serial = self->transition_count;
 
-	if (self->in_library || (self->current->flags & TRANSITION_CLOSING) ||
+	if (self->in_library || (self->current->flags & TRANSITION_ENDS_REGION) ||
 	    !is_caller_of(&caller, self->current, self->stack_high))
 		return;
 	self->in_library = true;

@@ -211,7 +211,8 @@ void team_arrive(struct openmp_thread *thread)
 			       .site = closing_site(level->body),
 			       .team = level->id,
 			       .object_class = level->closing_class,
-			       .flags = level->is_opener ? 0 : TRANSITION_CLOSING,
+			       .flags = TRANSITION_ENDS_REGION |
+					(level->is_opener ? 0 : TRANSITION_CLOSING),
 		       });
 	/* It has been shown in this wait before, until it joined. */
 	if (level->is_opener)

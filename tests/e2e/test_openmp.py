@@ -158,6 +158,11 @@ class Runtime:
             self.assertEqual(stacks,
                              {"nested;nested: omp parallel;inner;inner: omp parallel;culprit"})
 
+    def test_a_wait_at_the_end_of_a_region_is_no_cut_stack(self):
+        for run in self.openmp_runs("teams.c", "late_workers", 100, OMP_WAIT_POLICY="passive"):
+            self.assertLess(run.summary["trust"]["stacks"] - run.summary["trust"]["rooted_stacks"],
+                            20)
+
     def test_idle_workers_are_not_busy(self):
         for run in self.openmp_runs("teams.c", "serial_phase", 6, OMP_WAIT_POLICY="active"):
             [worker] = [thread for thread in run.profile["threads"]

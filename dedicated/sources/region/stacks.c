@@ -17,8 +17,13 @@ static enum known_frame kind_of(const struct shadow_frame *frame)
 
 static struct known_stack known_under(const struct slot *slot, const struct shadow_frame *top)
 {
-	return (struct known_stack){LOAD(slot->stack_bottom), LOAD(slot->stack_top),
-				    LOAD(slot->has_switched_stacks), kind_of(top), top->sp};
+	return (struct known_stack){LOAD(slot->stack_bottom),
+				    LOAD(slot->stack_top),
+				    LOAD(slot->has_switched_stacks),
+				    kind_of(top),
+				    top->sp,
+				    kind_of(top) == KNOWN_BODY ? top->function & ~FUNCTION_FLAGS
+							       : 0};
 }
 
 static const uint8_t *shared_bytes(const struct reader *reader, struct stack_copy copy)

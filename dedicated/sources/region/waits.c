@@ -57,6 +57,7 @@ static void describe(struct reader *reader, const struct transition *transition,
 	seen->team = (struct team){transition->team, (int32_t)TEAM_SLOT(transition->team),
 				   TEAM_LEVEL(transition->team)};
 	seen->is_closing = transition->flags & TRANSITION_CLOSING;
+	seen->ends_region = transition->flags & TRANSITION_ENDS_REGION;
 	seen->is_in_task = transition->flags & TRANSITION_IN_TASK;
 	for (enum timed_state state = 0; state < TIMED_COUNT; state++) {
 		seen->is_in[state] = transition_is(transition, state, slot);

@@ -124,6 +124,18 @@ static long not_parallel(void)
 	return total;
 }
 
+static long late_workers(void)
+{
+	for (int i = 0; i < 100; i++) {
+#pragma omp parallel
+		if (omp_get_thread_num() == 1) {
+			usleep(2000);
+			add(1);
+		}
+	}
+	return total;
+}
+
 static long serial_phase(void)
 {
 	for (int round = 0; round < 3; round++) {
@@ -301,6 +313,7 @@ int main(int argc, char **argv)
 		SCENARIO(nested),
 		SCENARIO(too_deep),
 		SCENARIO(not_parallel),
+		SCENARIO(late_workers),
 		SCENARIO(serial_phase),
 		SCENARIO(tasks_in_barriers),
 		SCENARIO(recursive_tasks),
