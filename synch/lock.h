@@ -72,14 +72,41 @@ ALWAYS_INLINE int lock_take(struct thread *self, void *lock, uint32_t object_cla
 	return result;
 }
 
+/* So that the sampler can tell a sleep between two tries from any other. */
+static inline void lock_note_try(struct thread *self, const volatile void *lock,
+				 uint32_t object_class, bool is_refused)
+{
+	struct refusal *refusal = &self->slot->refusal;
+	bool is_retry = refusal->address == (uint64_t)lock;
+
+	if (!is_retry && !is_refused)
+		return;
+
+	uint64_t time_ns = now_ns();
+
+	if (is_retry)
+		STORE(refusal->was_retried, refusal->serial == self->transition_count &&
+						    time_ns - refusal->time_ns < LONGEST_RETRY_NS);
+	STORE(refusal->address, is_refused ? (uint64_t)lock : 0);
+	STORE(refusal->time_ns, time_ns);
+	STORE(refusal->serial, self->transition_count);
+	STORE(refusal->object_class, object_class);
+}
+
 /* For the wrapper of a try function: records its `result`, and returns it. */
 static inline int lock_tried(int result, enum object_kind kind, const volatile void *lock,
 			     size_t bytes, const struct caller *caller)
 {
 	struct thread *self = thread_self();
 
-	if (self && lock_was_taken(result))
-		held_acquire(self, lock, class_of(self, kind, lock, bytes, caller), caller->pc);
+	if (!self || (!lock_was_taken(result) && result != EBUSY))
+		return result;
+
+	uint32_t object_class = class_of(self, kind, lock, bytes, caller);
+
+	lock_note_try(self, lock, object_class, result == EBUSY);
+	if (result != EBUSY)
+		held_acquire(self, lock, object_class, caller->pc);
 	return result;
 }
 

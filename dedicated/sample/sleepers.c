@@ -201,6 +201,9 @@ void sleepers_look_into(struct recording *recording, const struct sighting *sigh
 		guess_sleep(recording, task, &last);
 	else
 		source_note_refusal(task->image->source);
+	/* One that has woken from a sleep between tries for a lock was probably in another. */
+	if (sleep->reason == REASON_UNKNOWN && last.sleep.reason == REASON_SLEEP)
+		task->sleeper.awaited = last.awaited;
 	/* One that has woken may as well have waited for the lock on the address space. */
 	if (state == 'D' && sleep->reason == REASON_UNKNOWN && (errno == EPERM || errno == EACCES))
 		sleep->reason = REASON_IO;

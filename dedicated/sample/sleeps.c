@@ -111,21 +111,36 @@ static bool name_descriptor(struct facts *facts, pid_t pid, int fd, int32_t *tar
 	       starts_with(path, "anon_inode:");
 }
 
+/* Or NULL. */
+static const struct known_call *look_up(const struct task_syscall *call)
+{
+	for (size_t i = 0; i < ARRAY_LENGTH(known_calls); i++) {
+		if (known_calls[i].number == call->number)
+			return &known_calls[i];
+	}
+	return NULL;
+}
+
+bool sleep_only_passes_time(const struct task_syscall *call)
+{
+	const struct known_call *known = look_up(call);
+
+	return known && (known->reason == REASON_SLEEP ||
+			 (known->shape == CALL_POLLS && !call->arguments[1]) ||
+			 (known->shape == CALL_SELECTS && !(int)call->arguments[0]));
+}
+
 enum wait_reason sleep_reason(struct facts *facts, pid_t pid, const struct task_syscall *call,
 			      int32_t *target)
 {
-	const struct known_call *known = known_calls;
+	const struct known_call *known = look_up(call);
 
 	*target = -1;
-	while (known->number != call->number) {
-		if (++known == known_calls + ARRAY_LENGTH(known_calls))
-			return REASON_IO;
-	}
+	if (!known)
+		return REASON_IO;
+	if (sleep_only_passes_time(call))
+		return REASON_SLEEP;
 	switch (known->shape) {
-	case CALL_POLLS:
-		return call->arguments[1] ? known->reason : REASON_SLEEP;
-	case CALL_SELECTS:
-		return (int)call->arguments[0] ? known->reason : REASON_SLEEP;
 	case CALL_READS:
 		return name_descriptor(facts, pid, (int)call->arguments[0], target) ? REASON_REQUEST
 										    : known->reason;

@@ -14,4 +14,6 @@ enum wait_reason sleep_reason(struct facts *facts, pid_t pid, const struct task_
  */
 bool sleep_from_channel(pid_t pid, pid_t tid, struct task_syscall *call);
 
+bool sleep_only_passes_time(const struct task_syscall *call);
+
 #endif

@@ -172,6 +172,18 @@ struct thread_identity {
 	char name[THREAD_NAME_BYTES];
 };
 
+/* A thread that tries a lock again within this time has been waiting for it. */
+#define LONGEST_RETRY_NS (20 * NS_PER_MS)
+
+/* The latest try for a lock that failed. */
+struct refusal {
+	uint64_t address; /* 0 once a try has succeeded */
+	uint64_t time_ns;
+	uint64_t serial; /* of the transition in force */
+	uint32_t object_class;
+	uint8_t was_retried; /* the one before, and soon */
+};
+
 /* Only its thread writes it, apart from capture.full and the
  * address of a lock that another thread releases. The next thread takes over its tables. */
 struct slot {
@@ -181,6 +193,7 @@ struct slot {
 	struct caller waiter; /* of the latest wait */
 	uint64_t relock;      /* the mutex that the latest condition wait must take again */
 	uint32_t relock_class;
+	struct refusal refusal;
 	uint32_t stack_page;
 	uint32_t stack_frames; /* the shadow stack's capacity */
 	uint64_t handle;       /* its pthread_t */

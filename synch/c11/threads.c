@@ -141,8 +141,8 @@ EXPORT int mtx_trylock(mtx_t *mutex)
 {
 	int status = REAL(mtx_trylock)(mutex);
 
-	if (status == thrd_success)
-		mutex_tried((pthread_mutex_t *)mutex, CALLER);
+	if (status == thrd_success || status == thrd_busy)
+		mutex_tried((pthread_mutex_t *)mutex, status == thrd_busy, CALLER);
 	return status;
 }
 

@@ -85,14 +85,20 @@ NOINLINE int mutex_lock(pthread_mutex_t *mutex, lock_function *call,
 		deadline, caller);
 }
 
-void mutex_tried(pthread_mutex_t *mutex, const struct caller *caller)
+void mutex_tried(pthread_mutex_t *mutex, bool is_refused, const struct caller *caller)
 {
 	struct thread *self = thread_self();
 
-	if (mutex_kind(mutex) & MUTEX_SHARED)
+	if (!is_refused && mutex_kind(mutex) & MUTEX_SHARED)
 		mutex_expect_sleepers(mutex);
-	if (self && !wait_is_internal(caller))
-		held_acquire(self, mutex, mutex_class(self, mutex, caller), caller->pc);
+	if (!self || wait_is_internal(caller))
+		return;
+
+	uint32_t object_class = mutex_class(self, mutex, caller);
+
+	lock_note_try(self, mutex, object_class, is_refused);
+	if (!is_refused)
+		held_acquire(self, mutex, object_class, caller->pc);
 }
 
 /*
@@ -170,7 +176,7 @@ static NOINLINE int lock_slowly(pthread_mutex_t *mutex)
 
 static NOINLINE int record_slowly(pthread_mutex_t *mutex)
 {
-	mutex_tried(mutex, CALLER);
+	mutex_tried(mutex, false, CALLER);
 	return 0;
 }
 
@@ -269,8 +275,8 @@ EXPORT int pthread_mutex_trylock(pthread_mutex_t *mutex)
 {
 	int result = try_first(mutex);
 
-	if (lock_was_taken(result))
-		mutex_tried(mutex, CALLER);
+	if (lock_was_taken(result) || result == EBUSY)
+		mutex_tried(mutex, result == EBUSY, CALLER);
 	return result;
 }
 

@@ -18,7 +18,7 @@ int mutex_lock(pthread_mutex_t *mutex, lock_function *block, const struct deadli
 int mutex_unlock(pthread_mutex_t *mutex, int (*unlock)(pthread_mutex_t *mutex));
 
 /* Records that a try has taken the mutex. */
-void mutex_tried(pthread_mutex_t *mutex, const struct caller *caller);
+void mutex_tried(pthread_mutex_t *mutex, bool is_refused, const struct caller *caller);
 
 /*
  * Whether anybody has waited for a mutex at an address like this one. Only then does an unlock look

@@ -52,6 +52,21 @@ class Counts(harness.Case):
             self.assertEqual(run.summary.object("state_changed")["blame"][0]["function"],
                              "prepare_change")
 
+    def test_sleeps_between_tries_are_a_wait_for_the_lock(self):
+        for run in self.both_ways("basics/hand_made_waits.c", "retry"):
+            lock = run.summary.object("table_lock")
+            self.assertGreater(lock["blocked_s"], 0.05)
+            self.assertEqual(lock["blame"][0]["function"], "update_table")
+        for run in self.both_ways("basics/hand_made_waits.c", "skip"):
+            self.assertEqual(run.summary.object("table_lock")["blocked_s"], 0)
+
+    def test_a_barrier_made_of_a_condition_is_no_lock(self):
+        for run in self.both_ways("basics/hand_made_waits.c", "meet"):
+            self.assertNotIn(("contention", "all_arrived"),
+                             [(row["cause"], row["object"]) for row in run.summary["findings"]])
+            self.assertEqual(run.summary.object("all_arrived")["blame"][0]["function"],
+                             "solve_part")
+
     def test_a_holder_in_another_process_is_blamed(self):
         for run in self.both_ways("basics/shared_lock.c"):
             self.assertEqual(run.summary.row("objects", kind="mutex")["blame"][0]["function"],

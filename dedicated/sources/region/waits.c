@@ -1,5 +1,6 @@
 #include "dedicated/sources/region/waits.h"
 
+#include "dedicated/sample/sleeps.h"
 #include "dedicated/sources/region/catalog.h"
 #include "dedicated/sources/region/paths.h"
 #include "dedicated/sources/region/transitions.h"
@@ -113,7 +114,21 @@ void waits_read_progress(struct source *source, struct source_thread thread, str
 	now->place = LOAD(slot->path);
 }
 
-/* A condition wait ends by taking its mutex again, inside libc. */
+/* Is it between two tries for a lock that it has not got in some other way? */
+static bool is_retrying(const struct slot *slot, const struct refusal *refusal,
+			const struct observation *seen)
+{
+	struct held_object held[MAX_HELD];
+
+	for (uint32_t count = read_held(slot->held, held); count-- > 0;) {
+		if (held[count].address == refusal->address)
+			return false;
+	}
+	return refusal->address && refusal->was_retried &&
+	       refusal->serial == seen->progress.serial &&
+	       now_ns() - refusal->time_ns < LONGEST_RETRY_NS;
+}
+
 bool waits_name_sleep(struct source *source, struct source_thread thread,
 		      const struct observation *seen, const struct task_syscall *call,
 		      struct awaited_object *awaited)
@@ -121,11 +136,21 @@ bool waits_name_sleep(struct source *source, struct source_thread thread,
 	struct reader *reader = reader_of(source);
 	const struct slot *slot = reader_slot(reader, thread.slot);
 
-	if (!slot || seen->awaited.object_class < 0 || call->number != SYS_futex ||
-	    call->arguments[0] != LOAD(slot->relock))
+	if (!slot)
 		return false;
-	*awaited = (struct awaited_object){catalog_class(reader, LOAD(slot->relock_class)),
-					   call->arguments[0]};
+
+	struct refusal refusal = slot->refusal;
+
+	/* A condition wait ends by taking its mutex again, inside libc. */
+	if (seen->awaited.object_class >= 0 && call->number == SYS_futex &&
+	    call->arguments[0] == LOAD(slot->relock))
+		*awaited = (struct awaited_object){catalog_class(reader, LOAD(slot->relock_class)),
+						   call->arguments[0]};
+	else if (sleep_only_passes_time(call) && is_retrying(slot, &refusal, seen))
+		*awaited = (struct awaited_object){catalog_class(reader, refusal.object_class),
+						   refusal.address};
+	else
+		return false;
 	return awaited->object_class >= 0;
 }
 

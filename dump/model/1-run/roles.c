@@ -1,6 +1,7 @@
 #include "dump/model/1-run/roles.h"
 
 #include "dump/analysis/ranking.h"
+#include "dump/model/1-run/meetings.h"
 #include "dump/model/thresholds.h"
 
 #include <math.h>
@@ -27,6 +28,7 @@ struct casting {
 	struct roles roles;
 	struct conduct *conducts;
 	bool *may_be_in_midst; /* for each activity */
+	bool *meetings;        /* for each object */
 	index_list present;    /* crews, in the snapshot at hand */
 };
 
@@ -202,7 +204,7 @@ static void observe(struct casting *casting, const struct cursor *cursor,
 	bool awaits_peer = awaited == crew && awaits_signal(survey->profile, activity);
 	bool may_queue = casting->may_be_in_midst[like] && activity->target < 0;
 
-	conduct->queued += awaits_peer || may_queue;
+	conduct->queued += (awaits_peer && !casting->meetings[activity->object]) || may_queue;
 	if (!awaits_peer && !(may_queue && casting->roles.in_midst[like]) && !locked && !idle &&
 	    (awaited >= 0 || may_be_idle(survey->profile, activity)) &&
 	    sample->awaited != AWAITED_TIMEOUT)
@@ -360,6 +362,7 @@ struct roles roles_assign(const struct survey *survey, const struct crews *crews
 		 xcalloc(activities, sizeof(bool)), xcalloc(activities, sizeof(int32_t))},
 		.conducts = xcalloc(crews->list.count, sizeof(struct conduct)),
 		.may_be_in_midst = xcalloc(activities, sizeof(bool)),
+		.meetings = find_meetings(survey->profile),
 	};
 	struct path_sums work = path_sums_new(&survey->paths);
 	struct cursor cursor;
@@ -379,6 +382,7 @@ struct roles roles_assign(const struct survey *survey, const struct crews *crews
 	path_sums_free(&work);
 	free(casting.conducts);
 	free(casting.may_be_in_midst);
+	free(casting.meetings);
 	free(casting.present.items);
 	return casting.roles;
 }

@@ -250,7 +250,8 @@ static struct advice advise_on_meetings(const struct brief *brief)
 		    say_amount(brief->row->acquisitions, "arrival").text),
 	};
 
-	if (brief->row->contended > 0)
+	if (brief->row->contended > 0 &&
+	    brief->row->wait_ns < LONGEST_WAKEUP_NS * brief->row->contended)
 		advice.evidence = say(
 			"A wait lasts %s on average, so the time goes on the meetings themselves.",
 			say_time(brief->row->wait_ns / brief->row->contended).text);
