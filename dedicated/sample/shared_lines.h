@@ -16,6 +16,7 @@ struct sharing_evidence {
 	int32_t partner;        /* leads to the first of the sites that it conflicts with */
 	uint64_t simultaneous;  /* conflicts between samples of one moment */
 	uint64_t nearby;        /* and between samples up to NEARBY_MOMENTS before or after that */
+	uint64_t concurrent;    /* and with a touch when this thread was in the same loop */
 	uint64_t common_writes; /* writes that had a conflict over their very bytes */
 	uint64_t own_writes;    /* writes whose bytes had been touched, but without one */
 	uint64_t samples;

@@ -43,6 +43,7 @@
 #define TELLING_WEIGHT 1.5
 #define MOST_ROUNDS_PER_NS 8
 #define FEWEST_PAIRS 8
+#define SAME_LOOP_BYTES 64
 #define USUAL_LINE_BYTES 64
 #ifdef __x86_64__
 #define FETCHES_PAIRS true
@@ -212,7 +213,21 @@ static void join(struct facts *facts, int32_t one, int32_t other)
 	evidence_at(facts, one)->partner = evidence_at(facts, other)->partner = first;
 }
 
-static void weigh(struct facts *facts, const struct logged_touch *touch, enum memory_kind memory,
+/* Was the thread then in the code that it is in now? */
+static bool was_here(const struct task_sharing *task, uint64_t time_ns, uint64_t moment_ns)
+{
+	const size_t count = ARRAY_LENGTH(task->visits);
+	uint64_t pc = task->visits[(task->visit_count - 1) % count].pc;
+
+	for (const struct visit *visit = task->visits; visit < task->visits + count; visit++) {
+		if ((uint64_t)llabs((int64_t)(visit->time_ns - time_ns)) <= moment_ns)
+			return llabs((int64_t)(visit->pc - pc)) < SAME_LOOP_BYTES;
+	}
+	return false;
+}
+
+static void weigh(struct facts *facts, const struct task_sharing *task,
+		  const struct logged_touch *touch, enum memory_kind memory,
 		  const struct history *history, uint64_t moment_ns)
 {
 	bool was_touched = false;
@@ -232,6 +247,8 @@ static void weigh(struct facts *facts, const struct logged_touch *touch, enum me
 			evidence_at(facts, touch->site)->simultaneous++;
 		else if (apart_ns <= (2 * NEARBY_MOMENTS + 1) * moment_ns)
 			evidence_at(facts, touch->site)->nearby++;
+		evidence_at(facts, touch->site)->concurrent +=
+			was_here(task, earlier->time_ns, moment_ns);
 	}
 	evidence_at(facts, touch->site)->samples++;
 	if (touch->weight > TELLING_WEIGHT) {
@@ -339,7 +356,11 @@ void sharing_note(struct recording *recording, struct task *task, struct stack_s
 	task->sharing.latest_ns = sample->inspection.time_ns;
 	task->sharing.interval_ns = interval_ns;
 	task->sharing.loop_ns += weighted_ns;
-	if (!sample->inspection.touch.address || sample->seen.spin_class)
+	if (sample->seen.spin_class)
+		return;
+	task->sharing.visits[task->sharing.visit_count++ % ARRAY_LENGTH(task->sharing.visits)] =
+		(struct visit){sample->inspection.time_ns, sample->inspection.pc};
+	if (!sample->inspection.touch.address)
 		return;
 
 	struct logged_touch *touch = log_touch(
@@ -373,7 +394,8 @@ void sharing_note(struct recording *recording, struct task *task, struct stack_s
 	}
 	if (twin >= 0)
 		join(facts, touch->site, twin);
-	weigh(facts, touch, memory, &history, MIN(sample_ns / 2, LONGEST_MOMENT_NS));
+	weigh(facts, &task->sharing, touch, memory, &history,
+	      MIN(sample_ns / 2, LONGEST_MOMENT_NS));
 
 	const struct touch *write = own_write(touch, &history);
 
@@ -403,6 +425,11 @@ static bool is_fought_over(const struct sharing_evidence *evidence)
 	/* A stall that ends when the others stop needs no further proof. */
 	if (evidence->late_samples >= FEWEST_COLLISIONS &&
 	    evidence->late_weight > 2 * TELLING_WEIGHT * (double)evidence->late_samples)
+		return true;
+	/* The tick may catch only one of two stalls. But each thread's own bytes are no hand-over.
+	 */
+	if (evidence->common_writes * LOPSIDED < evidence->own_writes &&
+	    evidence->concurrent * allowance >= MAX(2 * FEWEST_PAIRS, evidence->nearby))
 		return true;
 	return evidence->simultaneous >= FEWEST_COLLISIONS &&
 	       evidence->simultaneous * 2 * NEARBY_MOMENTS * allowance >= evidence->nearby;
@@ -465,6 +492,7 @@ struct sharing_verdict *sharing_judge(const struct facts *facts)
 
 		sum->simultaneous += own->simultaneous;
 		sum->nearby += own->nearby;
+		sum->concurrent += own->concurrent;
 		sum->common_writes += own->common_writes;
 		sum->own_writes += own->own_writes;
 		sum->samples += own->samples;

@@ -15,6 +15,10 @@ struct touch_log {
 };
 
 struct task_sharing {
+	struct visit {
+		uint64_t time_ns, pc;
+	} visits[4 * NEARBY_MOMENTS]; /* its latest samples that show no busy-wait */
+	unsigned visit_count;
 	struct rounds latest_rounds;     /* of any store, shared or not */
 	uint64_t latest_ns, interval_ns; /* of its latest sample, and since the one before */
 	struct rounds rounds;            /* at its latest update that had them */

@@ -96,6 +96,7 @@ struct observation {
 	uint64_t next_lock;  /* of a condition wait: the mutex that it must take again */
 	code_t site;         /* of a wait */
 	int32_t yield_class; /* from 1, if it is not in a wait, but yields */
+	int32_t tried_class; /* from 1, if it is between tries for a lock */
 	struct whereabouts where;
 	struct holdings holdings;
 	uint64_t phase; /* a stack sample stands only for observations of its own phase */

@@ -69,8 +69,8 @@ static void make_waiter(const struct facts *facts, struct sample *sample)
 	struct activity *activity = &sample->activity;
 
 	activity->reason = REASON_OBJECT;
-	activity->object_class = sample->spin_class - 1;
-	activity->site = class_at(facts, activity->object_class)->stack[0];
+	activity->object_class = (sample->tried_class ?: sample->spin_class) - 1;
+	activity->site = class_at(facts, sample->spin_class - 1)->stack[0];
 	if (activity->state == STATE_BUSY)
 		activity->state = STATE_SPINNING;
 }

@@ -52,11 +52,12 @@ class Counts(harness.Case):
             self.assertEqual(run.summary.object("state_changed")["blame"][0]["function"],
                              "prepare_change")
 
-    def test_sleeps_between_tries_are_a_wait_for_the_lock(self):
-        for run in self.both_ways("basics/hand_made_waits.c", "retry"):
-            lock = run.summary.object("table_lock")
-            self.assertGreater(lock["blocked_s"], 0.05)
-            self.assertEqual(lock["blame"][0]["function"], "update_table")
+    def test_the_time_between_tries_is_a_wait_for_the_lock(self):
+        for pause in "sleep", "yield":
+            for run in self.both_ways("basics/hand_made_waits.c", pause):
+                lock = run.summary.object("table_lock")
+                self.assertGreater(lock["blocked_s"] + lock["spin_s"] + lock["ready_s"], 0.03)
+                self.assertEqual(lock["blame"][0]["function"], "update_table")
         for run in self.both_ways("basics/hand_made_waits.c", "skip"):
             self.assertEqual(run.summary.object("table_lock")["blocked_s"], 0)
 

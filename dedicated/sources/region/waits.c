@@ -71,6 +71,25 @@ static void describe(struct reader *reader, const struct transition *transition,
 		seen->site = space_call_site(&reader->space, transition->site);
 }
 
+/* The lock that the thread is between two tries for, and has not got in some other way. */
+static struct awaited_object tried_lock(struct reader *reader, const struct slot *slot,
+					const struct observation *seen)
+{
+	const struct awaited_object none = {.object_class = -1};
+	struct refusal refusal = slot->refusal;
+	struct held_object held[MAX_HELD];
+
+	if (!refusal.address || !refusal.was_retried || refusal.serial != seen->progress.serial ||
+	    now_ns() > refusal.time_ns + LONGEST_RETRY_NS)
+		return none;
+	for (uint32_t count = read_held(slot->held, held); count-- > 0;) {
+		if (held[count].address == refusal.address)
+			return none;
+	}
+	return (struct awaited_object){catalog_class(reader, refusal.object_class),
+				       refusal.address};
+}
+
 void waits_observe(struct source *source, struct source_thread thread, uint64_t moment_ns,
 		   struct observation *seen, address_list *held_addresses)
 {
@@ -94,6 +113,7 @@ void waits_observe(struct source *source, struct source_thread thread, uint64_t 
 		path = transition.path;
 	if (!seen->is_outdated && !transition.object_class)
 		seen->yield_class = inspect_yield(&reader->space, LOAD(slot->yield_site));
+	seen->tried_class = 1 + tried_lock(reader, slot, seen).object_class;
 	if (transition.object_class)
 		seen->next_lock = LOAD(slot->relock);
 	seen->progress.place = path;
@@ -114,21 +134,6 @@ void waits_read_progress(struct source *source, struct source_thread thread, str
 	now->place = LOAD(slot->path);
 }
 
-/* Is it between two tries for a lock that it has not got in some other way? */
-static bool is_retrying(const struct slot *slot, const struct refusal *refusal,
-			const struct observation *seen)
-{
-	struct held_object held[MAX_HELD];
-
-	for (uint32_t count = read_held(slot->held, held); count-- > 0;) {
-		if (held[count].address == refusal->address)
-			return false;
-	}
-	return refusal->address && refusal->was_retried &&
-	       refusal->serial == seen->progress.serial &&
-	       now_ns() - refusal->time_ns < LONGEST_RETRY_NS;
-}
-
 bool waits_name_sleep(struct source *source, struct source_thread thread,
 		      const struct observation *seen, const struct task_syscall *call,
 		      struct awaited_object *awaited)
@@ -138,17 +143,13 @@ bool waits_name_sleep(struct source *source, struct source_thread thread,
 
 	if (!slot)
 		return false;
-
-	struct refusal refusal = slot->refusal;
-
 	/* A condition wait ends by taking its mutex again, inside libc. */
 	if (seen->awaited.object_class >= 0 && call->number == SYS_futex &&
 	    call->arguments[0] == LOAD(slot->relock))
 		*awaited = (struct awaited_object){catalog_class(reader, LOAD(slot->relock_class)),
 						   call->arguments[0]};
-	else if (sleep_only_passes_time(call) && is_retrying(slot, &refusal, seen))
-		*awaited = (struct awaited_object){catalog_class(reader, refusal.object_class),
-						   refusal.address};
+	else if (sleep_only_passes_time(call))
+		*awaited = tried_lock(reader, slot, seen);
 	else
 		return false;
 	return awaited->object_class >= 0;

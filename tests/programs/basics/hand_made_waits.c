@@ -1,11 +1,13 @@
-/* Usage: hand_made_waits retry|skip|meet */
+/* Usage: hand_made_waits sleep|yield|skip|meet */
 #include "basics.h"
+
+#include <sched.h>
 
 #define ROUNDS 20
 
 static pthread_mutex_t table_lock = PTHREAD_MUTEX_INITIALIZER;
 static pthread_cond_t all_arrived = PTHREAD_COND_INITIALIZER;
-static int started, arrived, generation, is_done;
+static int started, arrived, generation, is_done, yields;
 
 REAL_CALL void update_table(void)
 {
@@ -15,7 +17,7 @@ REAL_CALL void update_table(void)
 static void *retry(void *unused)
 {
 	while (pthread_mutex_trylock(&table_lock) != 0)
-		usleep(1000);
+		yields ? sched_yield() : usleep(1000);
 	pthread_mutex_unlock(&table_lock);
 	return unused;
 }
@@ -63,9 +65,10 @@ int main(int argc, char **argv)
 		run_together(2, meet);
 		return 0;
 	}
+	yields = strcmp(argv[1], "yield") == 0;
 	pthread_mutex_lock(&table_lock);
 
-	pthread_t other = start(strcmp(argv[1], "retry") == 0 ? retry : skip);
+	pthread_t other = start(strcmp(argv[1], "skip") == 0 ? skip : retry);
 
 	update_table();
 	pthread_mutex_unlock(&table_lock);

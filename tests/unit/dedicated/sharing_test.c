@@ -16,6 +16,7 @@ static int64_t rounds_per_tick; /* or 0 for atomics */
 static bool has_atomics;        /* even so */
 static double late_weight;      /* of the second thread's samples */
 static double share;
+static uint64_t pc;
 
 static void begin(void)
 {
@@ -40,7 +41,7 @@ static void touch_under(uint32_t lock, int thread, int tick, uint64_t address, b
 	struct stack_sample sample = {
 		.seen = {{-1, facts_node(&recording.facts, -1, NODE_HOST, code + 4), -1},
 			 .holdings = {{lock}}},
-		.inspection = {NS_PER_S + tick * TICK_NS + thread * NS_PER_US,
+		.inspection = {NS_PER_S + tick * TICK_NS + thread * NS_PER_US, pc,
 			       .touch = {address, 0, code, 8, writes,
 					 .is_atomic = !rounds_per_tick || has_atomics},
 			       .rounds = {code, tick * rounds_per_tick}},
@@ -147,6 +148,22 @@ static void buffers_that_change_hands_are_not(void)
 	CU_ASSERT_EQUAL(verdict(), NOT_SHARED);
 }
 
+static void own_bytes_are_fought_over_if_both_threads_are_in_their_loop(void)
+{
+	for (int in_loop = 0; in_loop < 2; in_loop++) {
+		begin();
+		for (int tick = 0; tick < TICKS; tick++) {
+			int stalled = rand_r(&seed) % 2;
+
+			pc = 0x1000;
+			touch(stalled, tick, LINE + 8 * stalled, WRITES);
+			pc += in_loop ? 8 : 0x1000;
+			touch(!stalled, tick, 0, READS);
+		}
+		CU_ASSERT_EQUAL(verdict(), in_loop ? WASTE_FALSE_SHARING : NOT_SHARED);
+	}
+}
+
 static void a_rare_look_costs_the_owner_nothing(void)
 {
 	begin();
@@ -188,6 +205,8 @@ static void what_a_lock_guards_is_the_locks(void)
 RUN_SUITE("sharing", TEST(a_line_is_shared_if_one_of_its_users_writes),
 	  TEST(plain_stores_waste_only_what_a_round_takes_beyond_its_due),
 	  TEST(a_stall_that_ends_when_others_stop_is_sharing), TEST(random_bins_are_truly_shared),
-	  TEST(buffers_that_change_hands_are_not), TEST(a_rare_look_costs_the_owner_nothing),
+	  TEST(buffers_that_change_hands_are_not),
+	  TEST(own_bytes_are_fought_over_if_both_threads_are_in_their_loop),
+	  TEST(a_rare_look_costs_the_owner_nothing),
 	  TEST(the_pace_of_atomics_shows_what_a_reader_costs),
 	  TEST(what_a_lock_guards_is_the_locks))
