@@ -134,12 +134,13 @@ struct advice advise_on_false_sharing(const struct brief *brief)
 	return advice;
 }
 
-static bool is_under(const struct brief *brief, const char *const *name_parts)
+static bool entry_is_under(const struct brief *brief, const struct entry *entry,
+			   const char *const *name_parts)
 {
 	struct stack stack = {0};
 	bool found = false;
 
-	stack_of_activity(&stack, brief->profile, entry_activity(brief->run, brief->main_entry));
+	stack_of_activity(&stack, brief->profile, entry_activity(brief->run, entry));
 	for (size_t i = stack.frames.count; i-- > stack.first_own && !found;) {
 		struct frame frame = stack.frames.items[i];
 
@@ -152,6 +153,20 @@ static bool is_under(const struct brief *brief, const char *const *name_parts)
 	}
 	free(stack.frames.items);
 	return found;
+}
+
+/* Those who only read beside the culprit may lose more than it does. */
+static bool is_under(const struct brief *brief, const char *const *name_parts)
+{
+	double under_ns = 0;
+	double all_ns = 0;
+
+	FOR_EACH (clue, &brief->suspect->clues) {
+		all_ns += clue->time_ns;
+		if (entry_is_under(brief, &brief->run->entries.items[clue->root], name_parts))
+			under_ns += clue->time_ns;
+	}
+	return under_ns > SIZEABLE * all_ns;
 }
 
 #define IS_UNDER(brief, ...) is_under(brief, (const char *const[]){__VA_ARGS__, NULL})
