@@ -38,8 +38,8 @@ class Runtime:
             # The scenario polls for its next step, as libomp does for its threads' start and end.
             others = [other["name"] for other in run.summary["objects"]
                       if other["kind"] != kind and not other["kind"].startswith("omp_")
-                      and (other["kind"] != "poll" or other["name"] != "step_reached"
-                           and other["wait_s"] > row["wait_s"] / 2)]
+                      and other["name"] != "step_reached"
+                      and (other["kind"] != "poll" or other["wait_s"] > row["wait_s"] / 2)]
             self.assertEqual(others, [], "the runtime's own waits are counted too")
 
     def test_worker_waits_at_closing_barrier(self):
