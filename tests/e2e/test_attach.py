@@ -180,6 +180,23 @@ class Sleeps(Case):
         self.check_apart(self.recorded(SOURCE, "sleeps", "1"))
 
 
+class Family(Case):
+    # Another process's hold is read only while the waiter sleeps, and other load keeps it ready.
+    exclusive = True
+
+    def test_it_follows_workers_old_and_new(self):
+        server = self.serve("family")
+        run = self.begin_attached(server.pid)
+        time.sleep(0.1)
+        server.process.send_signal(signal.SIGUSR1)
+        time.sleep(1)
+        run.process.send_signal(signal.SIGTERM)
+        self.allowed(run.finish())
+        self.assertEqual([process["parent"] for process in run.profile["processes"]], [-1, 0, 0])
+        self.assertIn("await_jobs 1", run.summary.names("threads"))
+        self.check_awaited(run, "mutex in post_entries", "", "")
+
+
 class Lifetime(Case):
     def test_the_duration_ends_it(self):
         server = self.serve("idle_pool", env={"OMP_NUM_THREADS": "3"})
@@ -208,18 +225,6 @@ class Lifetime(Case):
         server.process.send_signal(signal.SIGUSR1)
         run.finish()
         self.assertEqual((run.profile["run"]["end"], run.profile["run"]["status"]), ("exit", 7))
-
-    def test_it_follows_workers_old_and_new(self):
-        server = self.serve("family")
-        run = self.begin_attached(server.pid)
-        time.sleep(0.1)
-        server.process.send_signal(signal.SIGUSR1)
-        time.sleep(1)
-        run.process.send_signal(signal.SIGTERM)
-        self.allowed(run.finish())
-        self.assertEqual([process["parent"] for process in run.profile["processes"]], [-1, 0, 0])
-        self.assertIn("await_jobs 1", run.summary.names("threads"))
-        self.check_awaited(run, "mutex in post_entries", "", "")
 
     def test_it_follows_exec_and_libraries(self):
         plugins = [harness.build("outside/plugin.c",
