@@ -72,7 +72,7 @@ ALWAYS_INLINE int lock_take(struct thread *self, void *lock, uint32_t object_cla
 	return result;
 }
 
-/* So that the sampler can tell a sleep between two tries from any other. */
+/* So that the sampler can tell a sleep or a spin between two tries from any other. */
 static inline void lock_note_try(struct thread *self, const volatile void *lock,
 				 uint32_t object_class, bool is_refused)
 {
@@ -93,20 +93,24 @@ static inline void lock_note_try(struct thread *self, const volatile void *lock,
 	STORE(refusal->object_class, object_class);
 }
 
+static inline void lock_record_try(struct thread *self, const volatile void *lock,
+				   uint32_t object_class, bool is_refused,
+				   const struct caller *caller)
+{
+	lock_note_try(self, lock, object_class, is_refused);
+	if (!is_refused)
+		held_acquire(self, lock, object_class, caller->pc);
+}
+
 /* For the wrapper of a try function: records its `result`, and returns it. */
 static inline int lock_tried(int result, enum object_kind kind, const volatile void *lock,
 			     size_t bytes, const struct caller *caller)
 {
 	struct thread *self = thread_self();
 
-	if (!self || (!lock_was_taken(result) && result != EBUSY))
-		return result;
-
-	uint32_t object_class = class_of(self, kind, lock, bytes, caller);
-
-	lock_note_try(self, lock, object_class, result == EBUSY);
-	if (result != EBUSY)
-		held_acquire(self, lock, object_class, caller->pc);
+	if (self && (lock_was_taken(result) || result == EBUSY))
+		lock_record_try(self, lock, class_of(self, kind, lock, bytes, caller),
+				result == EBUSY, caller);
 	return result;
 }
 

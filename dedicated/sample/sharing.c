@@ -81,9 +81,9 @@ static uint64_t line_bytes(void)
 	return (uint64_t)bytes;
 }
 
-static uint64_t distance_ns(const struct logged_touch *one, const struct logged_touch *other)
+static uint64_t distance(uint64_t one, uint64_t other)
 {
-	return (uint64_t)llabs((int64_t)(one->time_ns - other->time_ns));
+	return (uint64_t)llabs((int64_t)(one - other));
 }
 
 /* What a lock guards moves with the lock, and that time is part of its holds. */
@@ -131,7 +131,7 @@ static void recall(const struct touch_log *log, const struct logged_touch *touch
 		struct logged_touch *earlier = &log->touches[number % LOGGED_TOUCHES];
 
 		number = earlier->earlier;
-		if (distance_ns(touch, earlier) > REMEMBERED_NS)
+		if (distance(touch->time_ns, earlier->time_ns) > REMEMBERED_NS)
 			break;
 		if (earlier->process != touch->process ||
 		    (earlier->touch.address ^ touch->touch.address) >= line_bytes())
@@ -220,8 +220,8 @@ static bool was_here(const struct task_sharing *task, uint64_t time_ns, uint64_t
 	uint64_t pc = task->visits[(task->visit_count - 1) % count].pc;
 
 	for (const struct visit *visit = task->visits; visit < task->visits + count; visit++) {
-		if ((uint64_t)llabs((int64_t)(visit->time_ns - time_ns)) <= moment_ns)
-			return llabs((int64_t)(visit->pc - pc)) < SAME_LOOP_BYTES;
+		if (distance(visit->time_ns, time_ns) <= moment_ns)
+			return distance(visit->pc, pc) < SAME_LOOP_BYTES;
 	}
 	return false;
 }
@@ -236,7 +236,7 @@ static void weigh(struct facts *facts, const struct task_sharing *task,
 	for (size_t i = 0; i < history->count; i++) {
 		struct logged_touch *earlier = history->touches[i];
 		bool overlaps = overlap(&touch->touch, &earlier->touch);
-		uint64_t apart_ns = distance_ns(touch, earlier);
+		uint64_t apart_ns = distance(touch->time_ns, earlier->time_ns);
 
 		was_touched |= overlaps;
 		if (!conflict(touch, earlier) || !enter(facts, earlier, memory))

@@ -121,13 +121,18 @@ static const struct known_call *look_up(const struct task_syscall *call)
 	return NULL;
 }
 
+static bool only_passes_time(const struct known_call *known, const struct task_syscall *call)
+{
+	return known->reason == REASON_SLEEP ||
+	       (known->shape == CALL_POLLS && !call->arguments[1]) ||
+	       (known->shape == CALL_SELECTS && !(int)call->arguments[0]);
+}
+
 bool sleep_only_passes_time(const struct task_syscall *call)
 {
 	const struct known_call *known = look_up(call);
 
-	return known && (known->reason == REASON_SLEEP ||
-			 (known->shape == CALL_POLLS && !call->arguments[1]) ||
-			 (known->shape == CALL_SELECTS && !(int)call->arguments[0]));
+	return known && only_passes_time(known, call);
 }
 
 enum wait_reason sleep_reason(struct facts *facts, pid_t pid, const struct task_syscall *call,
@@ -138,7 +143,7 @@ enum wait_reason sleep_reason(struct facts *facts, pid_t pid, const struct task_
 	*target = -1;
 	if (!known)
 		return REASON_IO;
-	if (sleep_only_passes_time(call))
+	if (only_passes_time(known, call))
 		return REASON_SLEEP;
 	switch (known->shape) {
 	case CALL_READS:

@@ -91,14 +91,8 @@ void mutex_tried(pthread_mutex_t *mutex, bool is_refused, const struct caller *c
 
 	if (!is_refused && mutex_kind(mutex) & MUTEX_SHARED)
 		mutex_expect_sleepers(mutex);
-	if (!self || wait_is_internal(caller))
-		return;
-
-	uint32_t object_class = mutex_class(self, mutex, caller);
-
-	lock_note_try(self, mutex, object_class, is_refused);
-	if (!is_refused)
-		held_acquire(self, mutex, object_class, caller->pc);
+	if (self && !wait_is_internal(caller))
+		lock_record_try(self, mutex, mutex_class(self, mutex, caller), is_refused, caller);
 }
 
 /*

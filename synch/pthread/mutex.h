@@ -17,7 +17,7 @@ int mutex_lock(pthread_mutex_t *mutex, lock_function *block, const struct deadli
 	       const struct caller *caller);
 int mutex_unlock(pthread_mutex_t *mutex, int (*unlock)(pthread_mutex_t *mutex));
 
-/* Records that a try has taken the mutex. */
+/* Records that a try has taken the mutex, or has found it taken. */
 void mutex_tried(pthread_mutex_t *mutex, bool is_refused, const struct caller *caller);
 
 /*

@@ -17,13 +17,16 @@ static enum known_frame kind_of(const struct shadow_frame *frame)
 
 static struct known_stack known_under(const struct slot *slot, const struct shadow_frame *top)
 {
-	return (struct known_stack){LOAD(slot->stack_bottom),
-				    LOAD(slot->stack_top),
-				    LOAD(slot->has_switched_stacks),
-				    kind_of(top),
-				    top->sp,
-				    kind_of(top) == KNOWN_BODY ? top->function & ~FUNCTION_FLAGS
-							       : 0};
+	enum known_frame frame = kind_of(top);
+
+	return (struct known_stack){
+		.bottom = LOAD(slot->stack_bottom),
+		.top = LOAD(slot->stack_top),
+		.has_switched_stacks = LOAD(slot->has_switched_stacks),
+		.frame = frame,
+		.frame_sp = top->sp,
+		.body = frame == KNOWN_BODY ? top->function & ~FUNCTION_FLAGS : 0,
+	};
 }
 
 static const uint8_t *shared_bytes(const struct reader *reader, struct stack_copy copy)

@@ -180,6 +180,15 @@ static inline bool entry_goes_with_waste(const struct model_run *run, const stru
 	return entry_activity(run, entry)->goes_with_waste && entry->key.stance <= STANCE_DELAYED;
 }
 
+/* The waste that it is, or goes with; or NULL. */
+static inline const struct waste *waste_behind(const struct model_run *run,
+					       const struct entry *entry)
+{
+	return entry_waste(run, entry) || entry_goes_with_waste(run, entry)
+		       ? &run->profile->wastes.items[entry_activity(run, entry)->waste]
+		       : NULL;
+}
+
 static inline bool loss_goes_with_waste(const struct model_run *run, const struct loss *loss)
 {
 	return loss->key.root >= 0 &&

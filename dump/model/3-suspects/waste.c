@@ -36,8 +36,7 @@ static bool shows_place(const struct profile *profile, const struct waste *waste
 
 static bool is_plain_work(const struct model_run *run, const struct entry *entry)
 {
-	return entry->key.stance == STANCE_WORKING && !entry_waste(run, entry) &&
-	       !entry_goes_with_waste(run, entry);
+	return entry->key.stance == STANCE_WORKING && !waste_behind(run, entry);
 }
 
 /* The threads that waste time on a lock also work faster once its data stays in their caches. */
@@ -75,11 +74,10 @@ void suspect_waste(struct inquest *inquest)
 	const struct model_run *run = inquest->run;
 
 	FOR_EACH (entry, &run->entries) {
-		if (!(entry_waste(run, entry) || entry_goes_with_waste(run, entry)) ||
-		    !entry_is_selected(run, entry))
+		const struct waste *waste = waste_behind(run, entry);
+
+		if (!waste || !entry_is_selected(run, entry))
 			continue;
-		const struct waste *waste =
-			&run->profile->wastes.items[entry_activity(run, entry)->waste];
 		struct suspect *suspect = suspect_of(inquest, waste);
 
 		suspect_take_with_clue(inquest, suspect, entry, EDIT_SCALE, waste->origin.left,

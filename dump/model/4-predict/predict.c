@@ -91,11 +91,9 @@ static void apply_edit(struct scenario *scenario, const struct edit *edit)
  */
 static bool is_wasted_in_turn(const struct model_run *run, const struct entry *entry)
 {
-	if (!entry_waste(run, entry) && !entry_goes_with_waste(run, entry))
-		return false;
-	const struct waste *waste = &run->profile->wastes.items[entry_activity(run, entry)->waste];
+	const struct waste *waste = waste_behind(run, entry);
 
-	return !run->staffs[entry->key.crew].succeeds &&
+	return waste && !run->staffs[entry->key.crew].succeeds &&
 	       (waste->kind != WASTE_PAGING || waste->origin.form == FORM_MAPPINGS);
 }
 
