@@ -31,6 +31,8 @@ CASES = {
                             Expected("false_sharing", "shard_locks[[]]", "update_shard")),
     "false/integral": Case("sharing_integral.c",
                            Expected("false_sharing", "areas[[]]", "run: omp*")),
+    "false/stripes": Case("sharing_stripes.c",
+                          Expected("false_sharing", "pixels[[]]", "shade", title="*alternate*")),
     "true/work_index": Case("sharing_work_index.c",
                             Expected("true_sharing", "next_item", "grade_items")),
     "true/counter": Case("sharing_counter.c",

@@ -29,7 +29,6 @@
 /* The pause may be in a function of its own, as sched_yield() is, which a helper calls. */
 #define PAUSE_CALLERS 3
 #define SPIN_STACK_DEPTH 4
-#define SMALLEST_LINE_BYTES 64
 #define OWN_FRAMES_BYTES 4096
 #define MOST_CLASSES (1U << 16)
 
@@ -122,13 +121,6 @@ static bool has_come_up_lately(code_t place)
 
 	*slot = place;
 	return was_there;
-}
-
-/* An address with no base register is the module's own, so it lacks the load bias. */
-static uint64_t address_in_process(struct sum address, const struct registers *registers,
-				   uint64_t bias)
-{
-	return sum_value(address, registers) + (address.base == NO_REGISTER ? bias : 0);
 }
 
 static bool is_native(const struct facts *facts, int32_t node)
@@ -273,7 +265,6 @@ struct inspection inspect_sample(const struct native_stack *stack,
 		reading.loop = reading_at(stack, outer, 0, WHAT_IT_DOES).loop;
 
 	enum poll_course course = poll_loop_course(&reading.loop, registers);
-	const struct memory_use *memory = &reading.access.memory;
 
 	inspection.is_in_kernel |= reading.follows_system_call;
 	if (reading.follows_pause || course != POLL_LEAVES)
@@ -286,23 +277,19 @@ struct inspection inspect_sample(const struct native_stack *stack,
 	space->facts->undecoded_stacks += reading.access.verdict == ACCESS_UNKNOWN;
 	if (reading.access.verdict == ACCESS_FOUND) {
 		uint64_t bias = stack->pc - CODE_ADDRESS(place);
-		uint64_t address = address_in_process(memory->address, registers, bias);
-		uint64_t written =
-			address_in_process(reading.access.neighbour.address, registers, bias);
+		struct memory_use memory = access_use(&reading.access, registers, bias);
+		uint64_t address = (uint64_t)memory.address.offset;
 
-		if (reading.access.neighbour.stores && (written ^ address) < SMALLEST_LINE_BYTES) {
-			memory = &reading.access.neighbour;
-			address = written;
-		}
 		inspection.touch =
 			(struct touch){address,
 				       space_data(space, address),
 				       CODE(CODE_MODULE(place), reading.access.instruction),
-				       memory->bytes,
-				       memory->stores,
-				       memory->is_atomic,
-				       llabs((int64_t)(address - stack->sp)) < OWN_FRAMES_BYTES};
-		if (memory->stores)
+				       memory.bytes,
+				       memory.stores,
+				       memory.is_atomic,
+				       llabs((int64_t)(address - stack->sp)) < OWN_FRAMES_BYTES,
+				       access_written(&reading.access, registers, bias)};
+		if (memory.stores)
 			inspection.rounds = count_rounds(stack, registers, tail, place);
 	}
 	return inspection;

@@ -12,6 +12,7 @@ struct touch {
 	uint8_t bytes;
 	bool writes, is_atomic;
 	bool is_in_own_frames;
+	uint64_t written; /* a bit for each byte from `address` on that this round writes */
 };
 
 /* How far a loop has got. */

@@ -20,6 +20,7 @@ struct sharing_evidence {
 	uint64_t common_writes; /* writes that had a conflict over their very bytes */
 	uint64_t own_writes;    /* writes whose bytes had been touched, but without one */
 	uint64_t samples;
+	uint64_t interleaved;  /* those that witness a sweep over alternate elements */
 	uint64_t late_samples; /* that each stand for several, and those in all */
 	double late_weight;
 	uint64_t updates;       /* samples on bytes that their thread writes */

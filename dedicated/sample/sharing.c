@@ -43,6 +43,8 @@
 #define TELLING_WEIGHT 1.5
 #define MOST_ROUNDS_PER_NS 8
 #define FEWEST_PAIRS 8
+/* Of two threads' sweeps, half of the samples are witnesses. */
+#define SAMPLES_PER_WITNESS 5
 #define SAME_LOOP_BYTES 64
 #define USUAL_LINE_BYTES 64
 #ifdef __x86_64__
@@ -337,6 +339,35 @@ static int32_t site_of_twin(const struct touch_log *log, const struct logged_tou
 	return is_shared(&history, LOPSIDED) ? history.touches[0]->site : -1;
 }
 
+static enum sweep_sign note_sweep(struct touch_log *log, struct task_sharing *task,
+				  const struct logged_touch *logged)
+{
+	const struct touch *touch = &logged->touch;
+
+	if (!touch->writes || touch->is_in_own_frames)
+		return SWEEP_NONE;
+	return sweeps_note(&log->sweeps, task->sweeps,
+			   (struct sweep_mark){touch->instruction, touch->address, logged->time_ns,
+					       logged->process, logged->thread},
+			   touch->written);
+}
+
+static code_t instruction_of(const struct facts *facts, int32_t site)
+{
+	return ((const struct sharing_site *)intern_key(&facts->sharing_sites, site))->stack[0];
+}
+
+/* A sweep's load and store may never meet on a line, but are one fault. */
+static void weigh_sweep(struct facts *facts, struct task_sharing *task, int32_t site,
+			enum sweep_sign sign)
+{
+	if (task->sweep_site && distance(instruction_of(facts, task->sweep_site - 1),
+					 instruction_of(facts, site)) < SAME_LOOP_BYTES)
+		join(facts, site, task->sweep_site - 1);
+	task->sweep_site = 1 + site;
+	evidence_at(facts, site)->interleaved += sign == SWEEP_WITNESS;
+}
+
 void sharing_note(struct recording *recording, struct task *task, struct stack_sample *sample,
 		  double weight)
 {
@@ -378,6 +409,10 @@ void sharing_note(struct recording *recording, struct task *task, struct stack_s
 		is_shared(&history, is_paced || (history.has_own_store && history.has_rival_store)
 					    ? LOPSIDED_IF_HIDDEN
 					    : LOPSIDED);
+	enum sweep_sign sweep = note_sweep(&recording->matching.touches, &task->sharing, touch);
+
+	shares |= sweep != SWEEP_NONE;
+
 	int32_t twin = shares ? -1 : site_of_twin(&recording->matching.touches, touch);
 
 	if (!shares && twin < 0) {
@@ -392,6 +427,8 @@ void sharing_note(struct recording *recording, struct task *task, struct stack_s
 		facts->losses[LOST_SHARING]++;
 		return;
 	}
+	if (sweep != SWEEP_NONE)
+		weigh_sweep(facts, &task->sharing, touch->site, sweep);
 	if (twin >= 0)
 		join(facts, touch->site, twin);
 	weigh(facts, &task->sharing, touch, memory, &history,
@@ -454,6 +491,10 @@ static struct sharing_verdict judge(const struct sharing_evidence *evidence)
 	const uint64_t pairs_per_erratic = 4;
 	const double without_pace = 0.5;
 
+	/* No store is read back, so none hides its stall. */
+	if (evidence->interleaved >= FEWEST_PAIRS &&
+	    evidence->interleaved * SAMPLES_PER_WITNESS > evidence->samples)
+		return (struct sharing_verdict){WASTE_FALSE_SHARING, 1, true, true};
 	if (!is_fought_over(evidence))
 		return (struct sharing_verdict){.kind = NOT_SHARED};
 
@@ -477,7 +518,8 @@ static struct sharing_verdict judge(const struct sharing_evidence *evidence)
 	return (struct sharing_verdict){
 		kind, 1 - kept / samples,
 		is_plain ||
-			(has_pace && evidence->update_ns < HIDEABLE_STALL_NS * evidence->rounds)};
+			(has_pace && evidence->update_ns < HIDEABLE_STALL_NS * evidence->rounds),
+		false};
 }
 
 struct sharing_verdict *sharing_judge(const struct facts *facts)
@@ -496,6 +538,7 @@ struct sharing_verdict *sharing_judge(const struct facts *facts)
 		sum->common_writes += own->common_writes;
 		sum->own_writes += own->own_writes;
 		sum->samples += own->samples;
+		sum->interleaved += own->interleaved;
 		sum->late_samples += own->late_samples;
 		sum->late_weight += own->late_weight;
 		sum->updates += own->updates;

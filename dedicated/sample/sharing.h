@@ -3,6 +3,7 @@
 #define QPROF_SAMPLE_SHARING_H
 
 #include "dedicated/sample/source.h"
+#include "dedicated/sample/sweeps.h"
 
 struct recording;
 struct task;
@@ -12,6 +13,7 @@ struct touch_log {
 	struct logged_touch *touches;
 	uint32_t *latest; /* for each hash, the number of a touch, from 1 */
 	uint32_t count;
+	struct sweep_log sweeps;
 };
 
 struct task_sharing {
@@ -24,6 +26,8 @@ struct task_sharing {
 	struct rounds rounds;            /* at its latest update that had them */
 	uint64_t rounds_ns, update_ns;   /* when that was; what its updates since stand for */
 	uint64_t loop_ns;                /* what all the samples stand for */
+	struct sweep sweeps[SWEEPS_PER_THREAD];
+	int32_t sweep_site; /* of its latest write in one, from 1 */
 };
 
 /* Takes each of the task's samples. If other threads use its line, marks it with its site. */
@@ -36,6 +40,7 @@ struct sharing_verdict {
 	enum waste_kind kind;
 	double share;  /* of its samples' time, what a line of their own would save */
 	bool is_rough; /* most are plain or brief, so the processor may hide more */
+	bool is_interleaved;
 };
 
 /* For each site, the verdict on it and its partners. The caller frees them. */

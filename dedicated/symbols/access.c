@@ -4,24 +4,29 @@
 
 #include <elf.h>
 
-/* How far from an access the making of its address may be, and the store that follows a load. */
+/* How far from an access the making of its address may be. */
 #define NEARBY_INSTRUCTIONS 8
-#define LONGEST_UPDATE_INSTRUCTIONS 64
-#define NEIGHBOUR_BYTES 64
+#define SMALLEST_LINE_BYTES 64
 #define LONGEST_LOOP_INSTRUCTIONS 32
 
 #define X86_SCHED_YIELD 24
 #define AARCH64_SCHED_YIELD 124
 #define AARCH64_CALL_NUMBER 8
 
-/* A loop's first instruction mostly comes after its last, and not after the one above it. */
-static bool begins_loop(const struct code_bytes *code, uint64_t pc)
+/*
+ * A loop's first instruction mostly comes after its last, and not after the one above it. But if it
+ * retries an exchange with what that one read, either way it has waited for the same line.
+ */
+static bool begins_other_work(const struct code_bytes *code, const struct instruction *above)
 {
+	uint64_t pc = above->next;
 	struct instruction instruction = {.next = pc};
 
 	for (int i = 0; i < LONGEST_LOOP_INSTRUCTIONS; i++) {
 		if (!instruction_at(code, instruction.next, &instruction) ||
-		    instruction.flow == FLOW_LEAVE)
+		    instruction.flow == FLOW_LEAVE ||
+		    (instruction.memory.swaps &&
+		     sums_are_equal(instruction.memory.address, above->memory.address)))
 			return false;
 		if (instruction.target == pc && instruction.flow != FLOW_CALL)
 			return true;
@@ -69,51 +74,62 @@ static bool trace_address(const struct code_bytes *code, const struct instructio
 	return true;
 }
 
-static bool ends_loop_after(const struct instruction *last, uint64_t address)
+/* What each register holds further on, in terms of those at the interrupt. */
+struct forecast {
+	struct sum values[GENERAL_REGISTERS];
+	uint64_t unknown;
+};
+
+static bool foresee(const struct forecast *forecast, struct sum *sum)
 {
-	return last->flow == FLOW_BRANCH && last->target > address && last->target < last->address;
-}
+	if (sum_registers(*sum) & forecast->unknown)
+		return false;
+	if (sum->index != NO_REGISTER) {
+		struct sum index = forecast->values[sum->index];
 
-/* A store goes into a buffer and is seldom sampled, but a load beside it waits for the line. */
-static struct memory_use neighbouring_store(const struct code_bytes *code,
-					    const struct instruction *load)
-{
-	struct sum address = load->memory.address;
-	struct loop loop;
-
-	loop_through(code, load->address, &loop);
-	for (int i = 0; i < loop.count && !(loop.written & sum_registers(address)); i++) {
-		struct memory_use other = loop.instructions[i].memory;
-
-		address.offset = other.address.offset;
-		if (other.stores && sums_are_equal(other.address, address) &&
-		    (uint64_t)address.offset - (uint64_t)load->memory.address.offset +
-				    NEIGHBOUR_BYTES <
-			    2 * NEIGHBOUR_BYTES)
-			return other;
+		if (index.index != NO_REGISTER)
+			return false;
+		sum->index = index.base;
+		sum->offset =
+			(int64_t)((uint64_t)sum->offset + ((uint64_t)index.offset << sum->shift));
 	}
-	return (struct memory_use){0};
+	return sum->base == NO_REGISTER || substitute_base(sum, forecast->values[sum->base]);
 }
 
-static struct access found(const struct code_bytes *code, const struct instruction *instruction)
+static void pass(struct forecast *forecast, const struct instruction *instruction)
+{
+	const int returned = 0; /* on both machines */
+	struct sum value = instruction->left;
+	bool is_known = instruction->operation == OPERATION_SET &&
+			instruction->result != NO_REGISTER &&
+			instruction->result < GENERAL_REGISTERS && foresee(forecast, &value);
+
+	forecast->unknown |=
+		instruction->writes | (instruction->flow == FLOW_CALL ? REGISTER_BIT(returned) : 0);
+	if (is_known) {
+		forecast->values[instruction->result] = value;
+		forecast->unknown &= ~REGISTER_BIT(instruction->result);
+	}
+}
+
+static struct access found(const struct code_bytes *code, const struct instruction *instruction,
+			   uint64_t pc)
 {
 	struct access access = {ACCESS_FOUND, instruction->address, .memory = instruction->memory};
-	struct instruction later = {.next = instruction->next};
+	struct forecast forecast = {.unknown = UINT64_MAX << GENERAL_REGISTERS};
+	struct loop way;
 
-	for (int i = 0; i < LONGEST_UPDATE_INSTRUCTIONS && !access.memory.stores; i++) {
-		if (!instruction_at(code, later.next, &later) ||
-		    (later.flow != FLOW_ON && !ends_loop_after(&later, instruction->address)))
-			break;
-		if (later.memory.stores &&
-		    sums_are_equal(later.memory.address, access.memory.address)) {
-			access.memory.stores = true;
-			access.memory.is_atomic = later.memory.is_atomic;
-		}
-		if (later.writes & sum_registers(access.memory.address))
-			break;
+	for (int i = 0; i < GENERAL_REGISTERS; i++)
+		forecast.values[i] = REGISTER_PLUS(i, 0);
+	loop_or_exit_from(code, instruction->address, &way);
+	for (int i = way.count - (pc != instruction->address);
+	     i-- > 0 && access.store_count < MOST_LATER_STORES;) {
+		struct memory_use store = way.instructions[i].memory;
+
+		if (store.stores && foresee(&forecast, &store.address))
+			access.stores[access.store_count++] = store;
+		pass(&forecast, &way.instructions[i]);
 	}
-	if (!access.memory.stores)
-		access.neighbour = neighbouring_store(code, instruction);
 	return access;
 }
 
@@ -125,16 +141,64 @@ struct access access_before(const struct code_bytes *code, uint64_t pc)
 
 	if (pc != code->address && (!count || !instruction_at(code, starts[0], &instruction)))
 		return (struct access){.verdict = ACCESS_UNKNOWN};
-	if (uses_memory(&instruction) && instruction.flow == FLOW_ON && !begins_loop(code, pc))
+	if (uses_memory(&instruction) && instruction.flow == FLOW_ON &&
+	    !begins_other_work(code, &instruction))
 		return trace_address(code, &instruction, starts + 1, count - 1,
 				     &instruction.memory.address)
-			       ? found(code, &instruction)
+			       ? found(code, &instruction, pc)
 			       : (struct access){.verdict = ACCESS_UNKNOWN};
 	/* Arm's cores may abandon the slow instruction instead, and run it again afterwards. */
 	if (code->machine == EM_AARCH64 && instruction_at(code, pc, &instruction) &&
 	    uses_memory(&instruction))
-		return found(code, &instruction);
+		return found(code, &instruction, pc);
 	return (struct access){.verdict = ACCESS_NONE};
+}
+
+/* An address with no base register is the module's own. */
+static struct memory_use place(struct memory_use use, const struct registers *registers,
+			       uint64_t bias)
+{
+	use.address = CONSTANT(sum_value(use.address, registers) +
+			       (use.address.base == NO_REGISTER ? bias : 0));
+	return use;
+}
+
+struct memory_use access_use(const struct access *access, const struct registers *registers,
+			     uint64_t bias)
+{
+	struct memory_use sampled = place(access->memory, registers, bias);
+	struct memory_use use = sampled;
+
+	for (int i = access->store_count; i-- > 0 && !sampled.stores;) {
+		struct memory_use store = place(access->stores[i], registers, bias);
+		uint64_t apart = (uint64_t)(store.address.offset ^ sampled.address.offset);
+
+		if (apart == 0)
+			return store;
+		if (apart < SMALLEST_LINE_BYTES)
+			use = store;
+	}
+	return use;
+}
+
+static uint64_t bits_of(struct memory_use store, struct memory_use origin)
+{
+	uint64_t offset = (uint64_t)store.address.offset - (uint64_t)origin.address.offset;
+
+	if (!store.stores || offset >= 64)
+		return 0;
+	return (store.bytes < 64 ? (1ULL << store.bytes) - 1 : UINT64_MAX) << offset;
+}
+
+uint64_t access_written(const struct access *access, const struct registers *registers,
+			uint64_t bias)
+{
+	struct memory_use use = access_use(access, registers, bias);
+	uint64_t written = bits_of(use, use);
+
+	for (int i = 0; i < access->store_count; i++)
+		written |= bits_of(place(access->stores[i], registers, bias), use);
+	return written;
 }
 
 bool follows_system_call(const struct code_bytes *code, uint64_t pc)

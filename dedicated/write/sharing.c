@@ -136,9 +136,9 @@ static json_t *waste_json(struct writer *writer, int32_t first, struct sharing_v
 	}
 	json_t *uses = uses_json(writer, &sums);
 
-	return json_pack("{s:i,s:i,s:b,s:o,s:o}", "kind", verdict.kind, "work_percent",
-			 (int)(100 * (1 - verdict.share)), "rough", verdict.is_rough, "name",
-			 name_json(writer, uses), "uses", uses);
+	return json_pack("{s:i,s:i,s:b,s:b,s:o,s:o}", "kind", verdict.kind, "work_percent",
+			 (int)(100 * (1 - verdict.share)), "rough", verdict.is_rough, "interleaved",
+			 verdict.is_interleaved, "name", name_json(writer, uses), "uses", uses);
 }
 
 int32_t *write_sharing(struct writer *writer)

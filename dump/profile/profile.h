@@ -211,6 +211,7 @@ struct waste {
 	VECTOR(struct line_use) uses; /* of sharing; the most sampled write is first */
 	int32_t work_percent; /* of its recorded activities' time, what would be left without it */
 	bool may_be_free;     /* the processor may hide all of its cost */
+	bool is_interleaved;  /* threads take alternate elements of an array */
 };
 
 struct activity {

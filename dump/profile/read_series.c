@@ -37,7 +37,8 @@ static void read_waste(struct reader *reader, const json_t *entry)
 					       profile->functions.count),
 		     .work_percent =
 			     (int32_t)read_integer(reader, field(entry, "work_percent"), 0, 100),
-		     .may_be_free = read_flag(entry, "rough")});
+		     .may_be_free = read_flag(entry, "rough"),
+		     .is_interleaved = read_flag(entry, "interleaved")});
 	read_entries(reader, entry, "uses", read_line_use);
 }
 

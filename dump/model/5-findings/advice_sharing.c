@@ -114,6 +114,14 @@ struct advice advise_on_false_sharing(const struct brief *brief)
 
 	if (!first)
 		return advise_on_waste(brief);
+	if (usage.waste->is_interleaved)
+		return (struct advice){
+			say("threads write alternate elements of %s", say_data(brief, first).text),
+			say("%s take turns along it in %s, so each of its cache lines goes to all "
+			    "of them. The gain is rough, and may be larger.",
+			    say_names(&usage.threads).text, say_names(&usage.writers).text),
+			say("give each thread one block of neighbouring elements, or whole rows."),
+		};
 	struct advice advice = {
 		say("threads' own parts of %s share a cache line", say_data(brief, first).text),
 		say_evidence(&usage),

@@ -65,6 +65,32 @@ static const struct snippet x86_count_errors = {EM_X86_64,
 							"48ff4708", /* incq 8(%rdi) */
 							"ebf4",     /* jmp 1b */
 						}};
+static const struct snippet x86_strided = {EM_X86_64,
+					   {
+						   "488b07",   /* 1: mov (%rdi), %rax */
+						   "4883c720", /* add $32, %rdi */
+						   "488947e0", /* mov %rax, -32(%rdi) */
+						   "8947ec",   /* mov %eax, -20(%rdi) */
+						   "ebf0",     /* jmp 1b */
+					   }};
+static const struct snippet x86_seed = {EM_X86_64,
+					{
+						"837e1000", /* cmpl $0, 16(%rsi) */
+						"4889fa",   /* mov %rdi, %rdx */
+						"488b3e",   /* mov (%rsi), %rdi */
+						"8902",     /* mov %eax, (%rdx) */
+						"8907",     /* mov %eax, (%rdi) */
+						"c3",       /* ret */
+					}};
+static const struct snippet x86_read_then_retry = {
+	EM_X86_64,
+	{
+		"8b07",     /* mov (%rdi), %eax */
+		"8d5008",   /* 1: lea 8(%rax), %edx */
+		"f00fb117", /* lock cmpxchg %edx, (%rdi) */
+		"75f7",     /* jne 1b */
+		"c3",       /* ret */
+	}};
 static const struct snippet x86_vector_store = {EM_X86_64,
 						{
 							"0f114710", /* movups %xmm0, 16(%rdi) */
@@ -284,9 +310,10 @@ static struct access access_after(const struct snippet *snippet, int count)
 static bool uses(struct access access, struct registers registers, uint64_t address, int bytes,
 		 bool writes)
 {
-	return access.verdict == ACCESS_FOUND &&
-	       sum_value(access.memory.address, &registers) == address &&
-	       access.memory.bytes == bytes && access.memory.stores == writes;
+	struct memory_use use = access_use(&access, &registers, 0);
+
+	return access.verdict == ACCESS_FOUND && (uint64_t)use.address.offset == address &&
+	       use.bytes == bytes && use.stores == writes;
 }
 
 #define WITH(...) ((struct registers){.general = {__VA_ARGS__}})
@@ -306,13 +333,20 @@ static void the_access_before_an_x86_sample_has_its_address(void)
 	CU_ASSERT_EQUAL(access_after(&x86_thread_local, 1).verdict, ACCESS_NONE);
 }
 
-static void a_load_knows_the_store_beside_it_in_every_round(void)
+static void a_load_counts_as_a_store_to_its_line_that_is_sure_to_follow(void)
 {
-	struct memory_use store = access_after(&x86_append, 3).neighbour;
+	struct registers at_data = WITH([X86_RDI] = DATA, [X86_RSI] = DATA);
+	struct access strided = access_after(&x86_strided, 1);
 
-	CU_ASSERT(store.stores);
-	CU_ASSERT_EQUAL(sum_value(store.address, &WITH([X86_RDI] = DATA)), DATA + 8);
-	CU_ASSERT_FALSE(access_after(&x86_count_errors, 1).neighbour.stores);
+	CU_ASSERT(uses(access_after(&x86_append, 3), at_data, DATA + 8, 8, true));
+	CU_ASSERT(uses(access_after(&x86_count_errors, 1), at_data, DATA + 16, 8, false));
+	CU_ASSERT(uses(strided, at_data, DATA, 8, true));
+	CU_ASSERT_EQUAL(access_written(&strided, &at_data, 0), 0xf0ff);
+	CU_ASSERT(uses(access_after(&x86_seed, 1), at_data, DATA, 4, true));
+	CU_ASSERT_EQUAL(access_after(&x86_seed, 1).store_count, 1);
+	CU_ASSERT(uses(access_after(&x86_seed, 1), WITH([X86_RDI] = DATA + 64, [X86_RSI] = DATA),
+		       DATA + 16, 4, false));
+	CU_ASSERT(uses(access_after(&x86_read_then_retry, 1), at_data, DATA, 4, true));
 }
 
 static void the_access_at_an_aarch64_sample_has_its_address(void)
@@ -433,7 +467,7 @@ static void random_bytes_give_only_places_within_them(void)
 }
 
 RUN_SUITE("instructions", TEST(the_access_before_an_x86_sample_has_its_address),
-	  TEST(a_load_knows_the_store_beside_it_in_every_round),
+	  TEST(a_load_counts_as_a_store_to_its_line_that_is_sure_to_follow),
 	  TEST(the_access_at_an_aarch64_sample_has_its_address), TEST(no_address_is_guessed),
 	  TEST(a_loop_that_only_watches_spins_while_it_stays),
 	  TEST(a_loop_that_gets_somewhere_does_not), TEST(pauses_and_yields_are_known),

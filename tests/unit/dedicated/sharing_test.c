@@ -202,7 +202,48 @@ static void what_a_lock_guards_is_the_locks(void)
 	CU_ASSERT_EQUAL(marked, 0);
 }
 
-RUN_SUITE("sharing", TEST(a_line_is_shared_if_one_of_its_users_writes),
+/* Both threads run one instruction, at random places in a gigabyte. */
+static enum waste_kind verdict_on_sweeps(uint64_t stride, uint64_t apart, uint64_t written)
+{
+	static struct image image = {.pid = 1};
+	code_t code = CODE(0, 0x100);
+
+	begin();
+	for (int i = 0; i < 2 * TICKS; i++) {
+		uint64_t address =
+			LINE + rand_r(&seed) % ((1 << 30) / stride) * stride + i % 2 * apart;
+		struct stack_sample sample = {
+			.seen = {{-1, facts_node(&recording.facts, -1, NODE_HOST, code + 4), -1}},
+			.inspection = {NS_PER_S + i / 2 * TICK_NS,
+				       .touch = {address, 0, code, 8, WRITES, .written = written}},
+		};
+
+		tasks[i % 2].image = &image;
+		tasks[i % 2].thread = i % 2;
+		sharing_note(&recording, &tasks[i % 2], &sample, 1);
+		marked += sample.seen.sharing_site > 0;
+	}
+	return verdict();
+}
+
+static void alternate_elements_are_shared_though_no_samples_meet(void)
+{
+	CU_ASSERT_EQUAL(verdict_on_sweeps(16, 8, 0xff), WASTE_FALSE_SHARING);
+	CU_ASSERT(marked > 2 * TICKS * 9 / 10);
+	CU_ASSERT_EQUAL(verdict_on_sweeps(48, 24, 0xffffff), WASTE_FALSE_SHARING);
+}
+
+static void other_sweeps_are_not(void)
+{
+	/* Every element, and one field of each; arrays of their own; an unrolled loop. */
+	CU_ASSERT_EQUAL(verdict_on_sweeps(8, 0, 0xff), NOT_SHARED);
+	CU_ASSERT_EQUAL(verdict_on_sweeps(16, 0, 0xff), NOT_SHARED);
+	CU_ASSERT_EQUAL(verdict_on_sweeps(16, (1 << 30) + 8, 0xff), NOT_SHARED);
+	CU_ASSERT_EQUAL(verdict_on_sweeps(16, 8, 0xffff), NOT_SHARED);
+}
+
+RUN_SUITE("sharing", TEST(alternate_elements_are_shared_though_no_samples_meet),
+	  TEST(other_sweeps_are_not), TEST(a_line_is_shared_if_one_of_its_users_writes),
 	  TEST(plain_stores_waste_only_what_a_round_takes_beyond_its_due),
 	  TEST(a_stall_that_ends_when_others_stop_is_sharing), TEST(random_bins_are_truly_shared),
 	  TEST(buffers_that_change_hands_are_not),
