@@ -28,6 +28,8 @@
 #define RECENT_PLACES 256
 /* The pause may be in a function of its own, as sched_yield() is, which a helper calls. */
 #define PAUSE_CALLERS 3
+/* usleep() calls nanosleep(), which calls clock_nanosleep(). */
+#define SLEEP_CALLERS 4
 #define SPIN_STACK_DEPTH 4
 #define OWN_FRAMES_BYTES 4096
 #define MOST_CLASSES (1U << 16)
@@ -293,6 +295,25 @@ struct inspection inspect_sample(const struct native_stack *stack,
 			inspection.rounds = count_rounds(stack, registers, tail, place);
 	}
 	return inspection;
+}
+
+/* Of a loop that only watches a flag, nothing shows whether it has slept past the change. */
+int32_t inspect_sleep(struct address_space *space, int32_t tail)
+{
+	const struct facts *facts = space->facts;
+	int32_t frame = is_native(facts, tail) ? node_at(facts, tail)->parent : -1;
+
+	for (int depth = 0; depth < SLEEP_CALLERS && is_native(facts, frame); depth++) {
+		code_t resume = node_at(facts, frame)->code + 1;
+		struct poll_loop loop = reading_at(&(struct native_stack){.space = space}, resume,
+						   0, WHAT_IT_AWAITS)
+						.loop;
+
+		if (loop.is_lock)
+			return 1 + class_of_loop(space, frame, resume, &loop, NULL);
+		frame = node_at(facts, frame)->parent;
+	}
+	return 0;
 }
 
 int32_t inspect_yield(struct address_space *space, uint64_t return_address)

@@ -37,6 +37,9 @@ struct inspection {
 struct inspection inspect_sample(const struct native_stack *stack,
 				 const struct registers *registers, int32_t tail, uint64_t time_ns);
 
+/* 1 + the class of the hand-made lock that a sleeping stack keeps trying, or 0. */
+int32_t inspect_sleep(struct address_space *space, int32_t tail);
+
 /* 1 + the class of what is polled around a call that yields; 0 for no call. */
 int32_t inspect_yield(struct address_space *space, uint64_t return_address);
 

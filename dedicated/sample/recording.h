@@ -87,6 +87,7 @@ struct sighting {
 	struct task_schedstat schedstat;
 	enum claim claim;
 	int32_t awaited;
+	int32_t poll_class; /* that of its sleep; see struct sleeper */
 	uint32_t faults;
 	uint32_t first_held; /* in the snapshot's held_addresses */
 	uint32_t held_count;
@@ -112,10 +113,10 @@ struct sample {
 	struct clue clue;
 	uint64_t phase;
 	int32_t awaited;
-	int32_t yield_class, tried_class; /* as they were observed */
-	int32_t spin_class;               /* from 1, if its capture shows a busy-wait */
-	int32_t previous;                 /* the task's last sample in the window, or -1 */
-	int32_t activity_id;              /* in the series, once it is there */
+	int32_t yield_class, tried_class, poll_class; /* as they were observed */
+	int32_t spin_class;                           /* from 1, if its capture shows a busy-wait */
+	int32_t previous;    /* the task's last sample in the window, or -1 */
+	int32_t activity_id; /* in the series, once it is there */
 	uint32_t faults;
 	struct task_schedstat schedstat;
 	uint64_t asked_ns; /* when that was read, a little after the snapshot's moment */

@@ -147,6 +147,8 @@ static void look_into_call(struct recording *recording, const struct sighting *s
 		    &sleeper->reading);
 	sleep->reason =
 		sleep_reason(&recording->facts, task_thread(task).memory_id, call, &sleep->target);
+	if (sleep->reason == REASON_SLEEP && sleeper->knows_its_sleep)
+		sleeper->poll_class = inspect_sleep(task->image->source->space, sleep->where.tail);
 	peer_wait_note(&task->peer_wait, call);
 	if (sleep->target >= 0 && !is_its_file(sighting, (int)call->arguments[0], sleep->target))
 		sleep->target = -1;
@@ -191,6 +193,7 @@ void sleepers_look_into(struct recording *recording, const struct sighting *sigh
 	sleep->reason = REASON_UNKNOWN;
 	task->sleeper.knows_its_sleep = task->peer_wait.is_known = false;
 	task->sleeper.awaited.object_class = -1;
+	task->sleeper.poll_class = 0;
 	task->sleeper.reading = BLANK_READING;
 	/* Read afresh, so that the sleep has to last no longer than the look. */
 	procfs_read_schedstat(task->schedstat_fd, &now.schedstat);
@@ -204,6 +207,9 @@ void sleepers_look_into(struct recording *recording, const struct sighting *sigh
 	/* One that has woken from a sleep between tries for a lock was probably in another. */
 	if (sleep->reason == REASON_UNKNOWN && last.sleep.reason == REASON_SLEEP)
 		task->sleeper.awaited = last.awaited;
+	if (!task->sleeper.knows_its_sleep &&
+	    (sleep->reason == REASON_UNKNOWN || sleep->reason == REASON_SLEEP))
+		task->sleeper.poll_class = last.poll_class;
 	/* One that has woken may as well have waited for the lock on the address space. */
 	if (state == 'D' && sleep->reason == REASON_UNKNOWN && (errno == EPERM || errno == EACCES))
 		sleep->reason = REASON_IO;
@@ -218,6 +224,7 @@ void sleepers_show_sleep(struct sighting *sighting)
 	sighting->activity.reason = sleep->reason;
 	sighting->activity.target = sleep->target;
 	sighting->activity.where.tail = sleep->where.tail;
+	sighting->poll_class = sighting->task->sleeper.poll_class;
 	if (sighting->clue.is_inferred)
 		inference_show_sleep(sighting, &sighting->task->sleeper.reading);
 	else

@@ -14,7 +14,8 @@ struct sighting;
 struct sleeper {
 	int32_t wait_tail;
 	struct awaited_object awaited; /* what its source has made of the sleep */
-	struct stack_reading reading;  /* likewise, if that is outside the program */
+	int32_t poll_class;            /* from 1, if it is between tries for a hand-made lock */
+	struct stack_reading reading;  /* like `awaited`, if that is outside the program */
 	struct activity sleep;
 	bool knows_its_sleep; /* its stack was read */
 	struct seen_file {

@@ -14,13 +14,14 @@ enum promise {
 
 static enum promise promise_of(const struct facts *facts, const struct sample *sample)
 {
+	if (sample->spin_class)
+		return PROMISE_NONE;
 	switch (sample->activity.reason) {
 	case REASON_NONE:
 		return PROMISE_WORKS;
 	case REASON_OBJECT:
-		return !sample->spin_class && object_kind_family(
-						      class_at(facts, sample->activity.object_class)
-							      ->kind) == FAMILY_LOCK
+		return object_kind_family(class_at(facts, sample->activity.object_class)->kind) ==
+				       FAMILY_LOCK
 			       ? PROMISE_DELAYED
 			       : PROMISE_NONE;
 	case REASON_SLEEP:
@@ -64,10 +65,14 @@ static int32_t find_awaited(struct facts *facts, const struct sample *samples, u
 	return awaited;
 }
 
-static void make_waiter(const struct facts *facts, struct sample *sample)
+/* Where nobody is on the way to end a wait, it is the sleep that takes the time. */
+static void make_waiter(const struct facts *facts, struct sample *sample, int32_t awaited)
 {
 	struct activity *activity = &sample->activity;
 
+	if (activity->reason != REASON_NONE && awaited == AWAITED_UNKNOWN)
+		return;
+	sample->awaited = awaited;
 	activity->reason = REASON_OBJECT;
 	activity->object_class = (sample->tried_class ?: sample->spin_class) - 1;
 	activity->site = class_at(facts, sample->spin_class - 1)->stack[0];
@@ -87,9 +92,9 @@ void spinners_settle(struct recording *recording, struct sample *samples, uint32
 			samples[i].activity.where.tail = -1;
 		}
 		if (samples[i].activity.reason != REASON_NONE)
-			samples[i].spin_class = 0;
-		if (samples[i].spin_class)
-			make_waiter(facts, &samples[i]);
+			samples[i].spin_class = samples[i].activity.reason == REASON_OBJECT
+							? 0
+							: samples[i].poll_class;
 		any |= samples[i].spin_class != 0;
 	}
 	for (uint32_t first = 0, end = 0; any && first < count; first = end) {
@@ -105,7 +110,9 @@ void spinners_settle(struct recording *recording, struct sample *samples, uint32
 					  ? find_awaited(facts, samples + first, end - first)
 					  : find_awaited(facts, samples, count);
 
-		for (uint32_t i = first; i < end; i++)
-			samples[i].awaited = samples[i].spin_class ? awaited : samples[i].awaited;
+		for (uint32_t i = first; i < end; i++) {
+			if (samples[i].spin_class)
+				make_waiter(facts, &samples[i], awaited);
+		}
 	}
 }

@@ -47,6 +47,7 @@ void window_add(struct recording *recording, const struct snapshot *snapshot)
 				    .clue = sighting->clue,
 				    .phase = sighting->seen.phase,
 				    .yield_class = sighting->seen.yield_class,
+				    .poll_class = sighting->poll_class,
 				    .tried_class = sighting->seen.tried_class,
 				    .awaited = sighting->awaited,
 				    .previous = task->last_sample,

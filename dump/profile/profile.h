@@ -175,6 +175,7 @@ enum waste_form {
 	FORM_REGIONS,
 	FORM_JOBS,
 	FORM_THREADS,
+	FORM_TEAMS, /* threads that OpenMP starts for each run of a nested region */
 	FORM_TRIMMED_HEAP,
 	FORM_LARGE_BLOCKS,
 	FORM_MAPPINGS,

@@ -57,3 +57,6 @@ class Spinning(scenarios.Case):
 
     def test_a_lock(self):
         self.check("lock", "spinlock", "is_taken")
+
+    def test_a_lock_with_sleeps_between_tries(self):
+        self.check("dozing_lock", "spinlock", "is_taken")

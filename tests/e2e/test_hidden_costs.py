@@ -18,6 +18,13 @@ WORKER = "main", spawned("worker"), "work"
 
 
 class Counts(harness.Case):
+    def test_a_nested_team_is_started_each_time(self):
+        harness.require("gcc")
+        run = self.recorded("findings/nested.c", flags=["-fopenmp"], compiler="gcc",
+                            env={"OMP_WAIT_POLICY": "passive"})
+        finding = run.summary.row("findings", cause="granularity")
+        self.assertIn("nested region", finding["title"])
+
     def test_chunks_and_tasks(self):
         for compiler in "gcc", "clang":
             with self.subTest(compiler):

@@ -22,13 +22,20 @@ static void claim_creator(struct inspection *inspection, const struct life *life
 
 	FOR_EACH (habit, &life->habits) {
 		const struct activity *activity = activity_at(inspection, habit->activity);
-		bool is_at_start = activity_culprit(profile, activity) ==
-					   profile->groups.items[group].creator &&
-				   library_frame(profile, activity->context) >= 0;
+		bool is_at_start =
+			activity_culprit(profile, activity) == profile->groups.items[group].creator;
+		/* To map a stack, it waits briefly for threads that unmap theirs. */
+		bool maps = activity->reason == REASON_PAGE_FAULT &&
+			    lacks_stack(&inspection->survey, habit->activity);
 
-		if (activity->object >= 0 ? joins[activity->object]
-					  : is_at_start || find_call(inspection, habit->activity,
-								     THREAD_CALLS) >= 0)
+		if (activity->object >= 0
+			    ? joins[activity->object] ||
+				      (is_at_start &&
+				       profile->objects.items[activity->object].kind ==
+					       KIND_OMP_BARRIER)
+			    : (is_at_start && library_frame(profile, activity->context) >= 0) ||
+				      maps ||
+				      find_call(inspection, habit->activity, THREAD_CALLS) >= 0)
 			claim(inspection, habit->activity, waste, 1);
 	}
 }
@@ -50,13 +57,15 @@ static void claim_brood(struct inspection *inspection, int32_t group, const stru
 {
 	struct profile *profile = inspection->profile;
 	int32_t creator = profile->groups.items[group].creator;
+	bool is_team = profile->groups.items[group].openmp;
 	int32_t waste = profile_add_waste(
 		profile,
-		(struct waste){
-			WASTE_GRANULARITY,
-			say("threads of %s", say_location(profile, creator).text).text,
-			.object = PROFILE_NONE, .function = location_function(profile, creator),
-			.origin = {FORM_THREADS, creator, brood->count, .work_ns = brood->cpu_ns}});
+		(struct waste){WASTE_GRANULARITY,
+			       say("threads of %s", say_location(profile, creator).text).text,
+			       .object = PROFILE_NONE,
+			       .function = location_function(profile, creator),
+			       .origin = {is_team ? FORM_TEAMS : FORM_THREADS, creator,
+					  brood->count, .work_ns = brood->cpu_ns}});
 	bool *joins = find_joins(profile, brood->count);
 	bool *is_claimed = xcalloc(profile->threads.count, sizeof(*is_claimed));
 
@@ -68,11 +77,15 @@ static void claim_brood(struct inspection *inspection, int32_t group, const stru
 			claim_creator(inspection, &inspection->survey.lives[parent], group, waste,
 				      joins);
 		}
-		/* It has yet to be given a CPU. */
-		FOR_EACH (habit, &inspection->survey.lives[*thread].habits)
-			if (activity_at(inspection, habit->activity)->state == STATE_READY &&
-			    activity_at(inspection, habit->activity)->context >= 0)
+		/* It has yet to be given a CPU, or to enter its region. */
+		FOR_EACH (habit, &inspection->survey.lives[*thread].habits) {
+			const struct activity *activity = activity_at(inspection, habit->activity);
+
+			if ((activity->state == STATE_READY && activity->context >= 0) ||
+			    (is_team &&
+			     find_call(inspection, habit->activity, OPENMP_RUNTIME) >= 0))
 				claim(inspection, habit->activity, waste, 1);
+		}
 	}
 	free(is_claimed);
 	free(joins);

@@ -6,6 +6,7 @@
 #include "dump/model/thresholds.h"
 #include "dump/profile/waste.h"
 
+#define OPENMP_RUNTIME "GOMP_*|gomp_*|libgomp*|__kmp*|libomp*|libiomp*"
 #define OPENMP_LOCK_CALLS                                                                          \
 	"GOMP_critical_*|GOMP_atomic_*|gomp_mutex_*|omp_set_lock*|omp_unset_lock*|__kmpc_"         \
 	"critical*|__kmpc_end_critical"
@@ -74,8 +75,8 @@ void tally_add(tally_list *tallies, int32_t index, double amount);
 int32_t tally_close(tally_list *tallies);
 
 /* The steps, in order, each in the file of its name. */
-void recognize_openmp_pieces(struct inspection *inspection);
 void recognize_brief_threads(struct inspection *inspection);
+void recognize_openmp_pieces(struct inspection *inspection);
 void recognize_hidden_locks(struct inspection *inspection);
 void recognize_lock_calls(struct inspection *inspection);
 void recognize_paging(struct inspection *inspection);

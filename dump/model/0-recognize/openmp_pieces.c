@@ -69,8 +69,7 @@ static struct scope scope_of(const struct search *search, const struct activity 
 
 static bool is_in_runtime(const struct search *search, int32_t index)
 {
-	return find_call(search->inspection, index,
-			 "GOMP_*|gomp_*|libgomp*|__kmp*|libomp*|libiomp*") >= 0 &&
+	return find_call(search->inspection, index, OPENMP_RUNTIME) >= 0 &&
 	       find_call(search->inspection, index, OPENMP_LOCK_CALLS) < 0;
 }
 

@@ -126,8 +126,8 @@ void profile_recognize(struct profile *profile)
 	for (size_t thread = 0; thread < profile->threads.count; thread++)
 		FOR_EACH (habit, &inspection.survey.lives[thread].habits)
 			inspection.time_ns[habit->activity] += habit->time_ns;
-	recognize_openmp_pieces(&inspection);
 	recognize_brief_threads(&inspection);
+	recognize_openmp_pieces(&inspection);
 	recognize_hidden_locks(&inspection);
 	recognize_lock_calls(&inspection);
 	recognize_paging(&inspection);

@@ -194,6 +194,14 @@ static bool is_anothers_fault(const struct model_run *run, const struct outline 
 	return holds && outline->locks_out_work && outline->locked_out_ns > outline->vacant_ns;
 }
 
+/* Larger pieces are the fix for that, and not more threads to hand them out. */
+static bool hands_out_work(const struct model_run *run, const struct entry *entry)
+{
+	const struct waste *waste = waste_behind(run, entry);
+
+	return waste && waste->kind == WASTE_GRANULARITY;
+}
+
 static void suspect_work(struct search *search, const struct entry *entry)
 {
 	const struct model_run *run = search->run;
@@ -256,7 +264,7 @@ void suspect_too_few_threads(struct inquest *inquest)
 			continue;
 		if (run->staffs[entry->key.crew].succeeds && is_engaged(entry->key.stance))
 			suspect_jobs(&search, entry);
-		else if (entry_is_work(run, entry))
+		else if (entry_is_work(run, entry) && !hands_out_work(run, entry))
 			suspect_work(&search, entry);
 	}
 	for (int32_t crew = 0; crew < (int32_t)run->crews.list.count; crew++) {

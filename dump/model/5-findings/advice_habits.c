@@ -101,6 +101,15 @@ struct advice advise_on_granularity(const struct brief *brief)
 	double factor = fmax(2, fmin(HIGHEST_SPEEDUP * HIGHEST_SPEEDUP,
 				     share_of(cost_ns, SLIGHT * origin->work_ns)));
 
+	if (origin->form == FORM_TEAMS)
+		return (struct advice){
+			say("a nested region in %s starts new threads each time",
+			    brief->culprit.text),
+			say("OpenMP keeps only the threads of the outermost team, and started %s "
+			    "here.",
+			    say_count(origin->count).text),
+			say("parallelize only the outer loop, or only the inner one."),
+		};
 	if (origin->count == 0)
 		return advise_on_uncounted_chunks(brief, factor);
 	const char *noun = origin->form == FORM_CHUNKS    ? "chunk"

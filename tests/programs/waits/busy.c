@@ -4,6 +4,7 @@
 #include <pthread.h>
 #include <stdbool.h>
 #include <stdlib.h>
+#include <unistd.h>
 
 #define TOGETHER_S 0.25
 #define PATIENCE_S 5
@@ -101,6 +102,13 @@ static void *take_lock(void *unused)
 	return unused;
 }
 
+static void *take_lock_dozing(void *unused)
+{
+	while (__atomic_exchange_n(&is_taken, 1, __ATOMIC_ACQUIRE))
+		usleep(5000);
+	return unused;
+}
+
 static long keep_waiting(void *(*wait)(void *))
 {
 	pthread_t thread;
@@ -122,11 +130,16 @@ static long lock(void)
 	return keep_waiting(take_lock);
 }
 
+static long dozing_lock(void)
+{
+	return keep_waiting(take_lock_dozing);
+}
+
 int main(int argc, char **argv)
 {
 	static const struct scenario scenarios[] = {
 		SCENARIO(fields), SCENARIO(on_stack), SCENARIO(one_on_heap), SCENARIO(apart),
-		SCENARIO(flag),   SCENARIO(lock),     {NULL, NULL},
+		SCENARIO(flag),   SCENARIO(lock),     SCENARIO(dozing_lock), {NULL, NULL},
 	};
 
 	return run_scenario(scenarios, argc, argv);
