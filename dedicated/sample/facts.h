@@ -70,13 +70,15 @@ struct holdings {
 
 /* It writes outside its own frames, to a line on which no other thread has been seen. */
 #define LONE_WRITE (-1)
+/* It uses a line that another thread has written, but they do not fight over it. */
+#define PASSED_LINE (-2)
 
 struct activity {
 	code_t site;
 	struct whereabouts where;
 	int32_t object_class;
 	int32_t target;
-	int32_t sharing_site; /* from 1; or 0, or LONE_WRITE */
+	int32_t sharing_site; /* from 1; or 0, LONE_WRITE or PASSED_LINE */
 	int32_t unused;       /* so that there is no padding */
 	uint8_t state;
 	uint8_t direction;

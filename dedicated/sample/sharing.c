@@ -72,6 +72,7 @@ struct history {
 	size_t count, threads;
 	double weight, conflicting_weight;
 	bool has_own_store, has_rival_store; /* plain ones */
+	bool was_passed;                     /* from another thread, even under a lock */
 };
 
 static uint64_t line_bytes(void)
@@ -127,7 +128,7 @@ static void recall(const struct touch_log *log, const struct logged_touch *touch
 
 	history->count = 0;
 	history->weight = history->conflicting_weight = 0;
-	history->has_own_store = history->has_rival_store = false;
+	history->has_own_store = history->has_rival_store = history->was_passed = false;
 	for (uint32_t number = touch->earlier; number && log->count - number < LOGGED_TOUCHES &&
 					       history->count < REMEMBERED_TOUCHES;) {
 		struct logged_touch *earlier = &log->touches[number % LOGGED_TOUCHES];
@@ -145,6 +146,8 @@ static void recall(const struct touch_log *log, const struct logged_touch *touch
 			history->has_own_store |= earlier->thread == touch->thread;
 			history->has_rival_store |= conflict(touch, earlier);
 		}
+		history->was_passed |= earlier->thread != touch->thread &&
+				       (earlier->touch.writes || touch->touch.writes);
 		threads |= earlier->thread == touch->thread ? 0 : 1ULL << earlier->thread % 64;
 	}
 	history->threads = (size_t)__builtin_popcountll(threads);
@@ -416,7 +419,9 @@ void sharing_note(struct recording *recording, struct task *task, struct stack_s
 	int32_t twin = shares ? -1 : site_of_twin(&recording->matching.touches, touch);
 
 	if (!shares && twin < 0) {
-		if (touch->touch.writes && !touch->touch.is_in_own_frames)
+		if (history.was_passed)
+			sample->seen.sharing_site = PASSED_LINE;
+		else if (touch->touch.writes && !touch->touch.is_in_own_frames)
 			sample->seen.sharing_site = LONE_WRITE;
 		return;
 	}

@@ -7,6 +7,13 @@
 #include <stdlib.h>
 #include <string.h>
 
+static enum line_sign line_sign_of(const struct activity *activity)
+{
+	if (activity->state != STATE_BUSY || !activity->sharing_site)
+		return LINE_UNREMARKABLE;
+	return activity->sharing_site == LONE_WRITE ? LINE_WRITTEN : LINE_PASSED;
+}
+
 /* Returns each activity's index in the profile. Many differ only in ways that names hide. */
 static int32_t *write_activities(struct writer *writer)
 {
@@ -33,7 +40,7 @@ static int32_t *write_activities(struct writer *writer)
 			activity->state == STATE_BUSY && activity->where.tail >= 0 &&
 				node_at(writer->facts, activity->where.tail)->kind ==
 					NODE_MAY_FAULT,
-			activity->state == STATE_BUSY && activity->sharing_site == LONE_WRITE,
+			line_sign_of(activity),
 		};
 		bool added;
 

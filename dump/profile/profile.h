@@ -224,7 +224,7 @@ struct activity {
 	int32_t waste;                 /* in STATE_WASTING, or if it goes with a waste */
 	bool goes_with_waste; /* a wait, or qprof's own time, that would end with that waste */
 	bool may_fault;       /* it may be in the kernel, for a page fault */
-	bool writes;          /* it may be waiting for a cache line that it writes */
+	enum line_sign line;
 };
 
 /* What one thread is doing in a snapshot. */

@@ -59,7 +59,10 @@ static void read_activity(struct reader *reader, const struct row *row)
 							      profile->wastes.count),
 		.may_fault =
 			profile->version >= 2 && read_amount(reader, cell(row, 8, "may_fault")),
-		.writes = profile->version >= 2 && read_amount(reader, cell(row, 9, "writes")),
+		.line = profile->version < 2
+				? LINE_UNREMARKABLE
+				: (enum line_sign)read_index(reader, cell(row, 9, "line"),
+							     LINE_SIGN_COUNT),
 	};
 	bool waits = activity.state == STATE_SPINNING || activity.state == STATE_BLOCKED;
 

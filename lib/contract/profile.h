@@ -49,6 +49,14 @@ enum wait_direction {
 	DIRECTION_COUNT,
 };
 
+/* What is known of the cache line that a busy thread was sampled at. */
+enum line_sign {
+	LINE_UNREMARKABLE,
+	LINE_WRITTEN, /* outside the thread's own frames; no other was seen on it */
+	LINE_PASSED,  /* between threads, of which one writes it */
+	LINE_SIGN_COUNT,
+};
+
 /* Who can end a wait. */
 enum wait_family {
 	FAMILY_LOCK,    /* the holders */

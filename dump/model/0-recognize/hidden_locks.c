@@ -249,7 +249,7 @@ static void claim_calls(struct search *search, const struct hidden_lock *lock, i
 
 		if (activity->reason == REASON_NONE &&
 		    (is_all_waste || search->sightings[*index].is_slow ||
-		     activity->state == STATE_WASTING))
+		     activity->state == STATE_WASTING || activity->line == LINE_PASSED))
 			claim(search->inspection, *index, waste, 1);
 	}
 }

@@ -316,7 +316,8 @@ static void judge(struct search *search, int32_t index)
 /* What a contended lock guards moves from cache to cache with it. */
 static int32_t lock_over_sharing(const struct search *search, const struct activity *activity)
 {
-	if (activity->state != STATE_WASTING || activity->context < 0)
+	if ((activity->state != STATE_WASTING && activity->line != LINE_PASSED) ||
+	    activity->context < 0)
 		return PROFILE_NONE;
 	int32_t held = search->profile->contexts.items[activity->context].held;
 

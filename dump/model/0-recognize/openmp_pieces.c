@@ -126,7 +126,8 @@ static bool shares_lines(const struct search *search, const struct activity *act
 {
 	const struct waste *sharing = activity_waste(search->profile, activity);
 
-	return (activity->writes || (sharing && sharing->kind == WASTE_FALSE_SHARING)) &&
+	return ((!sharing && activity->line) ||
+		(sharing && sharing->kind == WASTE_FALSE_SHARING)) &&
 	       construct->iterations < CACHE_LINE_ITERATIONS * construct->pieces[PIECE_CHUNK];
 }
 
@@ -228,7 +229,10 @@ static bool comes_of_pieces(const struct search *search, int32_t index,
 		return construct->is_brief;
 	if (shares_lines(search, activity, construct))
 		return true;
-	if (activity_is_overhead(search->profile, activity))
+	/* A brief piece fetches its arguments from the thread that made it. */
+	if (activity_is_overhead(search->profile, activity) ||
+	    (activity->state == STATE_BUSY && activity->line == LINE_PASSED &&
+	     !is_in_runtime(search, index)))
 		return construct->is_brief;
 	return (activity_runs(activity) || activity->reason == REASON_HIDDEN_LOCK) &&
 	       is_in_runtime(search, index);

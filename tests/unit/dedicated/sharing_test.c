@@ -10,7 +10,7 @@
 
 static struct recording recording;
 static unsigned seed;
-static int marked;
+static int marked, passed;
 static struct task tasks[2];
 static int64_t rounds_per_tick; /* or 0 for atomics */
 static bool has_atomics;        /* even so */
@@ -26,7 +26,7 @@ static void begin(void)
 	recording = (struct recording){0};
 	facts_init(&recording.facts);
 	seed = 1;
-	marked = 0;
+	marked = passed = 0;
 	rounds_per_tick = 0;
 	has_atomics = false;
 	late_weight = 1;
@@ -51,6 +51,7 @@ static void touch_under(uint32_t lock, int thread, int tick, uint64_t address, b
 	tasks[thread].thread = thread;
 	sharing_note(&recording, &tasks[thread], &sample, thread ? late_weight : 1);
 	marked += sample.seen.sharing_site > 0;
+	passed += sample.seen.sharing_site == PASSED_LINE;
 }
 
 static void touch(int thread, int tick, uint64_t address, bool writes)
@@ -200,6 +201,7 @@ static void what_a_lock_guards_is_the_locks(void)
 	for (int i = 0; i < 2 * TICKS; i++)
 		touch_under(7, i % 2, i / 2, LINE, WRITES);
 	CU_ASSERT_EQUAL(marked, 0);
+	CU_ASSERT_EQUAL(passed, 2 * TICKS - 1);
 }
 
 /* Both threads run one instruction, at random places in a gigabyte. */
