@@ -56,20 +56,17 @@ class Runs:
 
 
 def measure(fault: Fault, workspace: Workspace) -> Runs:
-    """A smaller machine takes less of the host's time."""
+    """All runs are on one machine, since waking a thread takes longer on a bigger emulated one."""
     def command(*arguments: str) -> Command:
         return workspace.command(Program(f"many/faults/{fault.source}", fault.variant + arguments))
 
-    def run(cpus: int, *jobs: Job) -> list[list[GuestRun]]:
-        runs = [run.checked() for run in Machine(workspace, cpus).run(jobs * workspace.repeats)]
-        return [runs[index::len(jobs)] for index in range(len(jobs))]
-
     recording: Command = [workspace.qprof, "record", "--rate", RATE_HZ, "--", *command()]
-    faulty, fixed, recorded = run(
-        CPUS, Job(command(), CPUS, warm_up=False), Job(command("fixed"), CPUS, warm_up=False),
-        Job(recording, CPUS))
-    smaller = run(max(PROJECTIONS), *(Job(recording, cpus) for cpus in PROJECTIONS))
-    return Runs(faulty, fixed, {CPUS: recorded, **dict(zip(PROJECTIONS, smaller))})
+    counts = CPUS, *PROJECTIONS
+    jobs = [Job(command(), CPUS, warm_up=False), Job(command("fixed"), CPUS, warm_up=False),
+            *(Job(recording, cpus, warm_up=cpus == CPUS) for cpus in counts)]
+    runs = [run.checked() for run in Machine(workspace, CPUS).run(jobs * workspace.repeats)]
+    faulty, fixed, *recorded = (runs[index::len(jobs)] for index in range(len(jobs)))
+    return Runs(faulty, fixed, dict(zip(counts, recorded)))
 
 
 def elapsed_s(runs: list[GuestRun]) -> float:

@@ -133,6 +133,23 @@ static struct access found(const struct code_bytes *code, const struct instructi
 	return access;
 }
 
+/* x86-64 runs a comparison and its branch as one, so the interrupt lands after either way on. */
+static bool follows_comparison(const struct code_bytes *code, uint64_t pc, uint64_t start,
+			       struct instruction *comparison)
+{
+	struct instruction next = {.next = start};
+
+	*comparison = (struct instruction){0};
+	for (int i = 0; i < LONGEST_LOOP_INSTRUCTIONS && instruction_at(code, next.next, &next);
+	     i++) {
+		if (next.flow == FLOW_BRANCH && (next.next == pc || next.target == pc) &&
+		    comparison->memory.loads && comparison->writes == REGISTER_BIT(FLAGS_REGISTER))
+			return true;
+		*comparison = next;
+	}
+	return false;
+}
+
 struct access access_before(const struct code_bytes *code, uint64_t pc)
 {
 	uint64_t starts[NEARBY_INSTRUCTIONS];
@@ -147,6 +164,9 @@ struct access access_before(const struct code_bytes *code, uint64_t pc)
 				     &instruction.memory.address)
 			       ? found(code, &instruction, pc)
 			       : (struct access){.verdict = ACCESS_UNKNOWN};
+	if (code->machine == EM_X86_64 &&
+	    follows_comparison(code, pc, count ? starts[count - 1] : pc, &instruction))
+		return found(code, &instruction, pc);
 	/* Arm's cores may abandon the slow instruction instead, and run it again afterwards. */
 	if (code->machine == EM_AARCH64 && instruction_at(code, pc, &instruction) &&
 	    uses_memory(&instruction))

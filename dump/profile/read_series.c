@@ -3,6 +3,7 @@
 #include "dump/profile/waste.h"
 
 #include <stdlib.h>
+#include <sys/param.h>
 
 #define CHANGE_CELLS 4
 
@@ -61,8 +62,8 @@ static void read_activity(struct reader *reader, const struct row *row)
 			profile->version >= 2 && read_amount(reader, cell(row, 8, "may_fault")),
 		.line = profile->version < 2
 				? LINE_UNREMARKABLE
-				: (enum line_sign)read_index(reader, cell(row, 9, "line"),
-							     LINE_SIGN_COUNT),
+				: (enum line_sign)MIN(LINE_PASSED,
+						      read_amount(reader, cell(row, 9, "line"))),
 	};
 	bool waits = activity.state == STATE_SPINNING || activity.state == STATE_BLOCKED;
 

@@ -54,7 +54,6 @@ enum line_sign {
 	LINE_UNREMARKABLE,
 	LINE_WRITTEN, /* outside the thread's own frames; no other was seen on it */
 	LINE_PASSED,  /* between threads, of which one writes it */
-	LINE_SIGN_COUNT,
 };
 
 /* Who can end a wait. */

@@ -45,7 +45,7 @@ class Counts(harness.Case):
 
 
 class Drawn(harness.Case):
-    def summarize(self, drawing, *system_functions, **changes):
+    def summarize(self, drawing, *system_functions, options=(), **changes):
         drawing.roles.update(dict.fromkeys(system_functions, "system"))
         document = {**drawing.document(), "version": 2}
         for table, fields in changes.items():
@@ -53,7 +53,7 @@ class Drawn(harness.Case):
                 row.update(fields)
         path = self.new_directory() / "profile.json"
         path.write_text(json.dumps(document))
-        return harness.summarize(path)
+        return harness.summarize(*options, path)
 
     def check_first(self, summary, cause, name, function, speedup):
         finding = summary["findings"][0]
@@ -107,6 +107,30 @@ class Drawn(harness.Case):
         self.assertIn("works for about 1.00 µs, and takes 3.00 µs more",
                       summary["findings"][0]["evidence"])
         self.assertEqual(self.regions(50)["ledger"]["lost_s"]["granularity"], 0)
+
+    def test_a_lock_is_handed_over_more_often_on_more_cpus(self):
+        drawing = Sketch(cpus=2)
+        drawing.kinds["table"] = sketch.MUTEX
+        drawing.acquisitions["table"] = 400
+        holding, working = busy(*WORKER, sketch.held("table"), "update"), busy(*WORKER, "read")
+        for one, two in [("one", "two"), ("two", "one")] * 50:
+            drawing.add(16, {one: holding, two: working})
+            drawing.add(2, {one: working, two: sketch.waiting("table", *WORKER, on=sketch.HANDOFF)})
+            drawing.add(22, {one: working, two: working})
+        [projection] = self.summarize(drawing, options=("--cores", 256))["projection"]
+        # One acquisition in four is handed over now, and then all are.
+        self.assertAlmostEqual(projection["speedup"], 40 / (16 + 4 * 2), delta=0.05)
+
+    def test_threads_that_wake_late_are_no_stragglers(self):
+        drawing = Sketch(cpus=2)
+        drawing.kinds["step"] = sketch.BARRIER
+        for one, two in [("one", "two"), ("two", "one")] * 50:
+            drawing.add(3, dict.fromkeys([one, two],
+                                         sketch.waiting("step", *WORKER, on=sketch.HANDOFF)))
+            drawing.add(1, {one: busy(*WORKER), two: sketch.waiting("step", *WORKER, on=one)})
+        [finding] = self.summarize(drawing)["findings"]
+        self.assertIn("meet too often", finding["title"])
+        self.assertAlmostEqual(finding["predicted_speedup"], 8, delta=0.4)
 
     def test_two_semaphores_are_one_queue(self):
         drawing = Sketch(cpus=2)

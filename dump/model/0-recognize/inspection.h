@@ -8,8 +8,9 @@
 
 #define OPENMP_RUNTIME "GOMP_*|gomp_*|libgomp*|__kmp*|libomp*|libiomp*"
 #define OPENMP_LOCK_CALLS                                                                          \
-	"GOMP_critical_*|GOMP_atomic_*|gomp_mutex_*|omp_set_lock*|omp_unset_lock*|__kmpc_"         \
-	"critical*|__kmpc_end_critical"
+	"GOMP_critical_*|GOMP_atomic_*|gomp_mutex_*|omp_set_lock*|omp_unset_lock*|omp_test_lock*|" \
+	"*_nest_lock|__kmpc_critical*|__kmpc_end_critical|__kmpc_set_lock|__kmpc_unset_lock|__"    \
+	"kmpc_test_lock"
 
 struct inspection {
 	struct profile *profile;

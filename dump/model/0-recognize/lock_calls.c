@@ -13,6 +13,7 @@
 	"|" OPENMP_LOCK_CALLS
 #define SIGNAL_CALLS                                                                               \
 	"*pthread_cond_|cnd_*|sem_post|sem_wait|__new_sem_*|std::condition_variable::notify_*"
+#define FUTURE_CALLS "std::__future_base*|std::packaged_task*|std::promise*|std::future*"
 
 /* An object's counts. Those of a queue are at its mutex, or else at its only object. */
 struct usage {
@@ -287,6 +288,9 @@ static void judge(struct search *search, int32_t index)
 					      : head->acquisitions;
 	bool wakes_often = jobs >= MANY_PIECES &&
 			   head->signal_waits * LOCK_SLEEP_CPU_NS > SIZEABLE * head->work_ns;
+	/* A queue that is seldom empty is waited for at its mutex. */
+	bool jostles = head->signal_waits >= MANY_PIECES &&
+		       head->contended * LOCK_SLEEP_CPU_NS > SIZEABLE * head->work_ns;
 	struct waste waste = {WASTE_CONTENTION, .object = index, .function = PROFILE_NONE};
 
 	head->share = 1;
@@ -295,7 +299,7 @@ static void judge(struct search *search, int32_t index)
 		waste.origin = (struct waste_origin){
 			FORM_HERD, find_broadcast(search, index), head->futile_in_all,
 			.left = 1 - fmin(1, head->futile_in_all / head->signal_waits)};
-	} else if (wakes_often && head->work_ns < jobs * LOCK_SLEEP_CPU_NS &&
+	} else if ((wakes_often || jostles) && head->work_ns < jobs * LOCK_SLEEP_CPU_NS &&
 		   head->held_ns < MAJORITY * head->work_ns) {
 		waste.kind = WASTE_GRANULARITY;
 		waste.origin = (struct waste_origin){FORM_JOBS, find_submission(search, index),
@@ -343,6 +347,15 @@ static void claim_activities(struct search *search)
 	}
 }
 
+/* A future is made and fulfilled once for each job, however large. */
+static void claim_futures(const struct search *search, int32_t waste)
+{
+	FOR_EACH_ACTIVITY (index, search->inspection)
+		if (activity_runs(activity_at(search->inspection, index)) &&
+		    find_call(search->inspection, index, FUTURE_CALLS) >= 0)
+			claim(search->inspection, index, waste, 1);
+}
+
 void recognize_lock_calls(struct inspection *inspection)
 {
 	struct profile *profile = inspection->profile;
@@ -363,6 +376,9 @@ void recognize_lock_calls(struct inspection *inspection)
 		if (search.usages[object].head == object)
 			judge(&search, object);
 	claim_activities(&search);
+	FOR_EACH (waste, &profile->wastes)
+		if (waste->origin.form == FORM_JOBS)
+			claim_futures(&search, (int32_t)(waste - profile->wastes.items));
 	free(search.usages);
 	free(search.used_in);
 	free(search.heads);

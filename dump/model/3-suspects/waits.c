@@ -261,12 +261,31 @@ static double lateness_due_to_work(const struct model_run *run, struct delays *d
 	return 1 - fmin(1, share_of(fmax(0, own->hindered_ns - usual_ns), own->late_ns));
 }
 
+/*
+ * For each object, the time that threads take to wake there, less that for which they wait for
+ * others' work. Where that is positive, those were late because they woke late. The caller frees
+ * it.
+ */
+static double *measure_waking(const struct model_run *run)
+{
+	double *waking_ns = xcalloc(run->profile->objects.count, sizeof(*waking_ns));
+
+	FOR_EACH (entry, &run->entries)
+		if (entry->key.stance == STANCE_WAKING && entry_activity(run, entry)->object >= 0)
+			waking_ns[entry_activity(run, entry)->object] += entry->seen_ns;
+	FOR_EACH (loss, &run->losses)
+		if (is_imbalance(run, loss) && loss->key.subject >= 0)
+			waking_ns[loss->key.subject] -= loss->wait_ns;
+	return waking_ns;
+}
+
 /* Each barrier has its share of the unevenness; what ends in no barrier is the crew's. */
 static void suspect_imbalance(struct inquest *inquest)
 {
 	const struct model_run *run = inquest->run;
 	double *slack_ns = xcalloc(run->phases.count, sizeof(*slack_ns));
 	struct delays delays = measure_delays(run);
+	double *waking_ns = measure_waking(run);
 	bool load_limited = run_is_load_limited(run);
 
 	FOR_EACH (loss, &run->losses)
@@ -289,7 +308,9 @@ static void suspect_imbalance(struct inquest *inquest)
 			loss->key.cause == CAUSE_BINDING
 				? suspect_for(inquest, CAUSE_BINDING, REMEDY_EQUAL_CORES,
 					      PROFILE_NONE, PROFILE_NONE)
-				: suspect_for(inquest, CAUSE_IMBALANCE, REMEDY_USUAL,
+				: suspect_for(inquest, CAUSE_IMBALANCE,
+					      at_barrier && waking_ns[object] > 0 ? REMEDY_WAKE_LESS
+										  : REMEDY_USUAL,
 					      at_barrier ? object : PROFILE_NONE,
 					      at_barrier ? PROFILE_NONE : root->key.crew);
 
@@ -301,6 +322,7 @@ static void suspect_imbalance(struct inquest *inquest)
 		suspect->lost_ns += loss->unused_ns;
 		suspect->wall_ns += loss->wall_ns;
 	}
+	free(waking_ns);
 	free(slack_ns);
 	free(delays.hindered_ns);
 	intern_clear(&delays.of_member);

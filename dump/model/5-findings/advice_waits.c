@@ -273,6 +273,14 @@ static bool starts_late(const struct brief *brief)
 					   SIZEABLE * (double)(crew->last_ns - crew->first_ns);
 }
 
+static bool works_singly(const struct brief *brief)
+{
+	const struct model_run *run = brief->run;
+
+	return run->gangs.items[entry_gang(run, brief->main_entry)].engaged_ns <
+	       (1 + SIZEABLE) * run->phases.items[brief->main_entry->key.phase].wall_ns;
+}
+
 /* The threads wait at no barrier: they have ended, or wait for work that has gone to another. */
 static struct advice advise_on_uneven_pool(const struct brief *brief)
 {
@@ -283,6 +291,14 @@ static struct advice advise_on_uneven_pool(const struct brief *brief)
 	bool is_process = thread->process >= 0 &&
 			  thread->tid == profile->processes.items[thread->process].pid;
 
+	if (!is_one && !is_process && works_singly(brief))
+		return (struct advice){
+			say("the pool that runs %s is given one job at a time",
+			    brief->culprit.text),
+			say("For %s one of its threads works and the rest wait for a job.",
+			    say_duration(brief).text),
+			say("submit several jobs before waiting for any of them, or split each."),
+		};
 	return (struct advice){
 		say("one %s has work while its peers have none",
 		    is_process                    ? profile->processes.items[thread->process].name
