@@ -6,6 +6,8 @@
 #define FEWEST_WRITES 4
 /* A thread that has changed its habit has no more witnesses. */
 #define MOST_WRITES_PER_WITNESS 16
+/* Threads' own rows, each from malloc(), may be out of step by any multiple of this. */
+#define BLOCK_ALIGNMENT 16
 #define SAME_TIME_NS (50 * NS_PER_MS)
 
 static uint64_t distance(uint64_t one, uint64_t other)
@@ -44,7 +46,7 @@ static bool adjoins(const struct sweep *sweep, uint64_t written, uint64_t other)
 	uint64_t stride = sweep->stride_bytes;
 	uint64_t offset = (other % stride + stride - sweep->last.address % stride) % stride;
 
-	return offset > 0 && offset < 64 && (written >> (offset - 1) & 3) == 1;
+	return offset % BLOCK_ALIGNMENT != 0 && offset < 64 && (written >> (offset - 1) & 3) == 1;
 }
 
 /* Threads with arrays of their own are nearest to their own writes. */

@@ -237,11 +237,13 @@ static void alternate_elements_are_shared_though_no_samples_meet(void)
 
 static void other_sweeps_are_not(void)
 {
-	/* Every element, and one field of each; arrays of their own; an unrolled loop. */
+	/* Every element, and one field of each; arrays of their own; an unrolled loop; rows from
+	 * malloc(). */
 	CU_ASSERT_EQUAL(verdict_on_sweeps(8, 0, 0xff), NOT_SHARED);
 	CU_ASSERT_EQUAL(verdict_on_sweeps(16, 0, 0xff), NOT_SHARED);
 	CU_ASSERT_EQUAL(verdict_on_sweeps(16, (1 << 30) + 8, 0xff), NOT_SHARED);
 	CU_ASSERT_EQUAL(verdict_on_sweeps(16, 8, 0xffff), NOT_SHARED);
+	CU_ASSERT_EQUAL(verdict_on_sweeps(32, 16, 0xffff), NOT_SHARED);
 }
 
 RUN_SUITE("sharing", TEST(alternate_elements_are_shared_though_no_samples_meet),
