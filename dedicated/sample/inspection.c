@@ -31,6 +31,7 @@
 /* usleep() calls nanosleep(), which calls clock_nanosleep(). */
 #define SLEEP_CALLERS 4
 #define SPIN_STACK_DEPTH 4
+#define SMALLEST_LINE_BYTES 64
 #define OWN_FRAMES_BYTES 4096
 #define MOST_CLASSES (1U << 16)
 
@@ -249,6 +250,41 @@ static code_t place_in_caller(const struct facts *facts, int32_t tail, code_t pl
 	return CODE_ADDRESS(place) > atomic ? resume : resume - instruction_bytes;
 }
 
+/* Threads are told apart by their stacks. */
+static bool is_read_by_another(const struct native_stack *stack, uint64_t line)
+{
+	static struct reader {
+		uint64_t line, sp;
+	} recent[RECENT_PLACES];
+	struct reader *slot = &recent[(line * 0x9e3779b97f4a7c15ULL >> 32) % RECENT_PLACES];
+
+	if (slot->line != line)
+		*slot = (struct reader){line, stack->sp};
+	else if (slot->sp && llabs((int64_t)(slot->sp - stack->sp)) > OWN_FRAMES_BYTES)
+		slot->sp = 0;
+	return !slot->sp;
+}
+
+/* Plain stores are seldom sampled, but if they are frequent, two looks at their line differ. */
+static struct change watch_line(const struct native_stack *stack, uint64_t address)
+{
+	uint64_t line = address - address % SMALLEST_LINE_BYTES;
+	uint8_t looks[2][SMALLEST_LINE_BYTES];
+
+	if (!is_read_by_another(stack, line))
+		return (struct change){0};
+	for (int i = 0; i < 2; i++) {
+		if (procfs_read_memory(stack->memory_id, line, looks[i], sizeof(looks[i])) !=
+		    sizeof(looks[i]))
+			return (struct change){0};
+	}
+	for (int i = 0; i < SMALLEST_LINE_BYTES; i++) {
+		if (looks[0][i] != looks[1][i])
+			return (struct change){line + i, space_data(stack->space, line + i)};
+	}
+	return (struct change){0};
+}
+
 struct inspection inspect_sample(const struct native_stack *stack,
 				 const struct registers *registers, int32_t tail, uint64_t time_ns)
 {
@@ -282,15 +318,17 @@ struct inspection inspect_sample(const struct native_stack *stack,
 		struct memory_use memory = access_use(&reading.access, registers, bias);
 		uint64_t address = (uint64_t)memory.address.offset;
 
-		inspection.touch =
-			(struct touch){address,
-				       space_data(space, address),
-				       CODE(CODE_MODULE(place), reading.access.instruction),
-				       memory.bytes,
-				       memory.stores,
-				       memory.is_atomic,
-				       llabs((int64_t)(address - stack->sp)) < OWN_FRAMES_BYTES,
-				       access_written(&reading.access, registers, bias)};
+		inspection.touch = (struct touch){
+			address,
+			space_data(space, address),
+			CODE(CODE_MODULE(place), reading.access.instruction),
+			memory.bytes,
+			memory.stores,
+			memory.is_atomic,
+			llabs((int64_t)(address - stack->sp)) < OWN_FRAMES_BYTES,
+			access_written(&reading.access, registers, bias),
+			memory.stores || inspection.spin_class ? (struct change){0}
+							       : watch_line(stack, address)};
 		if (memory.stores)
 			inspection.rounds = count_rounds(stack, registers, tail, place);
 	}

@@ -5,6 +5,12 @@
 #include "dedicated/sample/native.h"
 #include "lib/contract/registers.h"
 
+/* The first byte of a line that was seen to change within a microsecond or two. */
+struct change {
+	uint64_t address; /* 0 for none */
+	code_t variable;
+};
+
 struct touch {
 	uint64_t address; /* 0 for none */
 	code_t variable;  /* 0 unless it is static */
@@ -12,7 +18,8 @@ struct touch {
 	uint8_t bytes;
 	bool writes, is_atomic;
 	bool is_in_own_frames;
-	uint64_t written; /* a bit for each byte from `address` on that this round writes */
+	uint64_t written;     /* a bit for each byte from `address` on that this round writes */
+	struct change change; /* only of a read */
 };
 
 /* How far a loop has got. */

@@ -25,6 +25,7 @@ struct sharing_evidence {
 	double late_weight;
 	uint64_t updates;       /* samples on bytes that their thread writes */
 	uint64_t plain_updates; /* with no atomic instruction */
+	uint64_t plain_reads;   /* other samples, on a line that only plain stores change */
 	/* Between pairs of updates in one loop: its rounds, and the time that updates stand for. */
 	uint64_t pairs, rounds, update_ns;
 	uint64_t loop_ns;       /* what all the samples stand for */
@@ -32,6 +33,8 @@ struct sharing_evidence {
 };
 
 #define NEARBY_MOMENTS 4
+
+#define UNSEEN_WRITER (-1)
 
 enum memory_kind {
 	MEMORY_HEAP,
@@ -43,7 +46,8 @@ enum memory_kind {
 struct sharing_use {
 	uint64_t variable; /* a code, or 0 */
 	int32_t site;
-	int32_t thread;
+	int32_t thread;  /* or UNSEEN_WRITER: the bytes changed while the site's thread read others
+			  */
 	uint16_t offset; /* in the line */
 	uint16_t bytes;
 	uint16_t writes;

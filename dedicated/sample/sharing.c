@@ -21,7 +21,8 @@
 #define LOPSIDED 8
 /*
  * Two kinds of use show in far fewer samples than they cause: a read that takes the line from a
- * thread whose pace shows the cost, and the plain stores of threads that all read and write it.
+ * thread whose pace shows the cost, and plain stores, unless this thread only updates it
+ * atomically.
  */
 #define LOPSIDED_IF_HIDDEN 64
 /* One conflict at the same moment could be an accident of timing. */
@@ -72,7 +73,8 @@ struct history {
 	size_t count, threads;
 	double weight, conflicting_weight;
 	bool has_own_store, has_rival_store; /* plain ones */
-	bool was_passed;                     /* from another thread, even under a lock */
+	bool has_atomic;
+	bool was_passed; /* from another thread, even under a lock */
 };
 
 static uint64_t line_bytes(void)
@@ -101,10 +103,15 @@ static bool have_common_lock(const struct holdings *one, const struct holdings *
 	return false;
 }
 
+static bool shows_write(const struct touch *touch)
+{
+	return touch->writes || touch->change.address;
+}
+
 static bool conflict(const struct logged_touch *one, const struct logged_touch *other)
 {
 	return one->thread != other->thread && (one->cpu != other->cpu || one->cpu < 0) &&
-	       (one->touch.writes || other->touch.writes) &&
+	       (shows_write(&one->touch) || shows_write(&other->touch)) &&
 	       !have_common_lock(&one->holdings, &other->holdings);
 }
 
@@ -128,7 +135,8 @@ static void recall(const struct touch_log *log, const struct logged_touch *touch
 
 	history->count = 0;
 	history->weight = history->conflicting_weight = 0;
-	history->has_own_store = history->has_rival_store = history->was_passed = false;
+	history->has_own_store = history->has_rival_store = history->was_passed =
+		history->has_atomic = false;
 	for (uint32_t number = touch->earlier; number && log->count - number < LOGGED_TOUCHES &&
 					       history->count < REMEMBERED_TOUCHES;) {
 		struct logged_touch *earlier = &log->touches[number % LOGGED_TOUCHES];
@@ -146,6 +154,7 @@ static void recall(const struct touch_log *log, const struct logged_touch *touch
 			history->has_own_store |= earlier->thread == touch->thread;
 			history->has_rival_store |= conflict(touch, earlier);
 		}
+		history->has_atomic |= earlier->touch.is_atomic;
 		history->was_passed |= earlier->thread != touch->thread &&
 				       (earlier->touch.writes || touch->touch.writes);
 		threads |= earlier->thread == touch->thread ? 0 : 1ULL << earlier->thread % 64;
@@ -170,6 +179,13 @@ static enum memory_kind memory_of(const struct image *image, const struct touch 
 	return MEMORY_HEAP;
 }
 
+static void count_use(struct facts *facts, struct sharing_use use, bool is_needed)
+{
+	if (is_needed || facts->sharing_uses.count < MAX_USES ||
+	    intern_find(&facts->sharing_uses, &use, sizeof(use)) >= 0)
+		++*(uint64_t *)intern_entry(&facts->sharing_uses, &use, sizeof(use));
+}
+
 /* Gives the touch its site, unless there are too many. `memory` is that of its line. */
 static bool enter(struct facts *facts, struct logged_touch *logged, enum memory_kind memory)
 {
@@ -191,14 +207,17 @@ static bool enter(struct facts *facts, struct logged_touch *logged, enum memory_
 	if (added)
 		evidence_at(facts, logged->site)->partner = logged->site;
 
-	struct sharing_use use = {touch->variable, logged->site,
-				  logged->thread,  (uint16_t)(touch->address % line_bytes()),
-				  touch->bytes,    touch->writes,
-				  memory};
-
-	if (added || facts->sharing_uses.count < MAX_USES ||
-	    intern_find(&facts->sharing_uses, &use, sizeof(use)) >= 0)
-		++*(uint64_t *)intern_entry(&facts->sharing_uses, &use, sizeof(use));
+	count_use(facts,
+		  (struct sharing_use){touch->variable, logged->site, logged->thread,
+				       (uint16_t)(touch->address % line_bytes()), touch->bytes,
+				       touch->writes, memory},
+		  added);
+	if (touch->change.address)
+		count_use(facts,
+			  (struct sharing_use){touch->change.variable, logged->site, UNSEEN_WRITER,
+					       (uint16_t)(touch->change.address % line_bytes()), 1,
+					       true, memory},
+			  false);
 	return true;
 }
 
@@ -263,6 +282,13 @@ static void weigh(struct facts *facts, const struct task_sharing *task,
 	evidence_at(facts, touch->site)->common_writes += touch->touch.writes && is_common;
 	evidence_at(facts, touch->site)->own_writes +=
 		touch->touch.writes && was_touched && !is_common;
+	if (touch->touch.change.address) {
+		bool is_read =
+			touch->touch.change.address - touch->touch.address < touch->touch.bytes;
+
+		evidence_at(facts, touch->site)->common_writes += is_read;
+		evidence_at(facts, touch->site)->own_writes += !is_read;
+	}
 }
 
 /* The touch, if it writes; or else its thread's last write to those bytes; or NULL. */
@@ -409,7 +435,8 @@ void sharing_note(struct recording *recording, struct task *task, struct stack_s
 	sample->rival_touches = (unsigned)ceil(history.conflicting_weight);
 
 	bool shares =
-		is_shared(&history, is_paced || (history.has_own_store && history.has_rival_store)
+		is_shared(&history, is_paced || (history.has_rival_store &&
+						 (history.has_own_store || !touch->touch.writes))
 					    ? LOPSIDED_IF_HIDDEN
 					    : LOPSIDED);
 	enum sweep_sign sweep = note_sweep(&recording->matching.touches, &task->sharing, touch);
@@ -441,6 +468,7 @@ void sharing_note(struct recording *recording, struct task *task, struct stack_s
 
 	const struct touch *write = own_write(touch, &history);
 
+	evidence_at(facts, touch->site)->plain_reads += !write && !history.has_atomic;
 	if (write) {
 		evidence_at(facts, touch->site)->plain_updates += !write->is_atomic;
 		time_rounds(evidence_at(facts, touch->site), &task->sharing, &sample->inspection,
@@ -508,7 +536,7 @@ static struct sharing_verdict judge(const struct sharing_evidence *evidence)
 	enum waste_kind kind = kind_of(evidence);
 	double samples = (double)evidence->samples;
 	double kept = without_pace * (double)evidence->plain_updates;
-	bool is_plain = 2 * evidence->plain_updates > evidence->samples;
+	bool is_plain = 2 * (evidence->plain_updates + evidence->plain_reads) > evidence->samples;
 	/* Plain updates overlap the rest of the round, so they add only what that leaves over. */
 	double own_ns = is_plain ? UPDATE_NS * (double)evidence->rounds -
 					   (double)(evidence->loop_ns - evidence->update_ns)
@@ -520,6 +548,7 @@ static struct sharing_verdict judge(const struct sharing_evidence *evidence)
 	else if (evidence->late_samples >= FEWEST_COLLISIONS &&
 		 (is_plain || kind == WASTE_FALSE_SHARING))
 		kept = (double)evidence->updates * share_when_alone(evidence);
+	kept += without_pace * (double)evidence->plain_reads;
 	return (struct sharing_verdict){
 		kind, 1 - kept / samples,
 		is_plain ||
@@ -548,6 +577,7 @@ struct sharing_verdict *sharing_judge(const struct facts *facts)
 		sum->late_weight += own->late_weight;
 		sum->updates += own->updates;
 		sum->plain_updates += own->plain_updates;
+		sum->plain_reads += own->plain_reads;
 		sum->pairs += own->pairs;
 		sum->rounds += own->rounds;
 		sum->update_ns += own->update_ns;

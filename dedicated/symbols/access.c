@@ -34,6 +34,20 @@ static bool begins_other_work(const struct code_bytes *code, const struct instru
 	return false;
 }
 
+/* A store is seldom slow, so if a branch can skip it, the thread has more likely come that way. */
+static bool may_be_skipped(const struct code_bytes *code, const struct instruction *store,
+			   const uint64_t *earlier, size_t count)
+{
+	struct instruction instruction;
+
+	for (size_t i = 0; i < count && !store->memory.loads; i++) {
+		if (instruction_at(code, earlier[i], &instruction) &&
+		    instruction.flow == FLOW_BRANCH && instruction.target == store->next)
+			return true;
+	}
+	return false;
+}
+
 /* Puts `value` in place of the base, if the result is still a sum. */
 static bool substitute_base(struct sum *sum, struct sum value)
 {
@@ -159,7 +173,8 @@ struct access access_before(const struct code_bytes *code, uint64_t pc)
 	if (pc != code->address && (!count || !instruction_at(code, starts[0], &instruction)))
 		return (struct access){.verdict = ACCESS_UNKNOWN};
 	if (uses_memory(&instruction) && instruction.flow == FLOW_ON &&
-	    !begins_other_work(code, &instruction))
+	    !begins_other_work(code, &instruction) &&
+	    !may_be_skipped(code, &instruction, starts + 1, count - 1))
 		return trace_address(code, &instruction, starts + 1, count - 1,
 				     &instruction.memory.address)
 			       ? found(code, &instruction, pc)

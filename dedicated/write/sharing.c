@@ -13,7 +13,7 @@ struct use_key {
 	code_t variable;
 	int32_t location;
 	uint16_t offset, bytes, writes, memory;
-	int32_t unused;
+	int32_t is_unseen;
 };
 
 struct use_sum {
@@ -38,16 +38,14 @@ static int32_t location_of(struct writer *writer, int32_t site)
 static void add_use(struct writer *writer, struct intern *sums, const struct sharing_use *use,
 		    uint64_t samples)
 {
-	struct use_key key = {use->variable,
-			      location_of(writer, use->site),
-			      use->offset,
-			      use->bytes,
-			      use->writes,
-			      use->memory,
-			      0};
+	struct use_key key = {
+		use->variable, location_of(writer, use->site), use->offset, use->bytes, use->writes,
+		use->memory,   use->thread == UNSEEN_WRITER};
 	struct use_sum *sum = intern_entry(sums, &key, sizeof(key));
 
 	sum->samples += samples;
+	if (use->thread == UNSEEN_WRITER)
+		return;
 	for (size_t i = 0; i < sum->threads.count; i++) {
 		if (sum->threads.items[i] == use->thread)
 			return;
@@ -76,13 +74,14 @@ static int compare_uses(const void *left, const void *right, void *sums)
 {
 	const struct use_sum *one = intern_value(sums, *(const int32_t *)left);
 	const struct use_sum *other = intern_value(sums, *(const int32_t *)right);
+	int is_unseen = !one->threads.count - !other->threads.count;
 	int writes = ((const struct use_key *)intern_key(sums, *(const int32_t *)right))->writes -
 		     ((const struct use_key *)intern_key(sums, *(const int32_t *)left))->writes;
 
-	return writes ?: (one->samples < other->samples) - (one->samples > other->samples);
+	return writes ?: is_unseen ?: (one->samples < other->samples) - (one->samples > other->samples);
 }
 
-/* Writes first, and among those the most sampled. Frees the sums. */
+/* Writes first, then those that were sampled, and among those the most. Frees the sums. */
 static json_t *uses_json(struct writer *writer, struct intern *sums)
 {
 	int32_t *order = xcalloc(sums->count, sizeof(*order));

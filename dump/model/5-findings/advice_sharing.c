@@ -48,10 +48,10 @@ struct usage {
 
 static bool is_rival(const struct line_use *use, const struct line_use *first)
 {
-	if (use->offset == first->offset || first->threads.count == 0)
+	if (use->offset == first->offset || use->threads.count == 0)
 		return false;
 	FOR_EACH (thread, &use->threads)
-		if (*thread != first->threads.items[0])
+		if (first->threads.count == 0 || *thread != first->threads.items[0])
 			return true;
 	return false;
 }
@@ -69,8 +69,9 @@ static struct usage describe_uses(const struct brief *brief)
 			add_name(&usage.data, say("%s", use->instance));
 		else
 			add_name(&usage.offsets, say("%d", use->offset));
-		add_name(use->writes ? &usage.writers : &usage.readers,
-			 say_location(profile, use->location));
+		if (use->threads.count > 0)
+			add_name(use->writes ? &usage.writers : &usage.readers,
+				 say_location(profile, use->location));
 		FOR_EACH (thread, &use->threads)
 			add_name(&usage.threads, say("%s", profile->threads.items[*thread].name));
 	}
@@ -92,7 +93,11 @@ static struct phrase say_evidence(const struct usage *usage)
 	struct phrase text = say("Threads wait for a cache line that %s write in %s",
 				 say_names(&usage->threads).text, writers.text);
 
-	if (*readers.text && strcmp(readers.text, writers.text) != 0)
+	if (!*writers.text)
+		text = say("Threads wait for a cache line that keeps changing, and is read in %s "
+			   "by %s",
+			   readers.text, say_names(&usage->threads).text);
+	else if (*readers.text && strcmp(readers.text, writers.text) != 0)
 		text = say(
 			"Threads wait for a cache line that is written in %s and read in %s, by %s",
 			writers.text, readers.text, say_names(&usage->threads).text);

@@ -331,6 +331,7 @@ static void the_access_before_an_x86_sample_has_its_address(void)
 	CU_ASSERT(uses(access_after(&x86_append, 0), WITH([X86_RDI] = DATA), DATA + 8, 8, true));
 	CU_ASSERT(uses(access_after(&x86_compare, 2), WITH([X86_RDI] = DATA), DATA, 4, false));
 	CU_ASSERT_EQUAL(access_after(&x86_counter, 1).verdict, ACCESS_NONE);
+	CU_ASSERT_EQUAL(access_after(&x86_rare_update, 4).verdict, ACCESS_NONE);
 	CU_ASSERT_EQUAL(access_after(&x86_before_loop, 1).verdict, ACCESS_NONE);
 	CU_ASSERT_EQUAL(access_after(&x86_thread_local, 1).verdict, ACCESS_NONE);
 }

@@ -16,7 +16,7 @@ static int64_t rounds_per_tick; /* or 0 for atomics */
 static bool has_atomics;        /* even so */
 static double late_weight;      /* of the second thread's samples */
 static double share;
-static uint64_t pc;
+static uint64_t pc, changing;
 
 static void begin(void)
 {
@@ -30,6 +30,7 @@ static void begin(void)
 	rounds_per_tick = 0;
 	has_atomics = false;
 	late_weight = 1;
+	changing = 0;
 	tasks[0] = tasks[1] = (struct task){0};
 }
 
@@ -43,7 +44,8 @@ static void touch_under(uint32_t lock, int thread, int tick, uint64_t address, b
 			 .holdings = {{lock}}},
 		.inspection = {NS_PER_S + tick * TICK_NS + thread * NS_PER_US, pc,
 			       .touch = {address, 0, code, 8, writes,
-					 .is_atomic = !rounds_per_tick || has_atomics},
+					 .is_atomic = !rounds_per_tick || has_atomics,
+					 .change = {changing}},
 			       .rounds = {code, tick * rounds_per_tick}},
 	};
 
@@ -195,6 +197,25 @@ static void the_pace_of_atomics_shows_what_a_reader_costs(void)
 	CU_ASSERT(share_beside_a_reader_that_seldom_stalls(6) < 0.1);
 }
 
+static enum waste_kind verdict_on_readers(uint64_t changed)
+{
+	begin();
+	rounds_per_tick = -1;
+	for (int i = 0; i < 2 * TICKS; i++) {
+		changing = i % 3 ? 0 : changed;
+		touch(i % 2, i / 2, LINE, READS);
+	}
+	return verdict();
+}
+
+static void a_line_that_keeps_changing_has_a_writer(void)
+{
+	CU_ASSERT_EQUAL(verdict_on_readers(0), NOT_SHARED);
+	CU_ASSERT_EQUAL(verdict_on_readers(LINE + 1), WASTE_TRUE_SHARING);
+	CU_ASSERT_EQUAL(verdict_on_readers(LINE + 8), WASTE_FALSE_SHARING);
+	CU_ASSERT_DOUBLE_EQUAL(share, 0.5, 1e-9);
+}
+
 static void what_a_lock_guards_is_the_locks(void)
 {
 	begin();
@@ -254,4 +275,4 @@ RUN_SUITE("sharing", TEST(alternate_elements_are_shared_though_no_samples_meet),
 	  TEST(own_bytes_are_fought_over_if_both_threads_are_in_their_loop),
 	  TEST(a_rare_look_costs_the_owner_nothing),
 	  TEST(the_pace_of_atomics_shows_what_a_reader_costs),
-	  TEST(what_a_lock_guards_is_the_locks))
+	  TEST(a_line_that_keeps_changing_has_a_writer), TEST(what_a_lock_guards_is_the_locks))
