@@ -24,7 +24,7 @@ struct sharing_evidence {
 	uint64_t late_samples; /* that each stand for several, and those in all */
 	double late_weight;
 	uint64_t updates;       /* samples on bytes that their thread writes */
-	uint64_t plain_updates; /* with no atomic instruction */
+	uint64_t plain_updates; /* on a line that no atomic instruction uses */
 	uint64_t plain_reads;   /* other samples, on a line that only plain stores change */
 	/* Between pairs of updates in one loop: its rounds, and the time that updates stand for. */
 	uint64_t pairs, rounds, update_ns;

@@ -470,7 +470,7 @@ void sharing_note(struct recording *recording, struct task *task, struct stack_s
 
 	evidence_at(facts, touch->site)->plain_reads += !write && !history.has_atomic;
 	if (write) {
-		evidence_at(facts, touch->site)->plain_updates += !write->is_atomic;
+		evidence_at(facts, touch->site)->plain_updates += !write->is_atomic && !history.has_atomic;
 		time_rounds(evidence_at(facts, touch->site), &task->sharing, &sample->inspection,
 			    weighted_ns);
 	}

@@ -87,7 +87,7 @@ static void add_waste(struct search *search, int32_t index)
 
 		if (activity->reason == REASON_PAGE_FAULT)
 			share = search->calls[like] || !reads_disk;
-		else if (activity_runs(activity) && search->calls[habit->activity])
+		else if (activity->reason == REASON_NONE && search->calls[habit->activity])
 			share = 1;
 		search->wasted_ns[habit->activity] += pager->churn * share * habit->time_ns;
 	}
