@@ -285,6 +285,26 @@ static struct change watch_line(const struct native_stack *stack, uint64_t addre
 	return (struct change){0};
 }
 
+static struct touch touch_of(const struct native_stack *stack, const struct access *access,
+			     const struct registers *registers, code_t place)
+{
+	uint64_t bias = stack->pc - CODE_ADDRESS(place);
+	struct memory_use memory = access_use(access, registers, bias);
+	uint64_t address = (uint64_t)memory.address.offset;
+
+	return (struct touch){
+		.address = address,
+		.variable = space_data(stack->space, address),
+		.instruction = CODE(CODE_MODULE(place), access->instruction),
+		.bytes = memory.bytes,
+		.writes = memory.stores,
+		.is_atomic = memory.is_atomic,
+		.is_floating = memory.is_floating,
+		.is_in_own_frames = llabs((int64_t)(address - stack->sp)) < OWN_FRAMES_BYTES,
+		.written = access_written(access, registers, bias),
+	};
+}
+
 struct inspection inspect_sample(const struct native_stack *stack,
 				 const struct registers *registers, int32_t tail, uint64_t time_ns)
 {
@@ -314,22 +334,10 @@ struct inspection inspect_sample(const struct native_stack *stack,
 		inspection.standstill = hash_kept_registers(&reading.loop, registers);
 	space->facts->undecoded_stacks += reading.access.verdict == ACCESS_UNKNOWN;
 	if (reading.access.verdict == ACCESS_FOUND) {
-		uint64_t bias = stack->pc - CODE_ADDRESS(place);
-		struct memory_use memory = access_use(&reading.access, registers, bias);
-		uint64_t address = (uint64_t)memory.address.offset;
-
-		inspection.touch = (struct touch){
-			address,
-			space_data(space, address),
-			CODE(CODE_MODULE(place), reading.access.instruction),
-			memory.bytes,
-			memory.stores,
-			memory.is_atomic,
-			llabs((int64_t)(address - stack->sp)) < OWN_FRAMES_BYTES,
-			access_written(&reading.access, registers, bias),
-			memory.stores || inspection.spin_class ? (struct change){0}
-							       : watch_line(stack, address)};
-		if (memory.stores)
+		inspection.touch = touch_of(stack, &reading.access, registers, place);
+		if (!inspection.touch.writes && !inspection.spin_class)
+			inspection.touch.change = watch_line(stack, inspection.touch.address);
+		if (inspection.touch.writes)
 			inspection.rounds = count_rounds(stack, registers, tail, place);
 	}
 	return inspection;

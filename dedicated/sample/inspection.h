@@ -16,7 +16,7 @@ struct touch {
 	code_t variable;  /* 0 unless it is static */
 	code_t instruction;
 	uint8_t bytes;
-	bool writes, is_atomic;
+	bool writes, is_atomic, is_floating;
 	bool is_in_own_frames;
 	uint64_t written;     /* a bit for each byte from `address` on that this round writes */
 	struct change change; /* only of a read */

@@ -25,7 +25,8 @@ struct sharing_evidence {
 	double late_weight;
 	uint64_t updates;       /* samples on bytes that their thread writes */
 	uint64_t plain_updates; /* on a line that no atomic instruction uses */
-	uint64_t plain_reads;   /* other samples, on a line that only plain stores change */
+	uint64_t floating_updates;
+	uint64_t plain_reads; /* other samples, on a line that only plain stores change */
 	/* Between pairs of updates in one loop: its rounds, and the time that updates stand for. */
 	uint64_t pairs, rounds, update_ns;
 	uint64_t loop_ns;       /* what all the samples stand for */
@@ -33,6 +34,14 @@ struct sharing_evidence {
 };
 
 #define NEARBY_MOMENTS 4
+/*
+ * A thread loses a line only as often as others take it. So if they were seen on it this many times
+ * less, most of its own time there is not spent on getting it back.
+ */
+#define LOPSIDED 8
+/* A stack that stands for more is of a thread whose ticks mostly find it with the line to itself.
+ */
+#define TELLING_WEIGHT 1.5
 
 #define UNSEEN_WRITER (-1)
 

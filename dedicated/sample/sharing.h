@@ -34,18 +34,6 @@ struct task_sharing {
 void sharing_note(struct recording *recording, struct task *task, struct stack_sample *sample,
 		  double weight);
 
-#define NOT_SHARED WASTE_KIND_COUNT
-
-struct sharing_verdict {
-	enum waste_kind kind;
-	double share;  /* of its samples' time, what a line of their own would save */
-	bool is_rough; /* most are plain or brief, so the processor may hide more */
-	bool is_interleaved;
-};
-
-/* For each site, the verdict on it and its partners. The caller frees them. */
-struct sharing_verdict *sharing_judge(const struct facts *facts);
-
 int32_t sharing_first_partner(const struct facts *facts, int32_t site);
 
 static inline struct sharing_evidence *evidence_at(const struct facts *facts, int32_t site)

@@ -71,6 +71,8 @@ bool instruction_at(const struct code_bytes *code, uint64_t address, struct inst
 		return false;
 	(code->machine == EM_X86_64 ? describe_x86 : describe_aarch64)(decoder->handle,
 								       decoder->raw, decoded);
+	decoded->memory.is_floating =
+		(decoded->reads | decoded->writes) & REGISTER_BIT(OTHER_REGISTER);
 	return true;
 }
 

@@ -83,7 +83,8 @@ struct memory_use {
 	uint8_t bytes;
 	bool loads, stores; /* neither if it has no address that is known */
 	bool is_atomic;
-	bool swaps; /* an atomic exchange, with or without a comparison */
+	bool swaps;       /* an atomic exchange, with or without a comparison */
+	bool is_floating; /* it is of a floating-point or vector register */
 };
 
 struct instruction {

@@ -1,6 +1,7 @@
 #include "dedicated/write/sharing.h"
 
 #include "dedicated/sample/sharing.h"
+#include "dedicated/sample/verdicts.h"
 #include "dedicated/write/code.h"
 
 #include <stdlib.h>

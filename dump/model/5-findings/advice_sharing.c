@@ -48,7 +48,7 @@ struct usage {
 
 static bool is_rival(const struct line_use *use, const struct line_use *first)
 {
-	if (use->offset == first->offset || use->threads.count == 0)
+	if (use->offset == first->offset)
 		return false;
 	FOR_EACH (thread, &use->threads)
 		if (first->threads.count == 0 || *thread != first->threads.items[0])
@@ -63,6 +63,8 @@ static struct usage describe_uses(const struct brief *brief)
 	struct usage usage = {waste, .first = waste->uses.items};
 
 	FOR_EACH (use, &waste->uses) {
+		if (use->threads.count == 0 && use != usage.first)
+			continue;
 		if (!usage.rival && is_rival(use, usage.first))
 			usage.rival = use;
 		if (*use->variable)

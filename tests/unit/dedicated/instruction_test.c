@@ -327,6 +327,8 @@ static void the_access_before_an_x86_sample_has_its_address(void)
 	CU_ASSERT(uses(access_after(&x86_rare_update, 1), WITH([X86_RDI] = DATA), DATA, 8, false));
 	CU_ASSERT(uses(access_after(&x86_vector_store, 1), WITH([X86_RDI] = DATA), DATA + 16, 16,
 		       true));
+	CU_ASSERT(access_after(&x86_vector_store, 1).memory.is_floating);
+	CU_ASSERT_FALSE(access_after(&x86_update, 1).memory.is_floating);
 	CU_ASSERT(uses(access_after(&x86_static, 2), WITH(1), START + 7 + 0x108, 4, false));
 	CU_ASSERT(uses(access_after(&x86_append, 0), WITH([X86_RDI] = DATA), DATA + 8, 8, true));
 	CU_ASSERT(uses(access_after(&x86_compare, 2), WITH([X86_RDI] = DATA), DATA, 4, false));

@@ -1,5 +1,6 @@
 /* The verdicts on generated samples of two threads. */
 #include "dedicated/sample/recording.h"
+#include "dedicated/sample/verdicts.h"
 #include "tests/unit/suite.h"
 
 #define TICK_NS (4 * NS_PER_MS)
