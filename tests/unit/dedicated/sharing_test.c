@@ -46,7 +46,7 @@ static void touch_under(uint32_t lock, int thread, int tick, uint64_t address, b
 		.inspection = {NS_PER_S + tick * TICK_NS + thread * NS_PER_US, pc,
 			       .touch = {address, 0, code, 8, writes,
 					 .is_atomic = !rounds_per_tick || has_atomics,
-					 .change = {changing}},
+					 .change.address = changing},
 			       .rounds = {code, tick * rounds_per_tick}},
 	};
 
@@ -237,7 +237,8 @@ static enum waste_kind verdict_on_sweeps(uint64_t stride, uint64_t apart, uint64
 		uint64_t address =
 			LINE + rand_r(&seed) % ((1 << 30) / stride) * stride + i % 2 * apart;
 		struct stack_sample sample = {
-			.seen = {{-1, facts_node(&recording.facts, -1, NODE_HOST, code + 4), -1}},
+			.seen.where = {-1, facts_node(&recording.facts, -1, NODE_HOST, code + 4),
+				       -1},
 			.inspection = {NS_PER_S + i / 2 * TICK_NS,
 				       .touch = {address, 0, code, 8, WRITES, .written = written}},
 		};
