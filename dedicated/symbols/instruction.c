@@ -3,8 +3,10 @@
 
 #include <elf.h>
 #include <string.h>
+#include <sys/param.h>
 
 #define LONGEST_X86_BYTES 15
+#define REMEMBERED_INSTRUCTIONS 2039
 /* A sweep that began at a guess is trusted once it has gone this far. */
 #define X86_SETTLING_BYTES 24
 
@@ -46,11 +48,11 @@ static uint32_t aarch64_word_at(const struct code_bytes *code, uint64_t address)
 	return word;
 }
 
-bool instruction_at(const struct code_bytes *code, uint64_t address, struct instruction *decoded)
+static bool decode(const struct code_bytes *code, uint64_t address, struct instruction *decoded)
 {
 	struct decoder *decoder = decoder_for(code->machine);
 
-	if (!decoder || address - code->address >= code->count)
+	if (!decoder)
 		return false;
 	const uint8_t *bytes = code->bytes + (address - code->address);
 	size_t left = code->count - (address - code->address);
@@ -73,6 +75,35 @@ bool instruction_at(const struct code_bytes *code, uint64_t address, struct inst
 								       decoder->raw, decoded);
 	decoded->memory.is_floating =
 		(decoded->reads | decoded->writes) & REGISTER_BIT(OTHER_REGISTER);
+	return true;
+}
+
+/* Samples near each other, and the questions about each, go over the same instructions. */
+bool instruction_at(const struct code_bytes *code, uint64_t address, struct instruction *decoded)
+{
+	static struct remembered {
+		struct instruction instruction;
+		const struct elf_file *file;
+		uint16_t machine;
+		uint8_t bytes[LONGEST_X86_BYTES];
+	} cache[REMEMBERED_INSTRUCTIONS];
+	struct remembered *known = &cache[address % REMEMBERED_INSTRUCTIONS];
+	uint64_t offset = address - code->address;
+	uint64_t length = known->instruction.next - known->instruction.address;
+
+	if (offset >= code->count)
+		return false;
+	if (length && known->instruction.address == address && known->file == code->file &&
+	    known->machine == code->machine && length <= code->count - offset &&
+	    memcmp(known->bytes, code->bytes + offset, length) == 0) {
+		*decoded = known->instruction;
+		return true;
+	}
+	if (!decode(code, address, decoded))
+		return false;
+	*known = (struct remembered){*decoded, code->file, code->machine, {0}};
+	memcpy(known->bytes, code->bytes + offset,
+	       MIN(decoded->next - address, sizeof(known->bytes)));
 	return true;
 }
 
