@@ -132,6 +132,35 @@ class Drawn(harness.Case):
         self.assertIn("meet too often", finding["title"])
         self.assertAlmostEqual(finding["predicted_speedup"], 8, delta=0.4)
 
+    def turns(self, rounds):
+        drawing = Sketch(cpus=2)
+        drawing.kinds = dict.fromkeys(["full", "empty"], sketch.SEMAPHORE)
+        encoder = "main", spawned("encoder"), "encoder"
+        for _ in range(rounds):
+            drawing.add(200 / rounds, {"main": busy("main", "decode"),
+                                       "encoder": sketch.waiting("full", *encoder, on="main")})
+            drawing.add(300 / rounds, {"main": sketch.waiting("empty", "main", on="encoder"),
+                                       "encoder": busy(*encoder, "encode")})
+        return self.summarize(drawing)
+
+    def test_stages_that_take_many_turns_could_overlap(self):
+        summary = self.turns(50)
+        self.check_first(summary, "serial", None, "encode", 5 / 3)
+        self.assertIn("encode and decode take turns", summary["findings"][0]["title"])
+        self.check_first(self.turns(2), "serial", None, "encode", 5 / 3.5)
+
+    def test_many_tasks_of_which_one_is_ready(self):
+        task = "walk: omp task (app.c:9)"
+        drawing = Sketch(cpus=2)
+        drawing.roles[task] = "omp_task"
+        drawing.kinds["end"] = sketch.OMP_BARRIER
+        drawing.add(2, dict.fromkeys(["one", "two"], busy(*WORKER)))
+        for one, two in [("one", "two"), ("two", "one")] * 50:
+            drawing.add(2, {one: busy(*WORKER, task, "visit"),
+                            two: sketch.waiting("end", *WORKER, on=one)})
+        drawing.count("pieces", [drawing.functions[task], TASK, 100, 0])
+        self.assertIn("run one at a time", self.summarize(drawing)["findings"][0]["title"])
+
     def test_two_semaphores_are_one_queue(self):
         drawing = Sketch(cpus=2)
         drawing.kinds = dict.fromkeys(["jobs", "room"], sketch.SEMAPHORE)

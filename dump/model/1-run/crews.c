@@ -286,6 +286,28 @@ static bool ends_with(const struct survey *survey, int32_t path, int32_t trunk)
 	return true;
 }
 
+/* A forked process has the first thread's callers, although they may call nothing in common. */
+static bool works_unlike_first_thread(struct forming *forming, const struct crew *crew)
+{
+	const struct survey *survey = forming->survey;
+	const struct thread *threads = survey->profile->threads.items;
+	double all_ns = 0;
+	double unlike_ns = 0;
+
+	if (threads[crew->members.items[0]].process == threads[0].process)
+		return false;
+	sum_members(forming, crew);
+	FOR_EACH (habit, &survey->lives[0].habits) {
+		int32_t callee = path_below(&survey->paths, crew->trunk, habit->path);
+
+		if (callee < 0 || habit_activity(survey, habit)->reason != REASON_NONE)
+			continue;
+		all_ns += habit->time_ns;
+		unlike_ns += forming->sums.time_ns[callee] > 0 ? 0 : habit->time_ns;
+	}
+	return unlike_ns > (1 - SIZEABLE) * all_ns;
+}
+
 /* For each path, the crew whose work it is, or none. The caller frees it. */
 static int32_t *find_crews_of_paths(struct forming *forming)
 {
@@ -299,7 +321,8 @@ static int32_t *find_crews_of_paths(struct forming *forming)
 	for (size_t i = crews->list.count; i-- > 1;)
 		if (crews->list.items[i].trunk != ROOT_PATH &&
 		    *function_name(survey->profile, nodes[crews->list.items[i].trunk].function) !=
-			    '[')
+			    '[' &&
+		    !works_unlike_first_thread(forming, &crews->list.items[i]))
 			ending_in[nodes[crews->list.items[i].trunk].function] = (int32_t)i + 1;
 	of_path[ROOT_PATH] = PROFILE_NONE;
 	for (int32_t path = 1; path < (int32_t)survey->paths.nodes.count; path++) {

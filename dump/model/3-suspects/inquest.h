@@ -25,9 +25,10 @@ void suspect_take_with_clue(struct inquest *inquest, struct suspect *suspect,
 			    const struct entry *entry, enum edit_kind kind, double amount,
 			    double clue_ns);
 
-/* In waits.c, threads.c, waste.c and hardware.c. */
+/* In waits.c, threads.c, turns.c, waste.c and hardware.c. */
 void suspect_waits(struct inquest *inquest);
 void suspect_too_few_threads(struct inquest *inquest);
+void suspect_turns(struct inquest *inquest);
 void suspect_waste(struct inquest *inquest);
 void suspect_hardware(struct inquest *inquest);
 

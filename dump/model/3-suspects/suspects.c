@@ -129,6 +129,7 @@ suspect_list suspects_find(const struct model_run *run)
 	suspect_waits(&inquest);
 	if (!run_is_load_limited(run))
 		suspect_too_few_threads(&inquest);
+	suspect_turns(&inquest);
 	suspect_waste(&inquest);
 	suspect_hardware(&inquest);
 	suspect_allowance(&inquest);

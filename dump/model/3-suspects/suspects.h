@@ -11,6 +11,7 @@ enum remedy {
 	REMEDY_USUAL,
 	REMEDY_WAKE_LESS,
 	REMEDY_PREFER_WRITERS,
+	REMEDY_OVERLAP,      /* two crews take turns */
 	REMEDY_MORE_JOBS,    /* threads or processes are started too few at a time */
 	REMEDY_MORE_COPIES,  /* the serial code is not the user's to change */
 	REMEDY_WIDER_POOL,   /* a pool or an OpenMP team */

@@ -161,8 +161,33 @@ static struct advice advise_on_foreign_code(const struct brief *brief)
 	};
 }
 
+/* The clues are of one side, and the edits of the other. */
+static struct advice advise_on_turns(const struct brief *brief)
+{
+	struct suspect other = *brief->suspect;
+
+	other.clues = (__typeof__(other.clues)){0};
+	FOR_EACH (edit, &other.edits)
+		VECTOR_PUSH(&other.clues,
+			    {edit->target, brief->run->entries.items[edit->target].seen_ns});
+	struct brief partner = brief_prepare(brief->analysis, &other, brief->cpus, brief->speedup);
+	struct advice advice = {
+		say("%s and %s take turns, and seldom overlap", brief->name, partner.name),
+		say("For %s, threads wait while %s works, and then it waits for %s.",
+		    say_duration(brief).text, brief->culprit.text, partner.culprit.text),
+		say("keep several items under way: use a longer queue or a second buffer, or send "
+		    "the next request before the reply has come."),
+	};
+
+	brief_free(&partner);
+	free(other.clues.items);
+	return advice;
+}
+
 struct advice advise_on_serial(const struct brief *brief)
 {
+	if (brief->suspect->remedy == REMEDY_OVERLAP)
+		return advise_on_turns(brief);
 	if (brief->suspect->remedy == REMEDY_MORE_COPIES)
 		return advise_on_foreign_code(brief);
 	if (brief->suspect->remedy != REMEDY_USUAL)

@@ -258,6 +258,29 @@ static struct advice advise_on_meetings(const struct brief *brief)
 	return advice;
 }
 
+static bool works_singly(const struct brief *brief)
+{
+	const struct model_run *run = brief->run;
+
+	return run->gangs.items[entry_gang(run, brief->main_entry)].engaged_ns <
+	       (1 + SIZEABLE) * run->phases.items[brief->main_entry->key.phase].wall_ns;
+}
+
+/* How many tasks there were like the one that the others wait for, if it is one. */
+static double count_tasks(const struct brief *brief)
+{
+	const struct paths *paths = &brief->run->survey.paths;
+	double count = 0;
+
+	FOR_EACH_CALLER (caller, paths, entry_path(brief->run, brief->main_entry))
+		FOR_EACH_EXACT_STAGE (stage, brief->run->view)
+			FOR_EACH (row, &stage->pieces)
+				if (row->kind == PIECE_TASK &&
+				    row->function == paths->nodes.items[caller].function)
+					count += (double)row->count;
+	return count;
+}
+
 /* Did the function that the others wait for begin only after they had worked for a good while? */
 static bool starts_late(const struct brief *brief)
 {
@@ -271,14 +294,6 @@ static bool starts_late(const struct brief *brief)
 			first_ns = entry->first_ns;
 	return crew->region < 0 && (double)(first_ns - crew->first_ns) >
 					   SIZEABLE * (double)(crew->last_ns - crew->first_ns);
-}
-
-static bool works_singly(const struct brief *brief)
-{
-	const struct model_run *run = brief->run;
-
-	return run->gangs.items[entry_gang(run, brief->main_entry)].engaged_ns <
-	       (1 + SIZEABLE) * run->phases.items[brief->main_entry->key.phase].wall_ns;
 }
 
 /* The threads wait at no barrier: they have ended, or wait for work that has gone to another. */
@@ -320,6 +335,13 @@ struct advice advise_on_imbalance(const struct brief *brief)
 		return advise_on_ranks(brief);
 	if (brief->row && (brief->suspect->remedy == REMEDY_WAKE_LESS || waits_are_short(brief)))
 		return advise_on_meetings(brief);
+	if (brief->main_entry && works_singly(brief) && count_tasks(brief) >= MANY_PIECES)
+		return (struct advice){
+			say("the tasks that call %s run one at a time", brief->culprit.text),
+			say("There are %s of them, but for %s only one is ready.",
+			    say_count(count_tasks(brief)).text, say_duration(brief).text),
+			say("create several before a taskwait, or let fewer depend on each "
+			    "other.")};
 	if (is_kind(brief, KIND_OMP_TASKWAIT))
 		return (struct advice){
 			say("threads wait for the longest task at %s", brief->object.text),
