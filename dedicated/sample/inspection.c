@@ -41,6 +41,10 @@ enum question {
 	WHAT_COUNTS_ROUNDS,
 };
 
+struct span {
+	code_t start, end;
+};
+
 struct reading_key {
 	code_t code;
 	uint32_t checksum; /* of generated code, which may change */
@@ -164,6 +168,9 @@ static int32_t class_of_loop(struct address_space *space, int32_t frame, code_t 
 		polled.stack[depth] = is_native(facts, frame) ? node_at(facts, frame)->code : 0;
 	}
 	*latest = 1 + intern_add(&facts->classes, &polled, sizeof(polled), NULL);
+	facts->poll_spans.value_bytes = sizeof(struct span);
+	*(struct span *)intern_entry(&facts->poll_spans, latest, sizeof(*latest)) = (struct span){
+		CODE(CODE_MODULE(place), loop->start), CODE(CODE_MODULE(place), loop->end)};
 	return *latest - 1;
 }
 
@@ -325,6 +332,7 @@ struct inspection inspect_sample(const struct native_stack *stack,
 	enum poll_course course = poll_loop_course(&reading.loop, registers);
 
 	inspection.is_in_kernel |= reading.follows_system_call;
+	inspection.has_paused = reading.follows_pause;
 	if (reading.follows_pause || course != POLL_LEAVES)
 		inspection.spin_class =
 			1 + class_awaited(stack, registers,
@@ -341,6 +349,20 @@ struct inspection inspect_sample(const struct native_stack *stack,
 			inspection.rounds = count_rounds(stack, registers, tail, place);
 	}
 	return inspection;
+}
+
+bool is_in_poll_loop(const struct facts *facts, int32_t tail, int32_t spin_class)
+{
+	int32_t id = intern_find(&facts->poll_spans, &spin_class, sizeof(spin_class));
+	const struct span *span = id < 0 ? NULL : intern_value(&facts->poll_spans, id);
+
+	for (int depth = 0; span && depth < PAUSE_CALLERS && is_native(facts, tail); depth++) {
+		if (node_at(facts, tail)->code >= span->start &&
+		    node_at(facts, tail)->code < span->end)
+			return true;
+		tail = node_at(facts, tail)->parent;
+	}
+	return false;
 }
 
 /* Of a loop that only watches a flag, nothing shows whether it has slept past the change. */

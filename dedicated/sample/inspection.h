@@ -35,6 +35,7 @@ struct inspection {
 	struct touch touch;
 	struct rounds rounds; /* only around a store */
 	int32_t spin_class;   /* 1 + the class of what it polls, or 0 */
+	bool has_paused;
 	/* If not 0, it spins only if the thread's last sample had this hash of its registers too.
 	 */
 	uint64_t standstill;
@@ -43,6 +44,9 @@ struct inspection {
 /* `tail` is what native_unwind() made of the stack. The recording's lock guards a cache. */
 struct inspection inspect_sample(const struct native_stack *stack,
 				 const struct registers *registers, int32_t tail, uint64_t time_ns);
+
+/* Is the stack in the loop of that class, or in what it calls? */
+bool is_in_poll_loop(const struct facts *facts, int32_t tail, int32_t spin_class);
 
 /* 1 + the class of the hand-made lock that a sleeping stack keeps trying, or 0. */
 int32_t inspect_sleep(struct address_space *space, int32_t tail);

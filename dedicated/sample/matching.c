@@ -83,6 +83,12 @@ static double interpret(struct recording *recording, struct task *task, struct s
 
 	if (!inspection->standstill || inspection->standstill == task->stacks.standstill)
 		sample->seen.spin_class = inspection->spin_class;
+	/* Between its pauses, a loop may read a clock or count in a way that looks like work. */
+	if (!sample->seen.spin_class &&
+	    is_in_poll_loop(&recording->facts, sample->seen.where.tail, task->stacks.pausing_class))
+		sample->seen.spin_class = task->stacks.pausing_class;
+	else
+		task->stacks.pausing_class = inspection->has_paused ? inspection->spin_class : 0;
 	sharing_note(recording, task, sample, weight);
 	if (is_from_tick)
 		tick_bias_watch(&task->stacks.bias, task->tid, task->seen.slices,

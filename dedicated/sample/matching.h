@@ -28,6 +28,7 @@ struct task_stacks {
 	bool has_fresh;           /* likewise, whether or not it showed work */
 	uint64_t captured_run_ns; /* its run time at the end of the last window that had one */
 	uint64_t standstill;      /* of its latest, in any window */
+	int32_t pausing_class;    /* of the busy-wait in which its last sample paused, or 0 */
 	struct tick_bias bias;
 	struct stack_sample heavy; /* the latest with a great weight */
 	double owed_weight;

@@ -1,12 +1,14 @@
 #include "dedicated/symbols/poll_loop.h"
 
 #include <elf.h>
+#include <sys/param.h>
 
 #define LONGEST_PURE_LOOP 16
 #define LONGEST_LOOP 40
 #define MOST_PURE_STEPS 48
 #define MOST_STEPS 400
 #define LONGEST_APPROACH 24
+#define MOST_PADDING_BYTES 15
 
 /* What a value depends on. One with none of these is the same in every round. */
 enum taint {
@@ -125,6 +127,24 @@ static bool are_fixed(const struct search *search, const uint8_t *taints, uint64
 	return !taint_of(taints, registers);
 }
 
+static void note_span(struct poll_loop *loop, const struct search *search)
+{
+	uint64_t start = UINT64_MAX;
+	uint64_t end = 0;
+	uint64_t bytes = 0;
+
+	for (const struct instruction *at = search->path; at < search->path + search->length;
+	     at++) {
+		start = MIN(start, at->address);
+		end = MAX(end, at->next);
+		bytes += at->next - at->address;
+	}
+	if (end - start <= bytes + MOST_PADDING_BYTES) {
+		loop->start = start;
+		loop->end = end;
+	}
+}
+
 static void judge_path(struct search *search)
 {
 	struct poll_loop loop = {.changed = written_between(search, 0, search->length)};
@@ -167,6 +187,7 @@ static void judge_path(struct search *search)
 
 	if (loop.exit_count > 0 && swaps == loop.is_lock &&
 	    (!search->found.instruction || is_better)) {
+		note_span(&loop, search);
 		search->found = loop;
 		search->found_length = search->length;
 	}

@@ -419,6 +419,16 @@ static void pauses_and_yields_are_known(void)
 	CU_ASSERT(follows_pause(&code, after(&arm_yield, 3)));
 }
 
+static void a_loop_knows_its_own_code(void)
+{
+	uint64_t start = after(&x86_ticket, 2);
+	uint64_t end = after(&x86_ticket, 6);
+	struct poll_loop loop = poll_loop_after_pause(&code, after(&x86_ticket, 3));
+
+	CU_ASSERT_EQUAL(loop.start, start);
+	CU_ASSERT_EQUAL(loop.end, end);
+}
+
 static void locks_and_barriers_are_told_apart(void)
 {
 	struct poll_loop backoff = poll_loop_after_pause(&code, after(&x86_backoff, 5));
@@ -476,5 +486,5 @@ RUN_SUITE("instructions", TEST(the_access_before_an_x86_sample_has_its_address),
 	  TEST(the_access_at_an_aarch64_sample_has_its_address), TEST(no_address_is_guessed),
 	  TEST(a_loop_that_only_watches_spins_while_it_stays),
 	  TEST(a_loop_that_gets_somewhere_does_not), TEST(pauses_and_yields_are_known),
-	  TEST(locks_and_barriers_are_told_apart), TEST(a_loops_counter_is_found),
-	  TEST(random_bytes_give_only_places_within_them))
+	  TEST(a_loop_knows_its_own_code), TEST(locks_and_barriers_are_told_apart),
+	  TEST(a_loops_counter_is_found), TEST(random_bytes_give_only_places_within_them))
