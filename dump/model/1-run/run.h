@@ -60,8 +60,7 @@ struct station {
 	int32_t lock;
 	double occupied_ns; /* its busiest instance is held, or on its way to a waiter */
 	double wait_ns, users;
-	double unpaid_ns; /* that it would add, were it handed to a waiter every time */
-	hold_list holds;  /* parts of occupied_ns */
+	hold_list holds; /* parts of occupied_ns */
 };
 
 /* Time with threads that want a CPU and find none is a phase apart: the CPUs set its length. */

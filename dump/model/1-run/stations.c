@@ -9,15 +9,14 @@
 /* What is known exactly of a class of locks. */
 struct lock_class {
 	double hold_scale; /* from seen holds of any instance to exclusive ones of the busiest */
-	double hot_wait_share;  /* of its waiting, that at the instance with the most */
-	double contended_share; /* of its acquisitions */
+	double hot_wait_share; /* of its waiting, that at the instance with the most */
 };
 
 /* A lock in a phase. */
 struct candidate {
 	int32_t phase, lock;
-	double held_ns, followers_ns, queued_ns, handoff_ns, wait_ns;
-	double occupied_ns, unpaid_ns;
+	double held_ns, followers_ns, queued_ns, wait_ns;
+	double occupied_ns;
 	hold_list holds, blamed; /* as the stacks say, and as the waiters do */
 	index_list waits;        /* entries */
 };
@@ -75,7 +74,6 @@ static void note_loss(struct search *search, const struct loss *loss)
 	struct candidate *lock = candidate_for(search, loss->key.phase, loss->key.subject);
 
 	lock->queued_ns += loss->wall_ns;
-	lock->handoff_ns += loss->key.root == ROOT_HANDOFF ? loss->wall_ns : 0;
 	if (loss->key.root < 0)
 		return;
 	VECTOR_PUSH(&lock->blamed, {loss->key.root, loss->wall_ns});
@@ -88,7 +86,7 @@ static struct lock_class *describe_classes(const struct search *search)
 	const struct profile *profile = search->run->profile;
 	struct lock_class *classes = xcalloc(profile->objects.count, sizeof(*classes));
 	struct {
-		double wait_ns, hottest_wait_ns, seen_ns, hottest_ns, acquisitions, contended;
+		double wait_ns, hottest_wait_ns, seen_ns, hottest_ns;
 		int64_t timed_count;
 	} *sums = xcalloc(profile->objects.count, sizeof(*sums));
 
@@ -100,11 +98,8 @@ static struct lock_class *describe_classes(const struct search *search)
 			sums[lock->lock].wait_ns += lock->wait_ns;
 	}
 	FOR_EACH_EXACT_STAGE (stage, search->run->view) {
-		FOR_EACH (site, &stage->sites) {
+		FOR_EACH (site, &stage->sites)
 			sums[site->object].wait_ns += (double)site->wait_ns;
-			sums[site->object].acquisitions += (double)site->acquisitions;
-			sums[site->object].contended += (double)site->contended;
-		}
 		FOR_EACH (instance, &stage->instances)
 			sums[instance->object].hottest_wait_ns = fmax(
 				sums[instance->object].hottest_wait_ns, (double)instance->wait_ns);
@@ -119,7 +114,6 @@ static struct lock_class *describe_classes(const struct search *search)
 
 		classes[i].hot_wait_share =
 			fmin(1, fmax(even, share_of(sums[i].hottest_wait_ns, sums[i].wait_ns)));
-		classes[i].contended_share = share_of(sums[i].contended, sums[i].acquisitions) ?: 1;
 		classes[i].hold_scale = object->kind == KIND_RWLOCK ? 0 : even;
 		if (sums[i].timed_count >= FEWEST_TIMED_HOLDS)
 			classes[i].hold_scale =
@@ -147,11 +141,6 @@ static void measure(const struct model_run *run, struct candidate *lock, struct 
 		lock->blamed = seen;
 	}
 	lock->occupied_ns = fmin(fmax(held_ns, queued_ns), run->phases.items[lock->phase].wall_ns);
-	/* Where a waiter takes longer than a hold to wake, a running thread gets in first. */
-	lock->unpaid_ns = fmax(0, held_ns +
-					  fmin(held_ns, lock->handoff_ns * class.hot_wait_share /
-								class.contended_share) -
-					  lock->occupied_ns);
 	FOR_EACH (hold, &lock->holds)
 		hold->time_ns *= scale * share_of(lock->occupied_ns, fmax(held_ns, queued_ns));
 }
@@ -160,8 +149,7 @@ static void measure(const struct model_run *run, struct candidate *lock, struct 
 static void add_station(struct model_run *run, struct candidate *lock)
 {
 	struct phase *phase = &run->phases.items[lock->phase];
-	struct station station = {lock->lock, lock->occupied_ns, .wait_ns = lock->wait_ns,
-				  .unpaid_ns = lock->unpaid_ns};
+	struct station station = {lock->lock, lock->occupied_ns, .wait_ns = lock->wait_ns};
 	size_t place = phase->stations.count;
 	struct intern users = INTERN_WITH(double);
 	double all_ns = 0;
@@ -207,7 +195,7 @@ void run_find_stations(struct model_run *run)
 
 	FOR_EACH (lock, &search.candidates)
 		measure(run, lock,
-			lock_object(run->profile, lock->lock) < 0 ? (struct lock_class){1, 1, 1}
+			lock_object(run->profile, lock->lock) < 0 ? (struct lock_class){1, 1}
 								  : classes[lock->lock]);
 	RANK_BY(&search.candidates, occupied_ns);
 	FOR_EACH (lock, &search.candidates) {

@@ -229,13 +229,10 @@ static struct queue_model model_queue(const struct scenario *scenario, const str
 			hold->time_ns *
 			(change->factor / (change->parallel ? fmax(1, scenario->cpus) : 1) - 1);
 	}
+	queue.occupied_ns = fmax(0, queue.occupied_ns) * scenario->lock_factors[station->lock];
 	queue.users = 0;
 	FOR_EACH (gang, &phase->gangs)
 		queue.users += run->gangs.items[*gang].users[place] * scenario->gangs[*gang].growth;
-	/* The more users, the fewer of them find it free. */
-	queue.occupied_ns = fmax(0, queue.occupied_ns) * scenario->lock_factors[station->lock] *
-			    (1 + share_of(station->unpaid_ns, station->occupied_ns) *
-					 fmax(0, 1 - station->users / fmax(1, queue.users)));
 	return queue;
 }
 
