@@ -42,6 +42,7 @@ CASES = {
     "true/readers": Case("sharing_readers.c",
                          Expected("true_sharing", "routes_lock", "route_packets")),
     "spin/flag": Case("spin_flag.c", Expected("starvation", "frames_ready", "decode_frame")),
+    "spin/queue": Case("spin_queue.c", Expected("starvation", "*", "lay_out_page")),
     "spin/lock": Case("spin_own_lock.c", OWN_LOCK),
     "spin/lock_pausing": Case("spin_own_lock.c", OWN_LOCK, ("pause",)),
     "spin/lock_yielding": Case("spin_own_lock.c", OWN_LOCK, ("yield",)),

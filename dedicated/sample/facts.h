@@ -288,6 +288,8 @@ enum seat {
 	X(cpu_sets)      /* arrays of int32_t */                                                   \
 	X(polls)         /* code_t of a polling loop -> its latest class + 1, as int32_t */        \
 	X(poll_spans)    /* 1 + the class of a busy-wait -> the code of its loop */                \
+	X(quiet_ways)    /* code_t -> struct quiet_way */                                          \
+	X(standstills)   /* code_t of a quiet loop -> how often threads stood and moved in it */   \
 	X(sharing_sites) /* struct sharing_site -> struct sharing_evidence */                      \
 	X(sharing_uses)  /* struct sharing_use -> uint64_t */                                      \
 	X(counters)      /* struct counter_key -> struct counter_value */

@@ -312,42 +312,54 @@ static struct touch touch_of(const struct native_stack *stack, const struct acce
 	};
 }
 
-struct inspection inspect_sample(const struct native_stack *stack,
-				 const struct registers *registers, int32_t tail, uint64_t time_ns)
+static void inspect_code(const struct native_stack *stack, const struct registers *registers,
+			 int32_t tail, code_t place, struct inspection *inspection)
 {
-	struct address_space *space = stack->space;
-	struct inspection inspection = {time_ns, stack->pc,
-					.is_in_kernel = registers->flags & RESUME_FLAG};
-	code_t place = space_code(space, stack->pc);
-
-	if (!place || !is_native(space->facts, tail) || !has_come_up_lately(place))
-		return inspection;
-
+	struct facts *facts = stack->space->facts;
 	struct reading reading = reading_at(stack, place, stack->pc, WHAT_IT_DOES);
-	code_t outer = place_in_caller(space->facts, tail, place);
+	code_t outer = place_in_caller(facts, tail, place);
 
 	if (outer)
 		reading.loop = reading_at(stack, outer, 0, WHAT_IT_DOES).loop;
 
 	enum poll_course course = poll_loop_course(&reading.loop, registers);
 
-	inspection.is_in_kernel |= reading.follows_system_call;
-	inspection.has_paused = reading.follows_pause;
+	inspection->is_in_kernel |= reading.follows_system_call;
+	inspection->has_paused = reading.follows_pause;
 	if (reading.follows_pause || course != POLL_LEAVES)
-		inspection.spin_class =
+		inspection->spin_class =
 			1 + class_awaited(stack, registers,
-					  outer ? node_at(space->facts, tail)->parent : tail,
+					  outer ? node_at(facts, tail)->parent : tail,
 					  outer ? outer : place);
 	if (course == POLL_MAY_STAY)
-		inspection.standstill = hash_kept_registers(&reading.loop, registers);
-	space->facts->undecoded_stacks += reading.access.verdict == ACCESS_UNKNOWN;
-	if (reading.access.verdict == ACCESS_FOUND) {
-		inspection.touch = touch_of(stack, &reading.access, registers, place);
-		if (!inspection.touch.writes && !inspection.spin_class)
-			inspection.touch.change = watch_line(stack, inspection.touch.address);
-		if (inspection.touch.writes)
-			inspection.rounds = count_rounds(stack, registers, tail, place);
-	}
+		inspection->kept_registers = hash_kept_registers(&reading.loop, registers);
+	/* A tight loop's registers have already said more. */
+	if (reading.follows_pause || reading.loop.instruction)
+		inspection->quiet_loop.last = 0;
+	facts->undecoded_stacks += reading.access.verdict == ACCESS_UNKNOWN;
+	if (reading.access.verdict != ACCESS_FOUND)
+		return;
+	inspection->touch = touch_of(stack, &reading.access, registers, place);
+	if (!inspection->touch.writes && !inspection->spin_class)
+		inspection->touch.change = watch_line(stack, inspection->touch.address);
+	if (inspection->touch.writes)
+		inspection->rounds = count_rounds(stack, registers, tail, place);
+}
+
+struct inspection inspect_sample(const struct native_stack *stack,
+				 const struct registers *registers, int32_t tail, uint64_t time_ns)
+{
+	struct inspection inspection = {time_ns, stack->pc,
+					.is_in_kernel = registers->flags & RESUME_FLAG};
+	code_t place = space_code(stack->space, stack->pc);
+
+	if (!place || !is_native(stack->space->facts, tail))
+		return inspection;
+	inspection.quiet_loop = standstill_loop(stack, registers);
+	if (has_come_up_lately(place))
+		inspect_code(stack, registers, tail, place, &inspection);
+	standstill_add_guarded(&inspection.quiet_loop, stack->memory_id,
+			       inspection.touch.is_atomic ? inspection.touch.address : 0);
 	return inspection;
 }
 
@@ -365,8 +377,15 @@ bool is_in_poll_loop(const struct facts *facts, int32_t tail, int32_t spin_class
 	return false;
 }
 
-/* Of a loop that only watches a flag, nothing shows whether it has slept past the change. */
-int32_t inspect_sleep(struct address_space *space, int32_t tail)
+int32_t inspect_standstill(struct address_space *space, struct quiet_loop loop)
+{
+	return 1 + class_of_loop(space, -1, loop.last,
+				 &(struct poll_loop){.is_lock = loop.locking == LOCKS_BY_HAND},
+				 NULL);
+}
+
+/* A loop that watches a flag may have slept past the change, so its first sleep is no wait. */
+int32_t inspect_sleep(struct address_space *space, int32_t tail, bool sleeps_again)
 {
 	const struct facts *facts = space->facts;
 	int32_t frame = is_native(facts, tail) ? node_at(facts, tail)->parent : -1;
@@ -377,7 +396,7 @@ int32_t inspect_sleep(struct address_space *space, int32_t tail)
 						   0, WHAT_IT_AWAITS)
 						.loop;
 
-		if (loop.is_lock)
+		if (loop.is_lock || (sleeps_again && loop.instruction && !loop.leaves_trace))
 			return 1 + class_of_loop(space, frame, resume, &loop, NULL);
 		frame = node_at(facts, frame)->parent;
 	}

@@ -2,7 +2,7 @@
 #ifndef QPROF_SAMPLE_INSPECTION_H
 #define QPROF_SAMPLE_INSPECTION_H
 
-#include "dedicated/sample/native.h"
+#include "dedicated/sample/standstill.h"
 #include "lib/contract/registers.h"
 
 /* The first byte of a line that was seen to change within a microsecond or two. */
@@ -38,7 +38,8 @@ struct inspection {
 	bool has_paused;
 	/* If not 0, it spins only if the thread's last sample had this hash of its registers too.
 	 */
-	uint64_t standstill;
+	uint64_t kept_registers;
+	struct quiet_loop quiet_loop;
 };
 
 /* `tail` is what native_unwind() made of the stack. The recording's lock guards a cache. */
@@ -48,8 +49,11 @@ struct inspection inspect_sample(const struct native_stack *stack,
 /* Is the stack in the loop of that class, or in what it calls? */
 bool is_in_poll_loop(const struct facts *facts, int32_t tail, int32_t spin_class);
 
-/* 1 + the class of the hand-made lock that a sleeping stack keeps trying, or 0. */
-int32_t inspect_sleep(struct address_space *space, int32_t tail);
+/* 1 + the class of what a quiet loop polls, given that it waits. */
+int32_t inspect_standstill(struct address_space *space, struct quiet_loop loop);
+
+/* 1 + the class of what a sleeping stack polls between its sleeps, or 0. */
+int32_t inspect_sleep(struct address_space *space, int32_t tail, bool sleeps_again);
 
 /* 1 + the class of what is polled around a call that yields; 0 for no call. */
 int32_t inspect_yield(struct address_space *space, uint64_t return_address);

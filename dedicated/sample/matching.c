@@ -81,8 +81,12 @@ static double interpret(struct recording *recording, struct task *task, struct s
 	bool is_from_tick = !sample->moment_ns;
 	double weight = is_from_tick ? tick_bias_weigh(&task->stacks.bias, inspection) : 1;
 
-	if (!inspection->standstill || inspection->standstill == task->stacks.standstill)
+	if (!inspection->kept_registers ||
+	    inspection->kept_registers == task->stacks.kept_registers)
 		sample->seen.spin_class = inspection->spin_class;
+	if (standstill_note(&recording->facts, &task->stacks.standstill, inspection->quiet_loop))
+		sample->seen.spin_class =
+			inspect_standstill(task->image->source->space, inspection->quiet_loop);
 	/* Between its pauses, a loop may read a clock or count in a way that looks like work. */
 	if (!sample->seen.spin_class &&
 	    is_in_poll_loop(&recording->facts, sample->seen.where.tail, task->stacks.pausing_class))
@@ -93,7 +97,7 @@ static double interpret(struct recording *recording, struct task *task, struct s
 	if (is_from_tick)
 		tick_bias_watch(&task->stacks.bias, task->tid, task->seen.slices,
 				sample->rival_touches, inspection->time_ns);
-	task->stacks.standstill = inspection->standstill;
+	task->stacks.kept_registers = inspection->kept_registers;
 	return weight;
 }
 

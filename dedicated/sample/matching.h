@@ -27,8 +27,9 @@ struct task_stacks {
 	int32_t last;             /* in the window, or -1 */
 	bool has_fresh;           /* likewise, whether or not it showed work */
 	uint64_t captured_run_ns; /* its run time at the end of the last window that had one */
-	uint64_t standstill;      /* of its latest, in any window */
+	uint64_t kept_registers;  /* of its latest, in any window */
 	int32_t pausing_class;    /* of the busy-wait in which its last sample paused, or 0 */
+	struct standstill standstill;
 	struct tick_bias bias;
 	struct stack_sample heavy; /* the latest with a great weight */
 	double owed_weight;

@@ -6,11 +6,14 @@
 
 #include <errno.h>
 #include <string.h>
+#include <sys/param.h>
+#include <zlib.h>
 
 /* No frame is under 16 bytes, and the unwinder reads a few outside the copy. */
 #define MAX_NATIVE_FRAMES (MAX_CAPTURE_BYTES / 16 + 1024)
 /* Of a stack whose end is unknown. */
 #define UNBOUNDED_STACK_BYTES (32U << 10)
+#define MOST_HASHED_BYTES 4096
 
 /* Of a stack that is unwound without the lock. */
 #define MAX_KNOWN_FRAMES 256
@@ -195,6 +198,27 @@ int32_t native_unwind(const struct native_stack *stack)
 	request.process = (void *)stack;
 	climb.found = unwind_stack(&request, frames, MAX_NATIVE_FRAMES, &climb.is_rooted);
 	return native_count(climb.facts, add_tail(stack, &climb));
+}
+
+size_t native_innermost(const struct native_stack *stack, struct native_frame *frames,
+			size_t capacity)
+{
+	struct unwind_request request = request_for(stack);
+	bool is_rooted;
+
+	request.known_sp = UINT64_MAX;
+	request.known_function = request.root_bytes = 0;
+	request.find_table = find_table;
+	request.process = (void *)stack;
+	return unwind_stack(&request, frames, capacity, &is_rooted);
+}
+
+uint32_t native_hash(const struct native_stack *stack, uint32_t hash, uint64_t end)
+{
+	uint64_t skipped = MIN(stack->sp - stack->parts.top_address, stack->parts.top_bytes);
+	uint64_t bytes = MIN(end - stack->sp, stack->parts.top_bytes - skipped);
+
+	return crc32(hash, stack->bytes + skipped, MIN(bytes, MOST_HASHED_BYTES));
 }
 
 static struct unwind_table *find_table_in_atlas(void *process, uint64_t pc, uint64_t *bias)

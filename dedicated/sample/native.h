@@ -3,6 +3,7 @@
 #define QPROF_SAMPLE_NATIVE_H
 
 #include "dedicated/sample/address_space.h"
+#include "dedicated/symbols/unwind.h"
 #include "lib/contract/registers.h"
 #include "lib/contract/stack_parts.h"
 
@@ -63,5 +64,12 @@ int32_t native_mark_fault(struct facts *facts, int32_t tail, const struct regist
 
 /* The frames from the one that runs the known frame inwards. */
 int32_t native_unwind(const struct native_stack *stack);
+
+/* The innermost frames that are in the copy, known or not. Returns how many. */
+size_t native_innermost(const struct native_stack *stack, struct native_frame *frames,
+			size_t capacity);
+
+/* Continues a hash over the copy, from the stack pointer towards `end`. */
+uint32_t native_hash(const struct native_stack *stack, uint32_t hash, uint64_t end);
 
 #endif

@@ -3,6 +3,11 @@
 #include "dedicated/sample/sleeps.h"
 #include "dedicated/sample/tasks.h"
 
+/* Enough to hold the frames of a sleep and of the loop around it. */
+#define LOOP_FRAMES_BYTES 256
+/* The most CPU time that it takes to wake, look at a flag and sleep again. */
+#define LOOK_NS 50000
+
 static struct progress progress_of(const struct task *task)
 {
 	struct progress now = {0};
@@ -123,7 +128,17 @@ static bool read_tail(const struct sighting *sighting, const struct task_syscall
 	if (!has_not_run(sighting))
 		return false;
 	*tail = native_unwind(&stack);
+	sighting->task->sleeper.last_look = (struct last_look){
+		native_hash(&stack, 0, stack.sp + LOOP_FRAMES_BYTES), sighting->schedstat};
 	return true;
+}
+
+/* It has woken since, done next to nothing, and gone back to the same sleep. */
+static bool sleeps_again(struct last_look before, struct last_look now)
+{
+	return now.frames_hash == before.frames_hash &&
+	       now.schedstat.run_ns - before.schedstat.run_ns <
+		       LOOK_NS * (now.schedstat.slices - before.schedstat.slices);
 }
 
 static void look_into_call(struct recording *recording, const struct sighting *sighting,
@@ -133,6 +148,7 @@ static void look_into_call(struct recording *recording, const struct sighting *s
 	struct sleeper *sleeper = &task->sleeper;
 	struct activity *sleep = &sleeper->sleep;
 	bool is_in_place = is_in_same_place(sighting);
+	struct last_look before = sleeper->last_look;
 
 	sleeper->knows_its_sleep =
 		recording->reads_stacks && read_tail(sighting, call, &sleep->where.tail);
@@ -148,7 +164,9 @@ static void look_into_call(struct recording *recording, const struct sighting *s
 	sleep->reason =
 		sleep_reason(&recording->facts, task_thread(task).memory_id, call, &sleep->target);
 	if (sleep->reason == REASON_SLEEP && sleeper->knows_its_sleep)
-		sleeper->poll_class = inspect_sleep(task->image->source->space, sleep->where.tail);
+		sleeper->poll_class = inspect_sleep(
+			task->image->source->space, sleep->where.tail,
+			sleep->where.held < 0 && sleeps_again(before, sleeper->last_look));
 	peer_wait_note(&task->peer_wait, call);
 	if (sleep->target >= 0 && !is_its_file(sighting, (int)call->arguments[0], sleep->target))
 		sleep->target = -1;

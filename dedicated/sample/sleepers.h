@@ -5,6 +5,7 @@
 #ifndef QPROF_SAMPLE_SLEEPERS_H
 #define QPROF_SAMPLE_SLEEPERS_H
 
+#include "dedicated/sample/procfs.h"
 #include "dedicated/sample/source.h"
 
 struct recording;
@@ -14,10 +15,14 @@ struct sighting;
 struct sleeper {
 	int32_t wait_tail;
 	struct awaited_object awaited; /* what its source has made of the sleep */
-	int32_t poll_class;            /* from 1, if it is between tries for a hand-made lock */
+	int32_t poll_class;            /* from 1, if it is between looks at a lock or a flag */
 	struct stack_reading reading;  /* like `awaited`, if that is outside the program */
 	struct activity sleep;
 	bool knows_its_sleep; /* its stack was read */
+	struct last_look {
+		uint32_t frames_hash;
+		struct task_schedstat schedstat;
+	} last_look; /* at the stack of a sleep */
 	struct seen_file {
 		int fd;
 		int32_t target;

@@ -6,6 +6,8 @@
 #include <sys/param.h>
 
 #define LONGEST_X86_BYTES 15
+#define AARCH64_FRAME_REGISTER 29
+#define AARCH64_STACK_REGISTER 31
 #define REMEMBERED_INSTRUCTIONS 2039
 /* A sweep that began at a guess is trusted once it has gone this far. */
 #define X86_SETTLING_BYTES 24
@@ -107,6 +109,15 @@ bool instruction_at(const struct code_bytes *code, uint64_t address, struct inst
 	return true;
 }
 
+bool instruction_in(const struct elf_file *file, uint64_t address, struct instruction *decoded)
+{
+	struct code_bytes code = {file->header.e_machine, address, NULL, LONGEST_X86_BYTES, file};
+
+	while (code.count > 0 && !(code.bytes = elf_file_bytes(file, address, code.count)))
+		code.count--;
+	return code.bytes && instruction_at(&code, address, decoded);
+}
+
 /* Returns where the sweep stopped, which is `end` if it met it. */
 static uint64_t sweep(const struct code_bytes *code, uint64_t start, uint64_t end, uint64_t *starts,
 		      size_t capacity, size_t *count)
@@ -146,6 +157,18 @@ size_t instructions_before(const struct code_bytes *code, uint64_t address, uint
 			break;
 	}
 	return 0;
+}
+
+bool leaves_trace(uint16_t machine, const struct memory_use *memory)
+{
+	bool is_x86 = machine == EM_X86_64;
+	struct sum address = memory->address;
+	/* The frame register may hold any pointer, but code seldom reaches below another. */
+	bool is_in_frame =
+		address.base == (is_x86 ? X86_RSP : AARCH64_STACK_REGISTER) ||
+		(address.base == (is_x86 ? X86_RBP : AARCH64_FRAME_REGISTER) && address.offset < 0);
+
+	return memory->stores && (memory->loads || !is_in_frame);
 }
 
 uint64_t sum_registers(struct sum sum)

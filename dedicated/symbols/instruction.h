@@ -98,12 +98,14 @@ struct instruction {
 	uint8_t operand_bytes;
 	struct sum left, right;
 	struct memory_use memory;
-	bool has_other_effects;     /* on memory that `memory` does not describe */
-	bool pushes, pops, returns; /* x86-64 */
+	bool has_other_effects; /* on memory that `memory` does not describe */
+	bool pushes, pops;      /* x86-64 */
+	bool returns;
 };
 
 /* Not for two threads at once. */
 bool instruction_at(const struct code_bytes *code, uint64_t address, struct instruction *decoded);
+bool instruction_in(const struct elf_file *file, uint64_t address, struct instruction *decoded);
 
 /*
  * Finds the starts of the instructions before `address`, the nearest first, and returns how many.
@@ -112,6 +114,9 @@ bool instruction_at(const struct code_bytes *code, uint64_t address, struct inst
  */
 size_t instructions_before(const struct code_bytes *code, uint64_t address, uint64_t *starts,
 			   size_t capacity);
+
+/* Whether it changes memory, other than by putting a register or a constant in its own frame. */
+bool leaves_trace(uint16_t machine, const struct memory_use *memory);
 
 uint64_t sum_registers(struct sum sum);
 uint64_t sum_value(struct sum sum, const struct registers *registers);

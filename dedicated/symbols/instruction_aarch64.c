@@ -131,6 +131,7 @@ static void describe_flow(const cs_insn *raw, struct instruction *decoded)
 		decoded->flow = FLOW_PAUSE;
 	} else if (starts_with(raw->mnemonic, "ret") || starts_with(raw->mnemonic, "br")) {
 		decoded->flow = FLOW_LEAVE;
+		decoded->returns = starts_with(raw->mnemonic, "ret");
 	}
 	if (decoded->flow >= FLOW_CALL && decoded->flow <= FLOW_JUMP && last->type == ARM64_OP_IMM)
 		decoded->target = (uint64_t)last->imm;

@@ -170,6 +170,7 @@ static void judge_path(struct search *search)
 
 		if (updates || (!search->has_paused && (walks || computes)))
 			return;
+		loop.leaves_trace |= leaves_trace(search->code->machine, &path[i].memory);
 		loop.compared |= path[i].reads & ~loop.changed;
 		if (!walks)
 			note_word(&loop, &path[i], are_fixed(search, taints, pointers));

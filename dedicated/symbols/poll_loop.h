@@ -22,8 +22,9 @@ struct poll_exit {
 struct poll_loop {
 	uint64_t instruction;   /* the one that reads the word; 0 if there is no such loop */
 	struct memory_use word; /* `loads` is false if its address is not in the registers */
-	bool is_lock;        /* it ends by winning an atomic exchange, or when its ticket is up */
-	bool is_barrier;     /* the thread counts itself in before it */
+	bool is_lock;    /* it ends by winning an atomic exchange, or when its ticket is up */
+	bool is_barrier; /* the thread counts itself in before it */
+	bool leaves_trace;
 	uint64_t start, end; /* of its code; both 0 if other code lies among it */
 	uint64_t changed;    /* the registers that it writes */
 	uint64_t compared;   /* those that it only reads */

@@ -49,7 +49,7 @@ class Spinning(scenarios.Case):
     def check(self, scenario, kind, name):
         for run in self.runs("waits/busy.c", scenario, 0):
             row = self.assertWaitedForCulprit(run, kind)
-            self.assertEqual(row["name"], name)
+            self.assertEqual(row["name"].split(" (")[0], name)
             self.assertIsNone(row["acquisitions"])
 
     def test_a_flag(self):
@@ -60,3 +60,18 @@ class Spinning(scenarios.Case):
 
     def test_a_lock_with_sleeps_between_tries(self):
         self.check("dozing_lock", "spinlock", "is_taken")
+
+    def test_a_flag_with_sleeps_between_looks(self):
+        run = self.recorded("waits/busy.c", "dozing_flag")
+        self.assertEqual(self.assertWaitedForCulprit(run, "poll")["name"], "is_done")
+
+    def test_a_flag_behind_a_call(self):
+        self.check("flag_by_call", "poll", "poll in ask_often")
+
+    def test_a_flag_under_a_lock(self):
+        self.check("flag_under_lock", "poll", "poll in ask_under_lock")
+
+    def test_loops_that_get_on_are_no_waits(self):
+        for scenario in "tiny_jobs", "computing", "sleeping":
+            for run in self.runs("waits/busy.c", scenario, 0):
+                self.assertEqual(scenarios.objects(run, "poll"), [], scenario)

@@ -171,6 +171,10 @@ static struct reading read_sample(struct stances *stances, const struct sample *
 		read_kernel_wait(stances, sample, &reading);
 	} else if (activity_is_idle(profile, activity)) {
 		take(&reading, STANCE_OFF, NO_CAUSE);
+	} else if (object->kind == KIND_POLL && activity->state == STATE_BLOCKED &&
+		   stances->roles->of_crew[reading.crew].dozes) {
+		take(&reading, STANCE_OFF, NO_CAUSE);
+		reading.dozes = true;
 	} else if (object_kind_is_mpi(object->kind)) {
 		take(&reading, STANCE_DELAYED,
 		     object->kind == KIND_MPI_WAIT ? CAUSE_STARVATION : CAUSE_IMBALANCE);

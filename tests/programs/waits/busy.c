@@ -109,12 +109,79 @@ static void *take_lock_dozing(void *unused)
 	return unused;
 }
 
+static struct {
+	pthread_mutex_t lock;
+	long jobs, taken;
+} queue = {.lock = PTHREAD_MUTEX_INITIALIZER};
+
+static __attribute__((noinline)) bool has_finished(void)
+{
+	return __atomic_load_n(&is_done, __ATOMIC_ACQUIRE);
+}
+
+static void *ask_often(void *unused)
+{
+	while (!has_finished())
+		continue;
+	return unused;
+}
+
+static void *ask_under_lock(void *unused)
+{
+	for (bool may_leave = false; !may_leave;) {
+		pthread_mutex_lock(&queue.lock);
+		may_leave = __atomic_load_n(&is_done, __ATOMIC_ACQUIRE);
+		pthread_mutex_unlock(&queue.lock);
+	}
+	return unused;
+}
+
+static void *watch_flag_dozing(void *unused)
+{
+	while (!__atomic_load_n(&is_done, __ATOMIC_ACQUIRE))
+		usleep(5000);
+	return unused;
+}
+
+/* It has a way round that changes nothing, but never takes it. */
+static void *take_tiny_jobs(void *unused)
+{
+	while (!__atomic_load_n(&is_done, __ATOMIC_ACQUIRE)) {
+		pthread_mutex_lock(&queue.lock);
+		if (queue.jobs > 0)
+			queue.taken++;
+		pthread_mutex_unlock(&queue.lock);
+	}
+	return unused;
+}
+
+static __attribute__((noinline)) unsigned long next_random(unsigned long last)
+{
+	return last * 6364136223846793005UL + 1;
+}
+
+static void *compute_until_done(void *unused)
+{
+	unsigned long number = 1;
+
+	while (!has_finished())
+		number = next_random(number);
+	return number ? unused : &queue;
+}
+
+static void *sleep_a_while(void *unused)
+{
+	for (int i = 0; i < 40; i++)
+		usleep(5000);
+	return unused;
+}
+
 static long keep_waiting(void *(*wait)(void *))
 {
 	pthread_t thread;
 
 	pthread_create(&thread, NULL, wait, NULL);
-	culprit(3 * DELAY_S);
+	culprit(6 * DELAY_S);
 	__atomic_store_n(&is_done, 1, __ATOMIC_RELEASE);
 	__atomic_store_n(&is_taken, 0, __ATOMIC_RELEASE);
 	return pthread_join(thread, NULL);
@@ -135,11 +202,45 @@ static long dozing_lock(void)
 	return keep_waiting(take_lock_dozing);
 }
 
+static long flag_by_call(void)
+{
+	return keep_waiting(ask_often);
+}
+
+static long flag_under_lock(void)
+{
+	return keep_waiting(ask_under_lock);
+}
+
+static long dozing_flag(void)
+{
+	return keep_waiting(watch_flag_dozing);
+}
+
+static long tiny_jobs(void)
+{
+	queue.jobs = 1;
+	return keep_waiting(take_tiny_jobs);
+}
+
+static long computing(void)
+{
+	return keep_waiting(compute_until_done);
+}
+
+static long sleeping(void)
+{
+	return keep_waiting(sleep_a_while);
+}
+
 int main(int argc, char **argv)
 {
 	static const struct scenario scenarios[] = {
-		SCENARIO(fields), SCENARIO(on_stack), SCENARIO(one_on_heap), SCENARIO(apart),
-		SCENARIO(flag),   SCENARIO(lock),     SCENARIO(dozing_lock), {NULL, NULL},
+		SCENARIO(fields),      SCENARIO(on_stack),     SCENARIO(one_on_heap),
+		SCENARIO(apart),       SCENARIO(flag),         SCENARIO(lock),
+		SCENARIO(dozing_lock), SCENARIO(flag_by_call), SCENARIO(flag_under_lock),
+		SCENARIO(dozing_flag), SCENARIO(tiny_jobs),    SCENARIO(computing),
+		SCENARIO(sleeping),    {NULL, NULL},
 	};
 
 	return run_scenario(scenarios, argc, argv);

@@ -1,0 +1,152 @@
+#include "dedicated/sample/standstill.h"
+
+#include "dedicated/sample/procfs.h"
+
+#include <string.h>
+#include <sys/param.h>
+#include <zlib.h>
+
+#define MOST_FRAMES 10
+#define MOST_WAYS 4096
+#define RECENT_STATES 256
+#define ALERT_SAMPLES 256
+#define BESIDE_LOCK_BYTES 256
+/* A lock's word, count and owner change as it is polled. */
+#define CHANGING_LOCK_BYTES 16
+#define FEWEST_STANDSTILLS 3
+
+/* Of the times that a thread was found again at a place in the loop. */
+struct tally {
+	uint32_t stood, moved;
+};
+
+static uint32_t hash_registers(const struct native_stack *stack, const struct registers *registers)
+{
+	return crc32((uint32_t)stack->pc ^ (uint32_t)stack->memory_id,
+		     (const uint8_t *)registers->general, sizeof(registers->general));
+}
+
+static bool has_come_up_lately(uint32_t hash)
+{
+	static uint32_t recent[RECENT_STATES];
+	bool was_there = recent[hash % RECENT_STATES] == hash;
+
+	recent[hash % RECENT_STATES] = hash;
+	return was_there;
+}
+
+static struct quiet_way way_at(struct facts *facts, code_t place)
+{
+	bool added;
+
+	facts->quiet_ways.value_bytes = sizeof(struct quiet_way);
+	if (facts->quiet_ways.count >= MOST_WAYS)
+		intern_clear(&facts->quiet_ways);
+
+	struct quiet_way *way = intern_value(
+		&facts->quiet_ways, intern_add(&facts->quiet_ways, &place, sizeof(place), &added));
+
+	if (added)
+		*way = quiet_way_at(module_at(facts, CODE_MODULE(place))->unwind,
+				    CODE_ADDRESS(place));
+	return *way;
+}
+
+static struct quiet_loop find_loop(const struct native_stack *stack, uint32_t hash)
+{
+	struct facts *facts = stack->space->facts;
+	struct native_frame frames[MOST_FRAMES];
+	code_t places[MOST_FRAMES];
+	size_t count = native_innermost(stack, frames, MOST_FRAMES);
+	size_t first = 0;
+
+	for (size_t i = 0; i < count; i++) {
+		places[i] = space_code(stack->space, frames[i].pc);
+		if (!places[i]) {
+			count = i;
+		} else if (i > 0) {
+			places[i]++;
+			/* What a lock's function does inside is no matter. Its stub is in the
+			 * caller's module. */
+			if ((i == 1 || CODE_MODULE(places[i]) != CODE_MODULE(places[i - 1])) &&
+			    way_at(facts, places[i]).follows_import)
+				first = i;
+		}
+	}
+	for (size_t i = first; i + 1 < count; i++) {
+		struct quiet_way way = way_at(facts, places[i]);
+
+		if (way.kind == WAY_NONE)
+			break;
+		if (way.kind == WAY_ROUND)
+			return (struct quiet_loop){
+				CODE(CODE_MODULE(places[i]), way.last),
+				way.locking,
+				{crc32(0, (const uint8_t *)places, (i + 1) * sizeof(*places)),
+				 native_hash(stack, hash, frames[i + 1].sp)}};
+	}
+	return (struct quiet_loop){0};
+}
+
+struct quiet_loop standstill_loop(const struct native_stack *stack,
+				  const struct registers *registers)
+{
+	static unsigned alert_samples;
+	uint32_t hash = hash_registers(stack, registers);
+	bool repeats = has_come_up_lately(hash);
+
+	if (!stack->bytes || (!repeats && !alert_samples))
+		return (struct quiet_loop){0};
+
+	struct quiet_loop loop = find_loop(stack, hash);
+
+	alert_samples = repeats && loop.last ? ALERT_SAMPLES : alert_samples - (alert_samples > 0);
+	return loop;
+}
+
+void standstill_add_guarded(struct quiet_loop *loop, pid_t memory_id, uint64_t lock)
+{
+	uint8_t bytes[2 * BESIDE_LOCK_BYTES];
+
+	if (!loop->last || loop->locking == LOCKS_NOTHING)
+		return;
+	if (!lock || procfs_read_memory(memory_id, lock - BESIDE_LOCK_BYTES, bytes,
+					sizeof(bytes)) != sizeof(bytes)) {
+		loop->pose.place = 0;
+		return;
+	}
+	memset(bytes + BESIDE_LOCK_BYTES, 0, CHANGING_LOCK_BYTES);
+	loop->pose.state = crc32(loop->pose.state, bytes, sizeof(bytes));
+}
+
+static void compare_poses(struct standstill *standstill, struct pose pose, struct tally *tally)
+{
+	const struct pose *before = standstill->poses;
+	const struct pose *end = before + MIN(standstill->count, REMEMBERED_POSES);
+
+	while (before < end && before->place != pose.place)
+		before++;
+	if (before < end && before->state == pose.state) {
+		tally->stood++;
+	} else if (before < end) {
+		tally->moved++;
+		standstill->count = 0;
+	}
+	standstill->poses[standstill->count++ % REMEMBERED_POSES] = pose;
+}
+
+bool standstill_note(struct facts *facts, struct standstill *standstill, struct quiet_loop loop)
+{
+	if (loop.last != standstill->loop)
+		standstill->count = 0;
+	standstill->loop = loop.last;
+	if (!loop.last)
+		return false;
+	facts->standstills.value_bytes = sizeof(struct tally);
+
+	struct tally *tally = intern_entry(&facts->standstills, &loop.last, sizeof(loop.last));
+
+	if (loop.pose.place)
+		compare_poses(standstill, loop.pose, tally);
+	return tally->stood >= FEWEST_STANDSTILLS && tally->stood >= tally->moved;
+}
