@@ -1,8 +1,10 @@
-"""Findings, --what-if, ceilings and deadlocks, on real runs."""
+"""Findings, --what-if, ceilings and deadlocks, mostly on real runs."""
 
+import json
 import signal
 
 import harness
+import sketch
 
 HANGS = "findings/hangs.c"
 BACKENDS = "findings/backends.c"
@@ -88,6 +90,19 @@ class Predictions(harness.Case):
             what_if = run.summarize("--what-if", f"{function}=2")["what_if"]
             with self.subTest(function):
                 self.assertBetween(what_if["predicted_speedup"] / measured, 0.85, 1.15)
+
+    def test_the_hypervisor_takes_less_from_a_shorter_run(self):
+        profile = sketch.Sketch(cpus=2)
+        for _ in range(10):
+            for ms, doing in ((16, sketch.busy("work", "hot")), (4, sketch.busy("work", "cold")),
+                              (5, sketch.ready("work", "hot"))):
+                profile.add(ms, {"one": doing, "two": doing})
+        cpus = [[cpu, 200 * sketch.MS, 0, 50 * sketch.MS, 0] for cpu in range(2)]
+        path = self.new_directory() / "profile.json"
+        path.write_text(json.dumps(
+            profile.document() | {"intervals": [{"end_ns": 250 * sketch.MS, "cpus": cpus}]}))
+        what_if = harness.summarize("--what-if", "cold=4", path)["what_if"]
+        self.assertAlmostEqual(what_if["predicted_speedup"], 200 / 170, places=2)
 
     def test_a_server_with_few_requests_is_idle(self):
         summary = self.recorded(harness.ROOT / "bench/faults/idle_server.c").summary

@@ -404,5 +404,6 @@ void run_reconcile(struct model_run *run)
 		run->denied_share =
 			fmax(0, share_of(real - shares.late - shares.overhead - shares.steal,
 					 real - shares.late));
+	run->taken_share = (1 - run->denied_share) * fmax(0, 1 - share_of(shares.late, real));
 	free(totals.of_thread);
 }

@@ -114,6 +114,7 @@ struct model_run {
 	double unconfirmed_ns;    /* lost as seen, while by the kernel's totals threads ran */
 	double denied_share; /* of stalled time, what qprof, the hypervisor and other load do not
 				explain */
+	double taken_share;  /* of it, what they do explain, and not late wake-ups */
 	double throttled_ns; /* CPU time that threads wanted and the quota kept from them */
 	double longest_stall_ns; /* for which the quota stopped every thread */
 };

@@ -151,6 +151,33 @@ static void add_entry(struct scenario *scenario, size_t index)
 		own_time_ns(entry) * factor / growth;
 }
 
+/* The hypervisor and other load take a share of a thread's time, so they take less of less work. */
+static void scale_stalls_with_work(struct scenario *scenario)
+{
+	const struct model_run *run = scenario->run;
+	struct {
+		double work_ns, saved_ns;
+	} *lanes = xcalloc(run->lanes.count, sizeof(*lanes));
+
+	for (size_t i = 0; i < run->entries.count; i++) {
+		const struct entry *entry = &run->entries.items[i];
+
+		if (entry->key.stance != STANCE_WORKING)
+			continue;
+		lanes[entry->lane].work_ns += entry->time_ns;
+		lanes[entry->lane].saved_ns += entry->time_ns * (1 - scenario->entries[i].factor);
+	}
+	for (size_t i = 0; i < run->entries.count; i++) {
+		const struct entry *entry = &run->entries.items[i];
+
+		if (entry->key.stance == STANCE_STALLED && entry->key.cause == CAUSE_NO_CPU)
+			scenario->entries[i].factor *=
+				1 - run->taken_share * share_of(lanes[entry->lane].saved_ns,
+								lanes[entry->lane].work_ns);
+	}
+	free(lanes);
+}
+
 /* With no `edits` it is the recorded run. Any other is without qprof, as the user would time it. */
 static struct scenario scenario_make(const struct model_run *run, double cpus,
 				     const edit_list *edits)
@@ -172,6 +199,7 @@ static struct scenario scenario_make(const struct model_run *run, double cpus,
 		scenario.lock_factors[i] = 1;
 	for (size_t i = 0; edits && i < edits->count; i++)
 		apply_edit(&scenario, &edits->items[i]);
+	scale_stalls_with_work(&scenario);
 	for (size_t i = 0; i < run->gangs.count; i++) {
 		scenario.gangs[i].growth = natural_growth(&scenario, run->gangs.items[i].crew);
 		scenario.gangs[i].kept = 1;
