@@ -245,6 +245,7 @@ void channels_find_far_end(struct channels *channels, const struct surveyed *pro
 
 	far->channel = end->channel;
 	far->count = 0;
+	far->is_own = false;
 	if (!channel_end_recall(process->inventory, end->fd, &known) ||
 	    known.channel.inode != end->channel.inode)
 		channels->has_news |= !process->inventory->is_cut;
@@ -263,7 +264,11 @@ void channels_find_far_end(struct channels *channels, const struct surveyed *pro
 			far->count = 0;
 			return;
 		}
-		if (holder->pid != process->pid && holder->access & able[direction])
+		if (!(holder->access & able[direction]))
+			continue;
+		if (holder->pid == process->pid)
+			far->is_own = true;
+		else
 			far->holders[far->count++] = holder->pid;
 	}
 }

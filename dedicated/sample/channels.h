@@ -60,7 +60,8 @@ struct far_end {
 	struct channel channel;
 	enum wait_direction direction; /* in which its holders would wait */
 	size_t count;
-	pid_t holders[MAX_HOLDERS];
+	pid_t holders[MAX_HOLDERS]; /* other processes */
+	bool is_own;                /* the process itself holds it */
 };
 
 void channels_init(struct channels *channels);

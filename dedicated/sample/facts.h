@@ -138,7 +138,8 @@ struct process_facts {
 	uint64_t count;
 	uint64_t running;
 	uint64_t start_ns;
-	uint64_t end_ns; /* of the latest program to end */
+	uint64_t end_ns;         /* of the latest program to end */
+	uint64_t children_ticks; /* gained while it was watched */
 	struct page_counts {
 		uint64_t faults, major_faults;
 		uint64_t gained_pages; /* every rise of the resident set that was seen */

@@ -31,6 +31,8 @@ struct image {
 	/* At least this much of that is not in its tasks' `seen`: of threads ended or not asked. */
 	int64_t unexplained_ns;
 	uint64_t resident_pages, peak_pages;
+	uint64_t children_ticks;
+	bool knows_children_ticks;
 	uint64_t unseen_snapshots; /* in which /proc had nothing on it */
 	uint64_t exec_ns;          /* when it seemed to be running another program, or 0 */
 	uint64_t other_stack;      /* the last start of a stack that made it seem so */

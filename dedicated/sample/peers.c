@@ -1,6 +1,7 @@
 #include "dedicated/sample/peers.h"
 
 #include "dedicated/sample/tasks.h"
+#include "dedicated/symbols/text.h"
 
 #include <stdlib.h>
 
@@ -220,6 +221,16 @@ static const struct sighting *find_user(const struct search *search, const struc
 	return user;
 }
 
+/* Nothing shows which of a process's threads serves its own pipe, but it is one of those at work.
+ */
+static void choose_colleagues(struct search *search, const struct party *own)
+{
+	for (size_t i = 0; i < own->count; i++) {
+		if (own->sightings[i].activity.reason == REASON_NONE)
+			VECTOR_PUSH(&search->threads, own->sightings[i].task->thread);
+	}
+}
+
 static void choose_holders(struct search *search, const struct party *own,
 			   const struct sighting *waiter, const struct watched_end *watched)
 {
@@ -230,6 +241,9 @@ static void choose_holders(struct search *search, const struct party *own,
 	struct far_end far;
 
 	find_far_end(search, own, watched, &far);
+	/* An event loop watches a pipe of its own only to be roused. */
+	if (far.is_own && !far.count && waiter->activity.reason == REASON_IO)
+		choose_colleagues(search, own);
 	for (size_t i = 0; i < far.count; i++) {
 		struct party *party = party_of(search, far.holders[i]);
 
@@ -321,12 +335,24 @@ static void find_awaited(struct search *search, const struct party *own, struct 
 		waiter->activity.direction = list->direction;
 }
 
+/* A process that is alone can be waiting only for itself, at a pipe between its threads. */
+static bool may_have_peer(const struct recording *recording, const struct sighting *sighting)
+{
+	const struct activity *activity = &sighting->activity;
+
+	return is_in_known_call(sighting) &&
+	       (recording->images.count > 1 ||
+		(activity->reason == REASON_IO && activity->target >= 0 &&
+		 starts_with(intern_key(&recording->facts.targets, activity->target), "pipe")));
+}
+
 static const struct party *party_of_sleeper(const struct search *search,
 					    const struct sighting *sighting)
 {
 	const struct image *image = sighting->task->image;
 
-	return image && is_in_known_call(sighting) ? party_of(search, image->pid) : NULL;
+	return image && may_have_peer(search->recording, sighting) ? party_of(search, image->pid)
+								   : NULL;
 }
 
 static void find_all_awaited(struct recording *recording, struct snapshot *snapshot)
@@ -341,9 +367,9 @@ static void find_all_awaited(struct recording *recording, struct snapshot *snaps
 			continue;
 		sightings[i].activity.direction =
 			call_direction(&sightings[i].task->peer_wait.call);
-		has_sleepers = true;
+		has_sleepers |= may_have_peer(recording, &sightings[i]);
 	}
-	if (!has_sleepers || recording->images.count < 2)
+	if (!has_sleepers || snapshot->sightings.count < 2)
 		return;
 	gather_parties(&search, snapshot);
 	for (size_t i = 0; i < snapshot->sightings.count; i++) {

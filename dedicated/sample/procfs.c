@@ -15,6 +15,8 @@ enum {
 	STAT_MAJOR_FAULTS = 12,
 	STAT_USER = 14,
 	STAT_SYSTEM = 15,
+	STAT_CHILDREN_USER = 16,
+	STAT_CHILDREN_SYSTEM = 17,
 	STAT_NICE = 19,
 	STAT_THREADS = 20,
 	STAT_RESIDENT = 24,
@@ -99,6 +101,7 @@ bool procfs_parse_stat(const char *text, struct task_stat *stat)
 		.resident_pages = field[STAT_RESIDENT],
 		.user_ticks = field[STAT_USER],
 		.system_ticks = field[STAT_SYSTEM],
+		.children_ticks = field[STAT_CHILDREN_USER] + field[STAT_CHILDREN_SYSTEM],
 		.start_stack = field[STAT_START_STACK],
 		/* A reader without permission is shown zeros in both. */
 		.wait_status = is_zombie && (field[STAT_EXIT_CODE] || field[STAT_WCHAN])

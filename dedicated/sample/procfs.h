@@ -17,8 +17,9 @@ struct task_stat {
 	uint64_t resident_pages;       /* of its process */
 	uint64_t user_ticks;
 	uint64_t system_ticks;
-	uint64_t start_stack; /* 0 if hidden */
-	int wait_status;      /* of a zombie; otherwise, or if hidden, -1 */
+	uint64_t children_ticks; /* of those that its process has waited for */
+	uint64_t start_stack;    /* 0 if hidden */
+	int wait_status;         /* of a zombie; otherwise, or if hidden, -1 */
 };
 
 struct task_schedstat {

@@ -116,6 +116,21 @@ static void notice_process(struct recording *recording, struct image *image,
 	}
 }
 
+static void notice_children(struct recording *recording, const struct sighting *sighting)
+{
+	struct image *image = sighting->task->image;
+	uint64_t ticks = sighting->stat.children_ticks;
+
+	if (sighting->question != ASK_STATE || !sighting->stat.state ||
+	    ticks < image->children_ticks)
+		return;
+	if (image->knows_children_ticks)
+		recording->facts.processes.items[image->process].children_ticks +=
+			ticks - image->children_ticks;
+	image->children_ticks = ticks;
+	image->knows_children_ticks = true;
+}
+
 static void notice_memory(struct recording *recording, const struct sighting *sighting)
 {
 	struct image *image = sighting->task->image;
@@ -154,6 +169,7 @@ static bool explain(struct recording *recording, struct sighting *sighting, uint
 	if (sighting->slot >= 0 && task->slot < 0)
 		return false;
 	notice_process(recording, task->image, sighting);
+	notice_children(recording, sighting);
 	notice_memory(recording, sighting);
 	if (sighting->activity.reason == REASON_OBJECT)
 		explain_wait(recording, sighting, asleep);

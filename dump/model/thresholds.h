@@ -69,8 +69,10 @@
 #define LOCK_SLEEP_CPU_NS 10e3
 #define IO_SLEEP_CPU_NS 100e3
 
-/* The most CPU time that the kernel spends outside a thread on one request to a device. */
+/* The most CPU time that the kernel spends outside a thread on one request to a device, and on
+ * clearing up after a process. */
 #define IO_SERVICE_NS 50e3
+#define PROCESS_SERVICE_NS 400e3
 
 /* A woken thread may be queued behind another for about this long before an idle CPU takes it. */
 #define LONGEST_WAKEUP_NS 2e6
@@ -85,9 +87,11 @@
  */
 #define MANY_PIECES 100
 
-/* Below these, handing out a task or starting a thread costs a sizeable part of what it does. */
+/* Below these, handing out a task or starting a thread or a process costs a sizeable part of what
+ * it does. */
 #define BRIEF_TASK_NS 2e3
 #define BRIEF_THREAD_NS 500e3
+#define BRIEF_PROCESS_NS 2e6
 
 /* What it takes to lock and unlock a mutex that no other thread uses. */
 #define FREE_LOCK_NS 15

@@ -80,6 +80,7 @@ struct process {
 	int32_t pid;
 	int32_t parent; /* an earlier process, or none */
 	int64_t count, start_ns, end_ns;
+	int64_t children_ns; /* the CPU time of all that it has waited for, and of their own */
 	int64_t faults, major_faults, touched_bytes, peak_bytes;
 	bool running, command_cut;
 };
@@ -175,6 +176,7 @@ enum waste_form {
 	FORM_REGIONS,
 	FORM_JOBS,
 	FORM_THREADS,
+	FORM_PROCESSES,
 	FORM_TEAMS, /* threads that OpenMP starts for each run of a nested region */
 	FORM_TRIMMED_HEAP,
 	FORM_LARGE_BLOCKS,

@@ -30,6 +30,7 @@ static void read_process(struct reader *reader, const json_t *entry)
 			    .count = read_amount(reader, field(entry, "count")) ?: 1,
 			    .start_ns = read_moment(reader, field(entry, "start_ns")),
 			    .end_ns = read_moment(reader, field(entry, "end_ns")),
+			    .children_ns = read_amount(reader, field(entry, "children_ns")),
 			    .faults = read_amount(reader, field(entry, "faults")),
 			    .major_faults = read_amount(reader, field(entry, "major_faults")),
 			    .touched_bytes = read_amount(reader, field(entry, "touched_bytes")),

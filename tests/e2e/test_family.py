@@ -38,6 +38,13 @@ class Descent(harness.Case):
         self.assertLess(children[0]["start_ns"], children[0]["end_ns"])
         self.assertEqual(len(run.summarize("--top", "3")["processes"]), 3)
 
+    def test_the_time_of_brief_children_is_counted(self):
+        run = self.recorded("sh", "-c", "for i in $(seq 300); do env true; done; sleep 0.1; times")
+        minutes_and_seconds = run.stdout.splitlines()[1].replace("m", " ").replace("s", "").split()
+        true_s = sum(map(float, minutes_and_seconds[1::2]))
+        self.assertBetween(run.profile["processes"][0]["children_ns"] / 1e9,
+                           0.8 * true_s - 0.02, true_s + 0.02)
+
     def test_an_orphan_keeps_its_parent(self):
         run = self.recorded("sh", "-c", "(sleep 0.05 &); sleep 0.5; :")
         orphan = run.summary.row("processes", command=["sleep", "0.05"])

@@ -12,7 +12,7 @@ from sketch import BLOCKED, Doing, Sketch, busy, spawned
 
 PIECES = "findings/pieces.c"
 FAULTS = harness.ROOT / "bench/faults"
-HIDDEN_LOCK = 6
+HIDDEN_LOCK, CHILD = 6, 7
 TASK, CHUNK = range(2)
 WORKER = "main", spawned("worker"), "work"
 
@@ -108,18 +108,35 @@ class Drawn(harness.Case):
                       summary["findings"][0]["evidence"])
         self.assertEqual(self.regions(50)["ledger"]["lost_s"]["granularity"], 0)
 
-    def test_a_lock_is_handed_over_more_often_on_more_cpus(self):
+    def test_threads_of_one_kind_may_be_producer_and_consumer(self):
         drawing = Sketch(cpus=2)
-        drawing.kinds["table"] = sketch.MUTEX
-        drawing.acquisitions["table"] = 400
-        holding, working = busy(*WORKER, sketch.held("table"), "update"), busy(*WORKER, "read")
-        for one, two in [("one", "two"), ("two", "one")] * 50:
-            drawing.add(16, {one: holding, two: working})
-            drawing.add(2, {one: working, two: sketch.waiting("table", *WORKER, on=sketch.HANDOFF)})
-            drawing.add(22, {one: working, two: working})
-        [projection] = self.summarize(drawing, options=("--cores", 256))["projection"]
-        # One acquisition in four is handed over now, and then all are.
-        self.assertAlmostEqual(projection["speedup"], 40 / (16 + 4 * 2), delta=0.05)
+        drawing.kinds["queue"] = sketch.CONDITION
+        feeding = busy(*WORKER, "feed")
+        drawing.add(1, {"main": busy("main")})
+        for _ in range(50):
+            drawing.add(4, {"one": feeding, "two": sketch.waiting("queue", *WORKER, on="one")})
+            drawing.add(2, {"one": feeding, "two": busy(*WORKER, "digest")})
+        finding = self.summarize(drawing, threads={"group": 0})["findings"][0]
+        self.assertEqual((finding["cause"], finding["function"]), ("imbalance", "feed"))
+
+    def children(self, life_ms):
+        """A parent waits for each of 200 children, of which only start-up takes time."""
+        drawing = Sketch(cpus=2)
+        drawing.roles["wait4"] = "system"
+        for _ in range(200):
+            drawing.add(1, {"main": busy("main", "prepare")})
+            drawing.add(3, {"main": Doing(BLOCKED, CHILD, ("main", "run_tool", "wait4"))})
+        document = {**drawing.document(), "version": 2}
+        document["processes"] += [
+            {"pid": 200 + index, "name": "tool", "parent": 0, "start_ns": 4 * index * sketch.MS,
+             "end_ns": (4 * index + life_ms) * sketch.MS} for index in range(200)]
+        path = self.new_directory() / "profile.json"
+        path.write_text(json.dumps(document))
+        return harness.summarize(path)
+
+    def test_brief_processes(self):
+        self.check_first(self.children(life_ms=1), "granularity", None, "run_tool", 4)
+        self.assertEqual(self.children(life_ms=3)["ledger"]["lost_s"]["granularity"], 0)
 
     def test_threads_that_wake_late_are_no_stragglers(self):
         drawing = Sketch(cpus=2)

@@ -56,6 +56,9 @@ class Channels(Case):
         self.check("reads_from_threads", IO, INPUT, "peer", "writer")
         self.check("asks_a_thread", REQUEST, INPUT, "handler")
 
+    def test_a_pipe_between_threads(self):
+        self.check("reads_from_a_colleague", IO, INPUT, "colleague")
+
     def test_a_shell_that_handed_the_pipe_down_is_not_awaited(self):
         self.check("reads_from_an_heir", IO, INPUT, "heir")
 

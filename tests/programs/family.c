@@ -224,6 +224,25 @@ MEETING(reads_from_threads, open_pipe(0), write_on_a_thread, by_read)
 MEETING(asks_a_thread, open_unix(), answer_on_a_thread, by_request)
 MEETING(reads_from_an_heir, open_pipe(0), hand_down, by_read)
 
+static void *work_and_write(void *unused)
+{
+	become("colleague");
+	for (clock_t start = clock(); clock() - start < CLOCKS_PER_SEC / 4;)
+		continue;
+	CHECK(write(far_end, "x", 1) == 1);
+	return unused;
+}
+
+static long reads_from_a_colleague(void)
+{
+	pthread_t thread;
+
+	open_pipe(0);
+	CHECK(pthread_create(&thread, NULL, work_and_write, NULL) == 0);
+	take_byte(own_end);
+	return pthread_join(thread, NULL);
+}
+
 static void watch_for_death(void)
 {
 	close(far_end);
@@ -316,6 +335,6 @@ RUN_SCENARIOS(SCENARIO(reads_pipe), SCENARIO(reads_fifo), SCENARIO(reads_unix), 
 	      SCENARIO(fills_pipe), SCENARIO(fills_unix), SCENARIO(polls), SCENARIO(polls_many),
 	      SCENARIO(selects), SCENARIO(epolls), SCENARIO(reads_from_threads),
 	      SCENARIO(asks_a_thread), SCENARIO(reads_from_an_heir),
-	      SCENARIO(idles_beside_a_watcher), SCENARIO(waits_for_one_child),
-	      SCENARIO(waits_for_any_child), SCENARIO(waits_for_the_signal), SCENARIO(descends),
-	      SCENARIO(retitles))
+	      SCENARIO(reads_from_a_colleague), SCENARIO(idles_beside_a_watcher),
+	      SCENARIO(waits_for_one_child), SCENARIO(waits_for_any_child),
+	      SCENARIO(waits_for_the_signal), SCENARIO(descends), SCENARIO(retitles))

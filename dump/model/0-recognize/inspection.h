@@ -77,6 +77,7 @@ int32_t tally_close(tally_list *tallies);
 
 /* The steps, in order, each in the file of its name. */
 void recognize_brief_threads(struct inspection *inspection);
+void recognize_brief_processes(struct inspection *inspection);
 void recognize_openmp_pieces(struct inspection *inspection);
 void recognize_hidden_locks(struct inspection *inspection);
 void recognize_lock_calls(struct inspection *inspection);

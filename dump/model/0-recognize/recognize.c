@@ -127,6 +127,7 @@ void profile_recognize(struct profile *profile)
 		FOR_EACH (habit, &inspection.survey.lives[thread].habits)
 			inspection.time_ns[habit->activity] += habit->time_ns;
 	recognize_brief_threads(&inspection);
+	recognize_brief_processes(&inspection);
 	recognize_openmp_pieces(&inspection);
 	recognize_hidden_locks(&inspection);
 	recognize_lock_calls(&inspection);

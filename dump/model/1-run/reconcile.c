@@ -341,7 +341,8 @@ static void charge_waits(struct model_run *run, const struct totals *totals, dou
 	free(costs_ns);
 }
 
-/* Missed CPU time, and the interrupts that serve its I/O, are the program's and not other load. */
+/* Missed CPU time, and the kernel's for its I/O and processes, are the program's and not other
+ * load. */
 static void discount_own_load(struct model_run *run, const struct totals *totals)
 {
 	double waits_ns = 0;
@@ -354,6 +355,9 @@ static void discount_own_load(struct model_run *run, const struct totals *totals
 	double service_ns =
 		fmin(io_ns, totals->wakeups * share_of(io_ns, waits_ns) * IO_SERVICE_NS);
 
+	FOR_EACH (process, &run->profile->processes)
+		service_ns +=
+			totals->missed_cpu_ns > 0 ? (double)process->count * PROCESS_SERVICE_NS : 0;
 	run->load.other_ns = fmax(0, run->load.other_ns - totals->missed_cpu_ns - service_ns);
 }
 

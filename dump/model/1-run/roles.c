@@ -201,10 +201,13 @@ static void observe(struct casting *casting, const struct cursor *cursor,
 				     ? cursor->duration_ns
 				     : 0;
 	int32_t like = survey->likes[sample->activity];
-	bool awaits_peer = awaited == crew && awaits_signal(survey->profile, activity);
+	bool is_at_pipe = activity->reason == REASON_IO;
+	bool awaits_peer =
+		awaited == crew && (awaits_signal(survey->profile, activity) || is_at_pipe);
 	bool may_queue = casting->may_be_in_midst[like] && activity->target < 0;
 
-	conduct->queued += (awaits_peer && !casting->meetings[activity->object]) || may_queue;
+	conduct->queued +=
+		(awaits_peer && (is_at_pipe || !casting->meetings[activity->object])) || may_queue;
 	if (!awaits_peer && !(may_queue && casting->roles.in_midst[like]) && !locked && !idle &&
 	    (awaited >= 0 || may_be_idle(survey->profile, activity)) &&
 	    sample->awaited != AWAITED_TIMEOUT)
@@ -248,6 +251,14 @@ static void close_snapshot(struct casting *casting, const struct cursor *cursor)
 	casting->present.count = 0;
 }
 
+/* Does the thread do the bulk of its crew's work, or much of it with hardly a wait? */
+static bool never_queues(const struct life *life, double crews_working_ns)
+{
+	return life->working_ns > (1 - SIZEABLE) * crews_working_ns ||
+	       (life->working_ns > MAJORITY * crews_working_ns &&
+		life->working_ns > NEARLY_ALL * life->seen_ns);
+}
+
 /*
  * At a lock, several threads do the work, but one at a time. Threads whose waits had nothing to do
  * with each other would often all wait at once.
@@ -262,7 +273,7 @@ static bool takes_turns(const struct casting *casting, size_t index)
 	double by_chance = pow(share_of(queued, threads), fmax(2, threads));
 
 	FOR_EACH (thread, &crew->members)
-		if (casting->survey->lives[*thread].working_ns > (1 - SIZEABLE) * working_ns)
+		if (never_queues(&casting->survey->lives[*thread], working_ns))
 			return false;
 	return crew->region < 0 && conduct->contested_ns > MAJORITY * conduct->active_ns &&
 	       conduct->single_ns > MAJORITY * conduct->contested_ns &&

@@ -76,9 +76,10 @@ static void read_kernel_wait(struct stances *stances, const struct sample *sampl
 	bool in_midst = stances->roles->in_midst[sample->activity];
 	/* A helper that only listens to a server keeps nobody from anything. */
 	bool awaits_reply = activity->direction == DIRECTION_REPLY && !role->dozes;
+	bool may_queue = (in_midst && activity->target < 0) ||
+			 (activity->reason == REASON_IO && reading->supplier == reading->crew);
 
-	if (activity->reason == REASON_HIDDEN_LOCK ||
-	    (in_midst && activity->target < 0 && role->takes_turns)) {
+	if (activity->reason == REASON_HIDDEN_LOCK || (may_queue && role->takes_turns)) {
 		take(reading, STANCE_LOCKED_OUT, CAUSE_CONTENTION);
 		reading->lock =
 			lock_in_function(profile, stances->roles->waits_in[sample->activity]);
@@ -129,9 +130,11 @@ static void read_wait_for_threads(struct stances *stances, const struct sample *
 bool sample_pays_for_waste(const struct cursor *cursor, const struct sample *sample)
 {
 	const struct activity *activity = cursor_activity(cursor, sample);
+	/* These last as long as what they wait for, if that is seen. */
+	bool follows = activity_is_idle(cursor->view->profile, activity) || activity->target >= 0 ||
+		       activity->reason == REASON_CHILD;
 
-	return activity->goes_with_waste &&
-	       (!activity_is_idle(cursor->view->profile, activity) || sample->awaited < 0);
+	return activity->goes_with_waste && (!follows || sample->awaited < 0);
 }
 
 /* Such a wait is part of what each piece of work costs. */

@@ -143,6 +143,23 @@ static void add_seen(struct seen *sum, const struct seen *seen)
 	sum->true_busy_ns += seen->true_busy_ns;
 }
 
+/* The most that any process used with its children, which counts even the briefest of them. */
+static double family_cpu_ns(const struct profile *profile, const struct seen *seen)
+{
+	double *own_ns = xcalloc(profile->processes.count, sizeof(*own_ns));
+	double most_ns = 0;
+
+	for (size_t i = 0; i < profile->threads.count; i++)
+		if (profile->threads.items[i].process >= 0)
+			own_ns[profile->threads.items[i].process] += seen[i].cpu_ns;
+	for (size_t i = 0; i < profile->processes.count; i++)
+		if (profile->processes.items[i].children_ns > 0)
+			most_ns = fmax(most_ns,
+				       own_ns[i] + (double)profile->processes.items[i].children_ns);
+	free(own_ns);
+	return most_ns;
+}
+
 struct totals totals_compare(const struct survey *survey)
 {
 	const struct profile *profile = survey->profile;
@@ -161,10 +178,11 @@ struct totals totals_compare(const struct survey *survey)
 	}
 	double cpu_scale = share_of(cpu_ns, sampled_ns);
 	double spin_scale = measure_spin_scale(survey, cpu_scale);
+	bool is_whole = survey->view->whole_run &&
+			survey->wall_ns >= (1 - SLIGHT) * (double)profile->run.wall_ns;
+	double family_ns = is_whole ? family_cpu_ns(profile, seen) : 0;
 
-	totals.known = survey->view->whole_run &&
-		       survey->wall_ns >= (1 - SLIGHT) * (double)profile->run.wall_ns &&
-		       cpu_scale < CREDIBLE_FACTOR && cpu_scale > 1 / CREDIBLE_FACTOR;
+	totals.known = is_whole && cpu_scale < CREDIBLE_FACTOR && cpu_scale > 1 / CREDIBLE_FACTOR;
 	for (size_t i = 0; totals.known && i < profile->threads.count; i++) {
 		const struct thread *thread = &profile->threads.items[i];
 
@@ -184,6 +202,8 @@ struct totals totals_compare(const struct survey *survey)
 		if (seen[i].cpu_ns > 0)
 			totals.of_thread[i] =
 				find_scales(pool_of(survey, groups, i, &seen[i]) ?: &seen[i]);
+	if (family_ns > 0)
+		totals.missed_cpu_ns = fmax(family_ns, cpu_ns) - sampled_ns;
 	free(groups);
 	free(seen);
 	return totals;

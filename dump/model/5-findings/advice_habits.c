@@ -110,6 +110,16 @@ struct advice advise_on_granularity(const struct brief *brief)
 			    say_count(origin->count).text),
 			say("parallelize only the outer loop, or only the inner one."),
 		};
+	if (origin->form == FORM_PROCESSES)
+		return (struct advice){
+			say("the %s are too brief",
+			    brief->run->profile->wastes.items[brief->suspect->waste].name),
+			say("Each lives for about %s, and most of the cost is in starting it.",
+			    say_time(origin->work_ns / origin->count).text),
+			say("give each process many items, as xargs does without -n, or do the "
+			    "work "
+			    "in the parent."),
+		};
 	if (origin->count == 0)
 		return advise_on_uncounted_chunks(brief, factor);
 	const char *noun = origin->form == FORM_CHUNKS    ? "chunk"
