@@ -38,6 +38,7 @@
 enum question {
 	WHAT_IT_DOES,
 	WHAT_IT_AWAITS, /* given that it waits */
+	WHAT_IT_ASKS,   /* through calls, given that it has slept */
 	WHAT_COUNTS_ROUNDS,
 };
 
@@ -54,8 +55,9 @@ struct reading_key {
 struct reading {
 	struct access access;
 	bool follows_pause, follows_system_call;
-	struct poll_loop loop;
+	struct poll_loop loop, asking_loop; /* the second has calls */
 	struct loop_counter counter;
+	struct swap swap;
 };
 
 static struct code_bytes code_in_file(struct elf_file *file, uint64_t address, uint64_t before,
@@ -79,10 +81,14 @@ static struct reading read_code(const struct code_bytes *code, uint64_t address,
 		return (struct reading){.counter = loop_counter_at(code, address)};
 	if (question == WHAT_IT_AWAITS)
 		return (struct reading){.loop = poll_loop_after_pause(code, address)};
+	if (question == WHAT_IT_ASKS)
+		return (struct reading){.asking_loop = poll_loop_with_calls(code, address, true)};
 	if (follows_pause(code, address))
 		return (struct reading){.follows_pause = true,
 					.follows_system_call = follows_system_call(code, address)};
 	return (struct reading){access_before(code, address), .loop = poll_loop_at(code, address),
+				.asking_loop = poll_loop_with_calls(code, address, false),
+				.swap = swap_before(code, address),
 				.follows_system_call = follows_system_call(code, address)};
 }
 
@@ -334,8 +340,9 @@ static void inspect_code(const struct native_stack *stack, const struct register
 	if (course == POLL_MAY_STAY)
 		inspection->kept_registers = hash_kept_registers(&reading.loop, registers);
 	/* A tight loop's registers have already said more. */
-	if (reading.follows_pause || reading.loop.instruction)
-		inspection->quiet_loop.last = 0;
+	if (!reading.follows_pause && !reading.loop.instruction)
+		inspection->quiet_loop =
+			standstill_loop(stack, registers, &reading.asking_loop, reading.swap);
 	facts->undecoded_stacks += reading.access.verdict == ACCESS_UNKNOWN;
 	if (reading.access.verdict != ACCESS_FOUND)
 		return;
@@ -355,9 +362,11 @@ struct inspection inspect_sample(const struct native_stack *stack,
 
 	if (!place || !is_native(stack->space->facts, tail))
 		return inspection;
-	inspection.quiet_loop = standstill_loop(stack, registers);
 	if (has_come_up_lately(place))
 		inspect_code(stack, registers, tail, place, &inspection);
+	else
+		inspection.quiet_loop =
+			standstill_loop(stack, registers, &(struct poll_loop){0}, (struct swap){0});
 	standstill_add_guarded(&inspection.quiet_loop, stack->memory_id,
 			       inspection.touch.is_atomic ? inspection.touch.address : 0);
 	return inspection;
@@ -392,11 +401,12 @@ int32_t inspect_sleep(struct address_space *space, int32_t tail, bool sleeps_aga
 
 	for (int depth = 0; depth < SLEEP_CALLERS && is_native(facts, frame); depth++) {
 		code_t resume = node_at(facts, frame)->code + 1;
-		struct poll_loop loop = reading_at(&(struct native_stack){.space = space}, resume,
-						   0, WHAT_IT_AWAITS)
-						.loop;
+		const struct native_stack stack = {.space = space};
+		struct poll_loop loop = reading_at(&stack, resume, 0, WHAT_IT_AWAITS).loop;
+		bool asks = sleeps_again &&
+			    reading_at(&stack, resume, 0, WHAT_IT_ASKS).asking_loop.instruction;
 
-		if (loop.is_lock || (sleeps_again && loop.instruction && !loop.leaves_trace))
+		if (loop.is_lock || asks)
 			return 1 + class_of_loop(space, frame, resume, &loop, NULL);
 		frame = node_at(facts, frame)->parent;
 	}

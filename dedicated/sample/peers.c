@@ -4,6 +4,7 @@
 #include "dedicated/symbols/text.h"
 
 #include <stdlib.h>
+#include <sys/syscall.h>
 
 #define MAX_USERS (1U << 16)
 
@@ -49,6 +50,15 @@ static bool is_in_known_call(const struct sighting *sighting)
 
 	return sighting->task->peer_wait.is_known &&
 	       (reason == REASON_IO || reason == REASON_REQUEST || reason == REASON_CHILD);
+}
+
+/* The kernel's semaphores and message queues do not say who uses them. */
+static bool awaits_any_process(const struct sighting *sighting)
+{
+	long number = sighting->task->peer_wait.call.number;
+
+	return number == SYS_semop || number == SYS_semtimedop || number == SYS_msgsnd ||
+	       number == SYS_mq_timedsend;
 }
 
 static struct party *party_at(const struct search *search, int32_t id)
@@ -221,13 +231,12 @@ static const struct sighting *find_user(const struct search *search, const struc
 	return user;
 }
 
-/* Nothing shows which of a process's threads serves its own pipe, but it is one of those at work.
- */
-static void choose_colleagues(struct search *search, const struct party *own)
+/* Where nothing shows which thread will end a wait, it is one of those at work. */
+static void choose_workers(struct search *search, const struct party *party)
 {
-	for (size_t i = 0; i < own->count; i++) {
-		if (own->sightings[i].activity.reason == REASON_NONE)
-			VECTOR_PUSH(&search->threads, own->sightings[i].task->thread);
+	for (size_t i = 0; i < party->count; i++) {
+		if (party->sightings[i].activity.reason == REASON_NONE)
+			VECTOR_PUSH(&search->threads, party->sightings[i].task->thread);
 	}
 }
 
@@ -243,7 +252,7 @@ static void choose_holders(struct search *search, const struct party *own,
 	find_far_end(search, own, watched, &far);
 	/* An event loop watches a pipe of its own only to be roused. */
 	if (far.is_own && !far.count && waiter->activity.reason == REASON_IO)
-		choose_colleagues(search, own);
+		choose_workers(search, own);
 	for (size_t i = 0; i < far.count; i++) {
 		struct party *party = party_of(search, far.holders[i]);
 
@@ -330,20 +339,25 @@ static void find_awaited(struct search *search, const struct party *own, struct 
 	for (size_t i = 0; i < list->ends.count; i++)
 		choose_holders(search, own, waiter, &list->ends.items[i]);
 	choose_children(search, own, waiter);
+	for (int32_t id = 0; awaits_any_process(waiter) && id < (int32_t)search->parties.count;
+	     id++)
+		choose_workers(search, party_at(search, id));
 	waiter->awaited = chosen_set(search);
 	if (list->ends.count)
 		waiter->activity.direction = list->direction;
 }
 
-/* A process that is alone can be waiting only for itself, at a pipe between its threads. */
+/* A process that is alone can be waiting only for itself, at a channel between its threads. */
 static bool may_have_peer(const struct recording *recording, const struct sighting *sighting)
 {
+	static const char *const local_channels[] = {"pipe", "UNIX", NULL};
 	const struct activity *activity = &sighting->activity;
 
 	return is_in_known_call(sighting) &&
-	       (recording->images.count > 1 ||
+	       (recording->images.count > 1 || awaits_any_process(sighting) ||
 		(activity->reason == REASON_IO && activity->target >= 0 &&
-		 starts_with(intern_key(&recording->facts.targets, activity->target), "pipe")));
+		 starts_with_any(intern_key(&recording->facts.targets, activity->target),
+				 local_channels)));
 }
 
 static const struct party *party_of_sleeper(const struct search *search,

@@ -1,5 +1,6 @@
 #include "dedicated/sample/sleeps.h"
 
+#include "dedicated/symbols/text.h"
 #include <limits.h>
 #include <linux/futex.h>
 #include <stdio.h>
@@ -78,11 +79,6 @@ static const struct known_call {
 	{SYS_select, REASON_REQUEST, CALL_SELECTS},
 #endif
 };
-
-static bool starts_with(const char *text, const char *prefix)
-{
-	return strncmp(text, prefix, strlen(prefix)) == 0;
-}
 
 /* Returns whether whoever writes to it is likely to be outside the program. */
 static bool name_descriptor(struct facts *facts, pid_t pid, int fd, int32_t *target)

@@ -1,6 +1,7 @@
 #include "dedicated/sample/standstill.h"
 
 #include "dedicated/sample/procfs.h"
+#include "dedicated/symbols/unwind_table.h"
 
 #include <string.h>
 #include <sys/param.h>
@@ -13,11 +14,13 @@
 #define BESIDE_LOCK_BYTES 256
 /* A lock's word, count and owner change as it is polled. */
 #define CHANGING_LOCK_BYTES 16
-#define FEWEST_STANDSTILLS 3
+#define FEWEST_SIGNS 3
+#define STAYS_PER_EXIT 4
 
-/* Of the times that a thread was found again at a place in the loop. */
+/* Samples of one loop. */
 struct tally {
-	uint32_t stood, moved;
+	uint32_t stood, moved; /* of those that found a thread at a place again */
+	uint32_t stayed, left; /* of those that show whether it would go round again */
 };
 
 static uint32_t hash_registers(const struct native_stack *stack, const struct registers *registers)
@@ -47,7 +50,7 @@ static struct quiet_way way_at(struct facts *facts, code_t place)
 		&facts->quiet_ways, intern_add(&facts->quiet_ways, &place, sizeof(place), &added));
 
 	if (added)
-		*way = quiet_way_at(module_at(facts, CODE_MODULE(place))->unwind,
+		*way = quiet_way_at(&module_at(facts, CODE_MODULE(place))->unwind->file,
 				    CODE_ADDRESS(place));
 	return *way;
 }
@@ -66,8 +69,7 @@ static struct quiet_loop find_loop(const struct native_stack *stack, uint32_t ha
 			count = i;
 		} else if (i > 0) {
 			places[i]++;
-			/* What a lock's function does inside is no matter. Its stub is in the
-			 * caller's module. */
+			/* What a lock's function or its stub does is no matter. */
 			if ((i == 1 || CODE_MODULE(places[i]) != CODE_MODULE(places[i - 1])) &&
 			    way_at(facts, places[i]).follows_import)
 				first = i;
@@ -78,29 +80,50 @@ static struct quiet_loop find_loop(const struct native_stack *stack, uint32_t ha
 
 		if (way.kind == WAY_NONE)
 			break;
-		if (way.kind == WAY_ROUND)
-			return (struct quiet_loop){
-				CODE(CODE_MODULE(places[i]), way.last),
-				way.locking,
-				{crc32(0, (const uint8_t *)places, (i + 1) * sizeof(*places)),
-				 native_hash(stack, hash, frames[i + 1].sp)}};
+		if (way.kind == WAY_THROUGH)
+			continue;
+
+		struct pose pose = {crc32(0, (const uint8_t *)places, (i + 1) * sizeof(*places)),
+				    native_hash(stack, hash, frames[i + 1].sp)};
+
+		if (way.may_count && way.locking != LOCKS_BY_CALL)
+			pose.place = 0;
+		return (struct quiet_loop){CODE(CODE_MODULE(places[i]), way.last), way.locking,
+					   pose, POLL_MAY_STAY};
 	}
 	return (struct quiet_loop){0};
 }
 
+static bool is_quiet_round(const struct native_stack *stack, const struct poll_loop *loop)
+{
+	if (!loop->end)
+		return false;
+
+	struct quiet_way way = way_at(stack->space->facts, space_code(stack->space, stack->pc));
+
+	return way.kind == WAY_ROUND && way.last >= loop->start && way.last < loop->end;
+}
+
 struct quiet_loop standstill_loop(const struct native_stack *stack,
-				  const struct registers *registers)
+				  const struct registers *registers, const struct poll_loop *asking,
+				  struct swap swap)
 {
 	static unsigned alert_samples;
 	uint32_t hash = hash_registers(stack, registers);
-	bool repeats = has_come_up_lately(hash);
+	enum poll_course course = is_quiet_round(stack, asking)
+					  ? poll_loop_course(asking, registers)
+					  : swap_course(swap, registers);
+	bool is_suspect = has_come_up_lately(hash) || course == POLL_STAYS;
 
-	if (!stack->bytes || (!repeats && !alert_samples))
+	if (!stack->bytes || (!is_suspect && !alert_samples))
 		return (struct quiet_loop){0};
 
 	struct quiet_loop loop = find_loop(stack, hash);
 
-	alert_samples = repeats && loop.last ? ALERT_SAMPLES : alert_samples - (alert_samples > 0);
+	alert_samples =
+		is_suspect && loop.last ? ALERT_SAMPLES : alert_samples - (alert_samples > 0);
+	/* A library's lock that is found taken is a wait of its own. */
+	loop.course = swap.bytes && loop.locking != LOCKS_BY_HAND ? POLL_MAY_STAY : course;
 	return loop;
 }
 
@@ -148,5 +171,9 @@ bool standstill_note(struct facts *facts, struct standstill *standstill, struct 
 
 	if (loop.pose.place)
 		compare_poses(standstill, loop.pose, tally);
-	return tally->stood >= FEWEST_STANDSTILLS && tally->stood >= tally->moved;
+	tally->stayed += loop.course == POLL_STAYS;
+	tally->left += loop.course == POLL_LEAVES;
+	return tally->stayed >= STAYS_PER_EXIT * tally->left &&
+	       (tally->stayed >= FEWEST_SIGNS ||
+		(tally->stood >= FEWEST_SIGNS && tally->stood >= tally->moved));
 }

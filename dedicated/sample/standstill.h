@@ -1,11 +1,13 @@
 /*
  * Finds busy-waits that call functions or keep their values on the stack. Such a loop has a quiet
- * way round, and ticks find its thread at one place again with the same registers and stack.
+ * way round. Ticks find its thread at one place again with the same registers and stack, or find
+ * that its calls' results keep it in the loop.
  */
 #ifndef QPROF_SAMPLE_STANDSTILL_H
 #define QPROF_SAMPLE_STANDSTILL_H
 
 #include "dedicated/sample/native.h"
+#include "dedicated/symbols/poll_loop.h"
 #include "dedicated/symbols/quiet_way.h"
 
 #define REMEMBERED_POSES 32
@@ -20,6 +22,7 @@ struct quiet_loop {
 	code_t last; /* its highest instruction; 0 if the sample is in no such loop */
 	enum way_locking locking;
 	struct pose pose;
+	enum poll_course course; /* POLL_MAY_STAY if the registers do not tell */
 };
 
 /* A thread's samples since it was last seen outside the loop, or with another state. */
@@ -29,9 +32,13 @@ struct standstill {
 	struct pose poses[REMEMBERED_POSES];
 };
 
-/* It looks only while some thread has lately had the same registers twice. */
+/*
+ * `asking` and `swap` are of the sample's place. It looks only while some
+ * thread has lately had the same registers twice, or been about to go round such a loop again.
+ */
 struct quiet_loop standstill_loop(const struct native_stack *stack,
-				  const struct registers *registers);
+				  const struct registers *registers, const struct poll_loop *asking,
+				  struct swap swap);
 
 /*
  * A loop that takes a lock may keep its progress in what that guards, which mostly lies beside it.

@@ -6,8 +6,6 @@
 #include <sys/param.h>
 
 #define LONGEST_X86_BYTES 15
-#define AARCH64_FRAME_REGISTER 29
-#define AARCH64_STACK_REGISTER 31
 #define REMEMBERED_INSTRUCTIONS 2039
 /* A sweep that began at a guess is trusted once it has gone this far. */
 #define X86_SETTLING_BYTES 24
@@ -157,18 +155,6 @@ size_t instructions_before(const struct code_bytes *code, uint64_t address, uint
 			break;
 	}
 	return 0;
-}
-
-bool leaves_trace(uint16_t machine, const struct memory_use *memory)
-{
-	bool is_x86 = machine == EM_X86_64;
-	struct sum address = memory->address;
-	/* The frame register may hold any pointer, but code seldom reaches below another. */
-	bool is_in_frame =
-		address.base == (is_x86 ? X86_RSP : AARCH64_STACK_REGISTER) ||
-		(address.base == (is_x86 ? X86_RBP : AARCH64_FRAME_REGISTER) && address.offset < 0);
-
-	return memory->stores && (memory->loads || !is_in_frame);
 }
 
 uint64_t sum_registers(struct sum sum)

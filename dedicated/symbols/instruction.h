@@ -10,6 +10,7 @@
 /* Beside the numbers of the general registers. */
 enum {
 	NO_REGISTER = -1,
+	RESULT_REGISTER = 0, /* rax and x0 */
 	FLAGS_REGISTER = GENERAL_REGISTERS,
 	OTHER_REGISTER, /* any vector or system register */
 	REGISTER_COUNT,
@@ -114,9 +115,6 @@ bool instruction_in(const struct elf_file *file, uint64_t address, struct instru
  */
 size_t instructions_before(const struct code_bytes *code, uint64_t address, uint64_t *starts,
 			   size_t capacity);
-
-/* Whether it changes memory, other than by putting a register or a constant in its own frame. */
-bool leaves_trace(uint16_t machine, const struct memory_use *memory);
 
 uint64_t sum_registers(struct sum sum);
 uint64_t sum_value(struct sum sum, const struct registers *registers);

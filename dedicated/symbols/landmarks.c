@@ -88,7 +88,7 @@ static struct symbol_table *symbols_of(struct unwind_table *table)
 	return &table->symbols;
 }
 
-const char *landmarks_callee_before(struct unwind_table *table, uint64_t address)
+static const char *callee_before(struct unwind_table *table, uint64_t address)
 {
 	struct elf_file *file = &table->file;
 	const uint8_t *code = elf_file_bytes(file, address - 6, 6);
@@ -123,7 +123,7 @@ static bool may_spin_at(const struct elf_file *file, uint64_t address)
 static uint64_t next_unlock(struct unwind_table *table, uint64_t from, uint64_t end)
 {
 	for (uint64_t at = from + 1; at <= MIN(end, from + SEARCHED_CODE_BYTES); at++) {
-		if (landmark_named(landmarks_callee_before(table, at)).type == LANDMARK_UNLOCK)
+		if (landmark_named(callee_before(table, at)).type == LANDMARK_UNLOCK)
 			return at;
 	}
 	return 0;
@@ -218,7 +218,7 @@ static void look_around_call(struct unwind_table *table, uint64_t end, struct be
 		return;
 	bearings->unlock = next_unlock(table, end, bearings->end);
 	if (callee.kind == KIND_OMP_CRITICAL &&
-	    strcmp(landmarks_callee_before(table, end), "GOMP_critical_start") != 0)
+	    strcmp(callee_before(table, end), "GOMP_critical_start") != 0)
 		bearings->argument =
 			last_loaded(table, bearings->start, end, landmarks_is_critical);
 }
@@ -259,7 +259,7 @@ static struct bearings take_bearings(struct unwind_table *table, uint64_t addres
 		.start = function.start,
 		.end = function.end,
 		.own = landmark_named(symbol ? symbol->name : NULL),
-		.callee = landmark_named(landmarks_callee_before(table, address + 1)),
+		.callee = landmark_named(callee_before(table, address + 1)),
 		.lock_register = NO_REGISTER,
 		.library = library_of(table->file.path),
 		.is_named = symbol,

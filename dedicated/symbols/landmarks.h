@@ -52,9 +52,6 @@ struct bearings {
 
 struct bearings landmarks_bearings(struct unwind_table *table, uint64_t address);
 
-/* The symbol that the call which ends at `address` leads to, or NULL. */
-const char *landmarks_callee_before(struct unwind_table *table, uint64_t address);
-
 /* Whether the variable at `address` is the lock of a named OpenMP critical section. */
 bool landmarks_is_critical(struct unwind_table *table, uint64_t address);
 

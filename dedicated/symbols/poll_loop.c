@@ -8,6 +8,10 @@
 #define MOST_PURE_STEPS 48
 #define MOST_STEPS 400
 #define LONGEST_APPROACH 24
+#define X86_ARGUMENTS                                                                              \
+	(REGISTER_BIT(X86_RDI) | REGISTER_BIT(X86_RSI) | REGISTER_BIT(X86_RDX) |                   \
+	 REGISTER_BIT(X86_RCX) | REGISTER_BIT(X86_R8) | REGISTER_BIT(X86_R8 + 1))
+#define AARCH64_ARGUMENTS 0xff
 #define MOST_PADDING_BYTES 15
 
 /* What a value depends on. One with none of these is the same in every round. */
@@ -22,6 +26,7 @@ struct search {
 	const struct code_bytes *code;
 	uint64_t pc;
 	bool has_paused; /* so it is known to wait, whatever else it does */
+	bool has_calls;
 	int steps_left;
 	struct instruction path[LONGEST_LOOP];
 	int length;
@@ -168,9 +173,9 @@ static void judge_path(struct search *search)
 		unsigned taint = pass_taint(taints, &path[i]);
 		bool computes = (taint & TAINT_CARRIED) && !only_counts(&path[i]);
 
-		if (updates || (!search->has_paused && (walks || computes)))
+		if (updates || (!search->has_paused && (walks || computes)) ||
+		    (search->has_calls && (taint & TAINT_CARRIED)))
 			return;
-		loop.leaves_trace |= leaves_trace(search->code->machine, &path[i].memory);
 		loop.compared |= path[i].reads & ~loop.changed;
 		if (!walks)
 			note_word(&loop, &path[i], are_fixed(search, taints, pointers));
@@ -196,6 +201,8 @@ static void judge_path(struct search *search)
 
 static bool may_be_in_loop(const struct search *search, const struct instruction *instruction)
 {
+	if (instruction->flow == FLOW_CALL && search->has_calls)
+		return true;
 	if (instruction->flow == FLOW_CALL || instruction->flow == FLOW_SYSTEM_CALL)
 		return search->has_paused && instruction->next == search->pc;
 	if (instruction->flow == FLOW_LEAVE)
@@ -204,6 +211,16 @@ static bool may_be_in_loop(const struct search *search, const struct instruction
 	       (!instruction->has_other_effects &&
 		(!instruction->memory.stores || instruction->memory.is_atomic) &&
 		!((instruction->reads | instruction->writes) & REGISTER_BIT(OTHER_REGISTER)));
+}
+
+/* As a load of its result, from its arguments. */
+static void describe_call(const struct search *search, struct instruction *call)
+{
+	bool has_result = !search->has_paused || call->next != search->pc;
+
+	call->reads = search->code->machine == EM_X86_64 ? X86_ARGUMENTS : AARCH64_ARGUMENTS;
+	call->writes = REGISTER_BIT(RESULT_REGISTER) | REGISTER_BIT(FLAGS_REGISTER);
+	call->memory = (struct memory_use){.address = CONSTANT(0), .loads = has_result};
 }
 
 static void explore(struct search *search, uint64_t address)
@@ -224,6 +241,9 @@ static void explore(struct search *search, uint64_t address)
 	if (!instruction_at(search->code, address, instruction) ||
 	    !may_be_in_loop(search, instruction))
 		return;
+	if (instruction->flow == FLOW_CALL && search->has_calls)
+		describe_call(search, instruction);
+
 	bool goes_back = instruction->target <= address;
 
 	search->length++;
@@ -268,6 +288,16 @@ static struct poll_loop find_loop(const struct code_bytes *code, uint64_t pc, bo
 struct poll_loop poll_loop_at(const struct code_bytes *code, uint64_t pc)
 {
 	return find_loop(code, pc, false);
+}
+
+struct poll_loop poll_loop_with_calls(const struct code_bytes *code, uint64_t pc, bool has_paused)
+{
+	struct search search = {code, pc, has_paused, true,
+				.steps_left = has_paused ? MOST_STEPS : MOST_PURE_STEPS};
+
+	explore(&search, pc);
+	search.found.word.loads &= search.found.word.bytes > 0;
+	return search.found;
 }
 
 struct poll_loop poll_loop_after_pause(const struct code_bytes *code, uint64_t pc)
@@ -342,4 +372,30 @@ enum poll_course poll_loop_course(const struct poll_loop *loop, const struct reg
 			return POLL_LEAVES;
 	}
 	return course;
+}
+
+struct swap swap_before(const struct code_bytes *code, uint64_t pc)
+{
+	struct instruction swap;
+	uint64_t start;
+
+	if (!instructions_before(code, pc, &start, 1) || !instruction_at(code, start, &swap) ||
+	    !swap.memory.swaps || !swap.memory.loads)
+		return (struct swap){0};
+
+	uint64_t results = swap.writes & (REGISTER_BIT(GENERAL_REGISTERS) - 1);
+
+	return results ? (struct swap){(int8_t)__builtin_ctzll(results), swap.memory.bytes}
+		       : (struct swap){0};
+}
+
+enum poll_course swap_course(struct swap swap, const struct registers *registers)
+{
+	if (!swap.bytes)
+		return POLL_MAY_STAY;
+
+	unsigned unused_bits = (64U - 8 * swap.bytes) % 64;
+
+	return registers->general[swap.result] << unused_bits == 1ULL << unused_bits ? POLL_STAYS
+										     : POLL_LEAVES;
 }

@@ -5,7 +5,7 @@
 #ifndef QPROF_SYMBOLS_QUIET_WAY_H
 #define QPROF_SYMBOLS_QUIET_WAY_H
 
-#include "dedicated/symbols/unwind.h"
+#include "dedicated/symbols/elf_file.h"
 
 /* Each outweighs those before it. */
 enum way_locking {
@@ -22,10 +22,11 @@ struct quiet_way {
 	} kind;
 	uint64_t last;            /* the highest instruction of the shortest way round */
 	enum way_locking locking; /* of that way */
+	bool may_count;      /* a turn off it updates memory in place, which no register shows */
 	bool follows_import; /* the place is just after a call of a lock's function, or of a hook */
 };
 
 /* The quiet way that `address` lies on. */
-struct quiet_way quiet_way_at(struct unwind_table *table, uint64_t address);
+struct quiet_way quiet_way_at(struct elf_file *file, uint64_t address);
 
 #endif

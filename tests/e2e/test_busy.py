@@ -68,10 +68,14 @@ class Spinning(scenarios.Case):
     def test_a_flag_behind_a_call(self):
         self.check("flag_by_call", "poll", "poll in ask_often")
 
+    def test_brief_waits_behind_a_call(self):
+        row = self.assertWaitedForCulprit(self.recorded("waits/busy.c", "brief_waits"), "poll")
+        self.assertIn("ask_for_frames", row["name"])
+
     def test_a_flag_under_a_lock(self):
         self.check("flag_under_lock", "poll", "poll in ask_under_lock")
 
     def test_loops_that_get_on_are_no_waits(self):
-        for scenario in "tiny_jobs", "computing", "sleeping":
-            for run in self.runs("waits/busy.c", scenario, 0):
-                self.assertEqual(scenarios.objects(run, "poll"), [], scenario)
+        for scenario in "tiny_jobs", "computing", "stepping", "counting", "sleeping":
+            run = self.recorded("waits/busy.c", scenario)
+            self.assertEqual(scenarios.objects(run, "poll"), [], scenario)

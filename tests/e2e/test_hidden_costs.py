@@ -111,13 +111,13 @@ class Drawn(harness.Case):
     def test_threads_of_one_kind_may_be_producer_and_consumer(self):
         drawing = Sketch(cpus=2)
         drawing.kinds["queue"] = sketch.CONDITION
-        feeding = busy(*WORKER, "feed")
+        working = busy(*WORKER, "handle")
         drawing.add(1, {"main": busy("main")})
         for _ in range(50):
-            drawing.add(4, {"one": feeding, "two": sketch.waiting("queue", *WORKER, on="one")})
-            drawing.add(2, {"one": feeding, "two": busy(*WORKER, "digest")})
+            drawing.add(4, {"w1": working, "w2": sketch.waiting("queue", *WORKER, on="w1")})
+            drawing.add(2, {"w1": working, "w2": working})
         finding = self.summarize(drawing, threads={"group": 0})["findings"][0]
-        self.assertEqual((finding["cause"], finding["function"]), ("imbalance", "feed"))
+        self.assertEqual((finding["cause"], finding["function"]), ("imbalance", "handle"))
 
     def children(self, life_ms):
         """A parent waits for each of 200 children, of which only start-up takes time."""

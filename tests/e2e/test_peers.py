@@ -59,6 +59,9 @@ class Channels(Case):
     def test_a_pipe_between_threads(self):
         self.check("reads_from_a_colleague", IO, INPUT, "colleague")
 
+    def test_a_semaphore_of_the_kernel(self):
+        self.check("awaits_a_kernel_semaphore", IO, NEITHER, "colleague")
+
     def test_a_shell_that_handed_the_pipe_down_is_not_awaited(self):
         self.check("reads_from_an_heir", IO, INPUT, "heir")
 

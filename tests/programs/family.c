@@ -7,6 +7,7 @@
 #include <spawn.h>
 #include <sys/epoll.h>
 #include <sys/select.h>
+#include <sys/sem.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
 
@@ -233,6 +234,24 @@ static void *work_and_write(void *unused)
 	return unused;
 }
 
+static void *work_and_post(void *set)
+{
+	work_and_write(NULL);
+	CHECK(semop(*(int *)set, &(struct sembuf){.sem_op = 1}, 1) == 0);
+	return NULL;
+}
+
+static long awaits_a_kernel_semaphore(void)
+{
+	int set = semget(IPC_PRIVATE, 1, S_IRUSR | S_IWUSR);
+	pthread_t thread;
+
+	open_pipe(0);
+	CHECK(pthread_create(&thread, NULL, work_and_post, &set) == 0);
+	CHECK(semop(set, &(struct sembuf){.sem_op = -1}, 1) == 0);
+	return pthread_join(thread, NULL) || semctl(set, 0, IPC_RMID);
+}
+
 static long reads_from_a_colleague(void)
 {
 	pthread_t thread;
@@ -335,6 +354,7 @@ RUN_SCENARIOS(SCENARIO(reads_pipe), SCENARIO(reads_fifo), SCENARIO(reads_unix), 
 	      SCENARIO(fills_pipe), SCENARIO(fills_unix), SCENARIO(polls), SCENARIO(polls_many),
 	      SCENARIO(selects), SCENARIO(epolls), SCENARIO(reads_from_threads),
 	      SCENARIO(asks_a_thread), SCENARIO(reads_from_an_heir),
-	      SCENARIO(reads_from_a_colleague), SCENARIO(idles_beside_a_watcher),
-	      SCENARIO(waits_for_one_child), SCENARIO(waits_for_any_child),
-	      SCENARIO(waits_for_the_signal), SCENARIO(descends), SCENARIO(retitles))
+	      SCENARIO(reads_from_a_colleague), SCENARIO(awaits_a_kernel_semaphore),
+	      SCENARIO(idles_beside_a_watcher), SCENARIO(waits_for_one_child),
+	      SCENARIO(waits_for_any_child), SCENARIO(waits_for_the_signal), SCENARIO(descends),
+	      SCENARIO(retitles))

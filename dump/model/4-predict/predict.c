@@ -277,21 +277,26 @@ static double gang_ns(const struct scenario *scenario, int32_t index, const doub
 				    ? (1 - 1 / (width * change->growth)) / (1 - 1 / width)
 				    : 1;
 	double mean_work_ns = 0;
+	double mean_other_ns = 0;
 	double longest_ns = 0;
 	double shared_ns = 0;
 	double personal_ns = 0;
 
-	FOR_EACH (lane, &gang->lanes)
+	FOR_EACH (lane, &gang->lanes) {
 		mean_work_ns += scenario->lanes[*lane].work_ns / width;
+		mean_other_ns += scenario->lanes[*lane].other_ns / width;
+	}
 	FOR_EACH (lane, &gang->lanes) {
 		const struct lane_time *time = &scenario->lanes[*lane];
 		double rest_ns = time->other_ns + time->personal_ns;
 		double excess_ns = (time->work_ns - mean_work_ns) * (1 - change->evened);
+		/* Once work goes to whoever is free, the others also make up for one's delays. */
+		double relief_ns = (time->other_ns - mean_other_ns) * change->evened;
 
 		for (size_t i = 0; i < phase->stations.count; i++)
 			rest_ns += run->lanes.items[*lane].wait_shares[i] * waits_ns[i] /
 				   change->growth;
-		longest_ns = fmax(longest_ns, rest_ns + mean_work_ns +
+		longest_ns = fmax(longest_ns, rest_ns - relief_ns + mean_work_ns +
 						      excess_ns * (excess_ns > 0 ? unevenness : 1));
 		shared_ns += rest_ns - time->personal_ns + time->work_ns;
 		personal_ns = fmax(personal_ns, time->personal_ns);

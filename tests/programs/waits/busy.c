@@ -8,6 +8,7 @@
 
 #define TOGETHER_S 0.25
 #define PATIENCE_S 5
+#define FRAMES 500
 /* A round that takes longer was interrupted. */
 #define LONGEST_ROUND_S 0.001
 
@@ -136,6 +137,35 @@ static void *ask_under_lock(void *unused)
 	return unused;
 }
 
+static int frames_ready;
+
+static __attribute__((noinline)) bool has_frame(int frame)
+{
+	return __atomic_load_n(&frames_ready, __ATOMIC_ACQUIRE) >= frame;
+}
+
+/* No wait lasts from one sample to the next. */
+static void *ask_for_frames(void *unused)
+{
+	for (int frame = 1; frame <= FRAMES; frame++) {
+		while (!has_frame(frame))
+			continue;
+	}
+	return unused;
+}
+
+static long brief_waits(void)
+{
+	pthread_t thread;
+
+	pthread_create(&thread, NULL, ask_for_frames, NULL);
+	for (int frame = 1; frame <= FRAMES; frame++) {
+		culprit(6 * DELAY_S / FRAMES);
+		__atomic_store_n(&frames_ready, frame, __ATOMIC_RELEASE);
+	}
+	return pthread_join(thread, NULL);
+}
+
 static void *watch_flag_dozing(void *unused)
 {
 	while (!__atomic_load_n(&is_done, __ATOMIC_ACQUIRE))
@@ -167,6 +197,31 @@ static void *compute_until_done(void *unused)
 	while (!has_finished())
 		number = next_random(number);
 	return number ? unused : &queue;
+}
+
+/* Its way that changes nothing is the one that ends the loop. */
+static __attribute__((noinline)) bool take_step(long *steps)
+{
+	if (__atomic_load_n(&is_done, __ATOMIC_ACQUIRE))
+		return false;
+	++*steps;
+	return true;
+}
+
+static void *step_until_done(void *unused)
+{
+	while (take_step(&queue.taken))
+		continue;
+	return unused;
+}
+
+static void *count_if_needed(void *unused)
+{
+	while (!has_finished()) {
+		if (!__atomic_load_n(&frames_ready, __ATOMIC_ACQUIRE))
+			queue.taken++;
+	}
+	return unused;
 }
 
 static void *sleep_a_while(void *unused)
@@ -228,6 +283,16 @@ static long computing(void)
 	return keep_waiting(compute_until_done);
 }
 
+static long stepping(void)
+{
+	return keep_waiting(step_until_done);
+}
+
+static long counting(void)
+{
+	return keep_waiting(count_if_needed);
+}
+
 static long sleeping(void)
 {
 	return keep_waiting(sleep_a_while);
@@ -236,11 +301,12 @@ static long sleeping(void)
 int main(int argc, char **argv)
 {
 	static const struct scenario scenarios[] = {
-		SCENARIO(fields),      SCENARIO(on_stack),     SCENARIO(one_on_heap),
-		SCENARIO(apart),       SCENARIO(flag),         SCENARIO(lock),
-		SCENARIO(dozing_lock), SCENARIO(flag_by_call), SCENARIO(flag_under_lock),
-		SCENARIO(dozing_flag), SCENARIO(tiny_jobs),    SCENARIO(computing),
-		SCENARIO(sleeping),    {NULL, NULL},
+		SCENARIO(fields),          SCENARIO(on_stack),     SCENARIO(one_on_heap),
+		SCENARIO(apart),           SCENARIO(flag),         SCENARIO(lock),
+		SCENARIO(dozing_lock),     SCENARIO(flag_by_call), SCENARIO(brief_waits),
+		SCENARIO(flag_under_lock), SCENARIO(dozing_flag),  SCENARIO(tiny_jobs),
+		SCENARIO(computing),       SCENARIO(stepping),     SCENARIO(counting),
+		SCENARIO(sleeping),        {NULL, NULL},
 	};
 
 	return run_scenario(scenarios, argc, argv);
