@@ -390,7 +390,8 @@ void sharing_note(struct recording *recording, struct task *task, struct stack_s
 		  double weight)
 {
 	struct facts *facts = &recording->facts;
-	uint64_t interval_ns = sample->inspection.time_ns - task->sharing.latest_ns;
+	uint64_t interval_ns =
+		MIN(sample->inspection.time_ns - task->sharing.latest_ns, REMEMBERED_NS);
 	/* One interval may include time off the CPU. */
 	uint64_t sample_ns = MIN(interval_ns, task->sharing.interval_ns ?: interval_ns);
 	uint64_t weighted_ns = (uint64_t)(weight * (double)sample_ns);
