@@ -94,14 +94,15 @@ static struct quiet_loop find_loop(const struct native_stack *stack, uint32_t ha
 	return (struct quiet_loop){0};
 }
 
+/* A loop around an inner one that computes would have another last instruction. */
 static bool is_quiet_round(const struct native_stack *stack, const struct poll_loop *loop)
 {
-	if (!loop->end)
+	if (!loop->instruction)
 		return false;
 
 	struct quiet_way way = way_at(stack->space->facts, space_code(stack->space, stack->pc));
 
-	return way.kind == WAY_ROUND && way.last >= loop->start && way.last < loop->end;
+	return way.kind == WAY_ROUND && way.last == loop->last;
 }
 
 struct quiet_loop standstill_loop(const struct native_stack *stack,

@@ -142,6 +142,7 @@ static void note_span(struct poll_loop *loop, const struct search *search)
 	     at++) {
 		start = MIN(start, at->address);
 		end = MAX(end, at->next);
+		loop->last = MAX(loop->last, at->address);
 		bytes += at->next - at->address;
 	}
 	if (end - start <= bytes + MOST_PADDING_BYTES) {

@@ -25,6 +25,7 @@ struct poll_loop {
 	bool is_lock;        /* it ends by winning an atomic exchange, or when its ticket is up */
 	bool is_barrier;     /* the thread counts itself in before it */
 	uint64_t start, end; /* of its code; both 0 if other code lies among it */
+	uint64_t last;       /* its highest instruction */
 	uint64_t changed;    /* the registers that it writes */
 	uint64_t compared;   /* those that it only reads */
 	int exit_count;

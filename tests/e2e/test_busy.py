@@ -76,6 +76,6 @@ class Spinning(scenarios.Case):
         self.check("flag_under_lock", "poll", "poll in ask_under_lock")
 
     def test_loops_that_get_on_are_no_waits(self):
-        for scenario in "tiny_jobs", "computing", "stepping", "counting", "sleeping":
+        for scenario in "tiny_jobs", "like_jobs", "computing", "stepping", "counting", "sleeping":
             run = self.recorded("waits/busy.c", scenario)
             self.assertEqual(scenarios.objects(run, "poll"), [], scenario)

@@ -224,6 +224,16 @@ static void *count_if_needed(void *unused)
 	return unused;
 }
 
+/* Nothing is carried from job to job, but each is work. */
+static void *do_like_jobs(void *unused)
+{
+	while (!has_finished()) {
+		for (int i = 0; i < 30000; i++)
+			__asm__ volatile("");
+	}
+	return unused;
+}
+
 static void *sleep_a_while(void *unused)
 {
 	for (int i = 0; i < 40; i++)
@@ -293,6 +303,11 @@ static long counting(void)
 	return keep_waiting(count_if_needed);
 }
 
+static long like_jobs(void)
+{
+	return keep_waiting(do_like_jobs);
+}
+
 static long sleeping(void)
 {
 	return keep_waiting(sleep_a_while);
@@ -305,8 +320,8 @@ int main(int argc, char **argv)
 		SCENARIO(apart),           SCENARIO(flag),         SCENARIO(lock),
 		SCENARIO(dozing_lock),     SCENARIO(flag_by_call), SCENARIO(brief_waits),
 		SCENARIO(flag_under_lock), SCENARIO(dozing_flag),  SCENARIO(tiny_jobs),
-		SCENARIO(computing),       SCENARIO(stepping),     SCENARIO(counting),
-		SCENARIO(sleeping),        {NULL, NULL},
+		SCENARIO(computing),       SCENARIO(stepping),     SCENARIO(like_jobs),
+		SCENARIO(counting),        SCENARIO(sleeping),     {NULL, NULL},
 	};
 
 	return run_scenario(scenarios, argc, argv);
