@@ -33,8 +33,8 @@ struct standstill {
 };
 
 /*
- * `asking` and `swap` are of the sample's place. It looks only while some
- * thread has lately had the same registers twice, or been about to go round such a loop again.
+ * `asking` and `swap` are of the sample's place. It looks only while some thread has lately had the
+ * same registers twice, or been about to go round such a loop again.
  */
 struct quiet_loop standstill_loop(const struct native_stack *stack,
 				  const struct registers *registers, const struct poll_loop *asking,
