@@ -67,6 +67,11 @@ static size_t parse_numbers(const char *text, int base, uint64_t *numbers, size_
 	return count;
 }
 
+uint64_t procfs_tick_ns(void)
+{
+	return NS_PER_S / sysconf(_SC_CLK_TCK);
+}
+
 int procfs_open_task(pid_t pid, pid_t tid, const char *file)
 {
 	char path[64];
@@ -226,7 +231,7 @@ void procfs_read_cpu_times(int fd, struct cpu_times *times, size_t count)
 	const size_t line_bytes = 256;
 	size_t capacity = (count + 1) * line_bytes;
 	char *text = xreallocarray(NULL, capacity, 1);
-	uint64_t tick_ns = NS_PER_S / sysconf(_SC_CLK_TCK);
+	uint64_t tick_ns = procfs_tick_ns();
 
 	read_text(fd, text, capacity);
 	for (const char *line = text; (line = strstr(line, "\ncpu")); line++) {

@@ -61,4 +61,7 @@ ssize_t procfs_read_memory(pid_t pid, uint64_t address, void *buffer, size_t byt
 /* Totals since boot by CPU id. Those of a CPU that is offline stay as they were. */
 void procfs_read_cpu_times(int fd, struct cpu_times *times, size_t count);
 
+/* The unit of the times in stat files. */
+uint64_t procfs_tick_ns(void);
+
 #endif

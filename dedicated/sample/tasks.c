@@ -64,7 +64,7 @@ static bool read_run_time(const struct task *task, struct task_schedstat *now)
 		return procfs_read_schedstat(task->schedstat_fd, now);
 	if (!procfs_read_stat(task->stat_fd, &stat))
 		return false;
-	now->run_ns = (stat.user_ticks + stat.system_ticks) * (NS_PER_S / sysconf(_SC_CLK_TCK));
+	now->run_ns = (stat.user_ticks + stat.system_ticks) * procfs_tick_ns();
 	return true;
 }
 

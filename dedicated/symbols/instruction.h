@@ -16,6 +16,9 @@ enum {
 	REGISTER_COUNT,
 };
 
+#define AARCH64_FRAME_REGISTER 29
+#define AARCH64_STACK_REGISTER 31
+
 #define REGISTER_BIT(number) ((int)(number) == NO_REGISTER ? 0 : 1ULL << (number))
 
 struct elf_file;

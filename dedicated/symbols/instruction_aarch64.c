@@ -5,7 +5,6 @@
 #include <string.h>
 
 #define LINK_REGISTER 30
-#define STACK_REGISTER 31
 
 static int8_t number_of(unsigned name)
 {
@@ -19,7 +18,7 @@ static int8_t number_of(unsigned name)
 	case ARM64_REG_X30:
 		return LINK_REGISTER;
 	case ARM64_REG_SP:
-		return STACK_REGISTER;
+		return AARCH64_STACK_REGISTER;
 	case ARM64_REG_INVALID:
 	case ARM64_REG_XZR:
 	case ARM64_REG_WZR:

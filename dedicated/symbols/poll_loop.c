@@ -277,9 +277,10 @@ static void read_approach(const struct code_bytes *code, struct poll_loop *loop)
 	loop->is_barrier = has_counted && !loop->is_lock;
 }
 
-static struct poll_loop find_loop(const struct code_bytes *code, uint64_t pc, bool has_paused)
+static struct poll_loop find_loop(const struct code_bytes *code, uint64_t pc, bool has_paused,
+				  bool has_calls)
 {
-	struct search search = {code, pc, has_paused,
+	struct search search = {code, pc, has_paused, has_calls,
 				.steps_left = has_paused ? MOST_STEPS : MOST_PURE_STEPS};
 
 	explore(&search, pc);
@@ -288,28 +289,23 @@ static struct poll_loop find_loop(const struct code_bytes *code, uint64_t pc, bo
 
 struct poll_loop poll_loop_at(const struct code_bytes *code, uint64_t pc)
 {
-	return find_loop(code, pc, false);
+	return find_loop(code, pc, false, false);
 }
 
 struct poll_loop poll_loop_with_calls(const struct code_bytes *code, uint64_t pc, bool has_paused)
 {
-	struct search search = {code, pc, has_paused, true,
-				.steps_left = has_paused ? MOST_STEPS : MOST_PURE_STEPS};
-
-	explore(&search, pc);
-	search.found.word.loads &= search.found.word.bytes > 0;
-	return search.found;
+	return find_loop(code, pc, has_paused, true);
 }
 
 struct poll_loop poll_loop_after_pause(const struct code_bytes *code, uint64_t pc)
 {
-	struct poll_loop loop = find_loop(code, pc, true);
+	struct poll_loop loop = find_loop(code, pc, true, false);
 
 	if (!loop.instruction || loop.is_lock)
 		return loop;
 
 	/* A lock that watches its word between tries has a second loop, which skips the pause. */
-	struct poll_loop outer = find_loop(code, loop.instruction, true);
+	struct poll_loop outer = find_loop(code, loop.instruction, true, false);
 
 	if (outer.is_lock)
 		return outer;

@@ -12,8 +12,6 @@
 /* Of those that lead to other modules. */
 #define SHORTEST_CALL_BYTES 4
 #define LONGEST_CALL_BYTES 6
-#define AARCH64_FRAME_REGISTER 29
-#define AARCH64_STACK_REGISTER 31
 /* As the goal of a search. */
 #define ANY_RETURN 0
 

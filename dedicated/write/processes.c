@@ -1,4 +1,5 @@
 #include "dedicated/write/processes.h"
+#include "dedicated/sample/procfs.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -72,10 +73,9 @@ void write_processes(struct writer *writer)
 				  "start_ns", start_ns, "end_ns", MAX(start_ns, end_ns));
 
 		put_command(row, facts, process);
-		json_object_set_new(
-			row, "children_ns",
-			json_integer(plausible((int64_t)(process->children_ticks *
-							 (NS_PER_S / sysconf(_SC_CLK_TCK))))));
+		json_object_set_new(row, "children_ns",
+				    json_integer(plausible((int64_t)(process->children_ticks *
+								     procfs_tick_ns()))));
 		put_memory(row, &process->memory);
 		write_element(writer, i, row);
 	}

@@ -137,6 +137,12 @@ bool activity_is_overhead(const struct profile *profile, const struct activity *
 	       profile->functions.items[function].role == ROLE_QPROF;
 }
 
+bool activity_is_at_pipe(const struct profile *profile, const struct activity *activity)
+{
+	return activity->target >= 0 &&
+	       strncmp(profile->targets.items[activity->target], "pipe", 4) == 0;
+}
+
 bool activity_is_idle(const struct profile *profile, const struct activity *activity)
 {
 	if (activity->object < 0)

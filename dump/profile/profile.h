@@ -412,6 +412,8 @@ bool activity_is_overhead(const struct profile *profile, const struct activity *
 /* Is it an OpenMP worker with no region to run, or a thread that waits for another to end? */
 bool activity_is_idle(const struct profile *profile, const struct activity *activity);
 
+bool activity_is_at_pipe(const struct profile *profile, const struct activity *activity);
+
 enum wait_family object_family(const struct profile *profile, int32_t object);
 const char *role_name(enum role role);
 const char *state_name(enum thread_state state);

@@ -49,7 +49,7 @@ class Spinning(scenarios.Case):
     def check(self, scenario, kind, name):
         for run in self.runs("waits/busy.c", scenario, 0):
             row = self.assertWaitedForCulprit(run, kind)
-            self.assertEqual(row["name"].split(" (")[0], name)
+            self.assertRegex(row["name"], f"^{name}$")
             self.assertIsNone(row["acquisitions"])
 
     def test_a_flag(self):
@@ -66,14 +66,14 @@ class Spinning(scenarios.Case):
         self.assertEqual(self.assertWaitedForCulprit(run, "poll")["name"], "is_done")
 
     def test_a_flag_behind_a_call(self):
-        self.check("flag_by_call", "poll", "poll in ask_often")
+        self.check("flag_by_call", "poll", r"poll in ask_often \(busy\.c:\d+\)")
 
     def test_brief_waits_behind_a_call(self):
         row = self.assertWaitedForCulprit(self.recorded("waits/busy.c", "brief_waits"), "poll")
         self.assertIn("ask_for_frames", row["name"])
 
     def test_a_flag_under_a_lock(self):
-        self.check("flag_under_lock", "poll", "poll in ask_under_lock")
+        self.check("flag_under_lock", "poll", r"poll in ask_under_lock \(busy\.c:\d+\)")
 
     def test_loops_that_get_on_are_no_waits(self):
         for scenario in "tiny_jobs", "like_jobs", "computing", "stepping", "counting", "sleeping":

@@ -3,7 +3,6 @@
 #include "dump/model/0-recognize/inspection.h"
 
 #include <stdlib.h>
-#include <string.h>
 
 #define PROCESS_CALLS "fork|_Fork|vfork|posix_spawn*|system|popen|pclose|wait|wait4|waitpid|waitid"
 #define LOADING_CALLS "exec*|_dl_*|dl_main|ld-*|exit|_exit|_Exit"
@@ -21,8 +20,7 @@ static bool tends_children(const struct inspection *inspection, int32_t index)
 
 	return activity->reason == REASON_CHILD ||
 	       find_call(inspection, index, PROCESS_CALLS) >= 0 ||
-	       (activity->target >= 0 &&
-		strncmp(inspection->profile->targets.items[activity->target], "pipe", 4) == 0);
+	       activity_is_at_pipe(inspection->profile, activity);
 }
 
 static bool starts_or_ends(const struct inspection *inspection, int32_t index)

@@ -201,13 +201,13 @@ static void observe(struct casting *casting, const struct cursor *cursor,
 				     ? cursor->duration_ns
 				     : 0;
 	int32_t like = survey->likes[sample->activity];
-	bool is_at_pipe = activity->reason == REASON_IO;
+	bool is_in_io = activity->reason == REASON_IO;
 	bool awaits_peer =
-		awaited == crew && (awaits_signal(survey->profile, activity) || is_at_pipe);
+		awaited == crew && (awaits_signal(survey->profile, activity) || is_in_io);
 	bool may_queue = casting->may_be_in_midst[like] && activity->target < 0;
 
 	conduct->queued +=
-		(awaits_peer && (is_at_pipe || !casting->meetings[activity->object])) || may_queue;
+		(awaits_peer && (is_in_io || !casting->meetings[activity->object])) || may_queue;
 	if (!awaits_peer && !(may_queue && casting->roles.in_midst[like]) && !locked && !idle &&
 	    (awaited >= 0 || may_be_idle(survey->profile, activity)) &&
 	    sample->awaited != AWAITED_TIMEOUT)

@@ -1,7 +1,6 @@
 #include "dump/model/1-run/stances.h"
 
 #include <stdlib.h>
-#include <string.h>
 
 void stances_open(struct stances *stances, const struct survey *survey, const struct crews *crews,
 		  const struct roles *roles, const struct load *load)
@@ -60,8 +59,8 @@ static bool acts_as_lock(const struct stances *stances, const struct object *obj
 /* Version 1 does not say who is at the other end of a pipe. In a tree, it is mostly a member. */
 static bool may_await_process(const struct profile *profile, const struct activity *activity)
 {
-	return profile->version == 1 && profile->processes.count > 1 && activity->target >= 0 &&
-	       strncmp(profile->targets.items[activity->target], "pipe", 4) == 0;
+	return profile->version == 1 && profile->processes.count > 1 &&
+	       activity_is_at_pipe(profile, activity);
 }
 
 static void read_kernel_wait(struct stances *stances, const struct sample *sample,
@@ -131,8 +130,7 @@ bool sample_pays_for_waste(const struct cursor *cursor, const struct sample *sam
 {
 	const struct activity *activity = cursor_activity(cursor, sample);
 	/* These last as long as what they wait for, if that is seen. */
-	bool follows = activity_is_idle(cursor->view->profile, activity) || activity->target >= 0 ||
-		       activity->reason == REASON_CHILD;
+	bool follows = activity_is_idle(cursor->view->profile, activity) || activity->target >= 0;
 
 	return activity->goes_with_waste && (!follows || sample->awaited < 0);
 }

@@ -117,8 +117,7 @@ struct advice advise_on_granularity(const struct brief *brief)
 			say("Each lives for about %s, and most of the cost is in starting it.",
 			    say_time(origin->work_ns / origin->count).text),
 			say("give each process many items, as xargs does without -n, or do the "
-			    "work "
-			    "in the parent."),
+			    "work in the parent."),
 		};
 	if (origin->count == 0)
 		return advise_on_uncounted_chunks(brief, factor);
